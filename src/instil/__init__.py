@@ -1,0 +1,1 @@
+"""Put logic rules into neural networks, and measure whether they help."""

@@ -1,0 +1,57 @@
+"""How Instil tells users about their mistakes, and about things worth knowing."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_NAMES_LISTED = 8
+
+
+class InstilError(ValueError):
+    """A mistake that the user can mend. The message names the cause and the mend."""
+
+
+class InstilNotice(UserWarning):
+    """Something that Instil did or saw, which the user may not expect."""
+
+
+def notify(message: str) -> None:
+    warnings.warn(message, InstilNotice, stacklevel=3)
+
+
+def listed(names: Iterable[object]) -> str:
+    """Quote the first few names.
+
+    >>> listed(["a", "b"])
+    "'a', 'b'"
+    """
+    quoted = [repr(str(name)) for name in names]
+    rest = len(quoted) - _NAMES_LISTED
+    return ", ".join(quoted[:_NAMES_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def nearest(name: str, known: Iterable[object], cutoff: float = 0.6) -> list[str]:
+    by_folded = {str(candidate).casefold(): str(candidate) for candidate in known}
+    matches = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=cutoff)
+    return [by_folded[match] for match in matches]
+
+
+def suggest(name: str, known: Iterable[object]) -> str:
+    """A sentence that offers the nearest names or, with none near, the choices.
+
+    >>> suggest("kinz", ["plain", "kins"])
+    "Did you mean 'kins'?"
+    """
+    choices = list(known)
+    if near := nearest(name, choices):
+        return f"Did you mean {' or '.join(map(repr, near))}?"
+    return f"Choose from {listed(choices)}." if choices else ""
+
+
+def look_up(kind: str, name: str, known: Mapping[str, T]) -> T:
+    if name not in known:
+        raise InstilError(f"Unknown {kind} {name!r}. {suggest(name, known)}")
+    return known[name]

@@ -1,0 +1,1 @@
+"""The logics, and the circuit as a torch module."""

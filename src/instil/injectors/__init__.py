@@ -1,0 +1,1 @@
+"""Knowledge and a network to an educated module and its loss."""

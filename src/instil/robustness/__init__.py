@@ -1,0 +1,1 @@
+"""Degradations, their magnitude, and the scores and verdict of a study."""

@@ -1,0 +1,1 @@
+"""Planning, running and saving a robustness study."""

@@ -1,0 +1,1 @@
+"""Files to DataFrames, and DataFrames to arrays."""

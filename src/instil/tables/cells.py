@@ -1,0 +1,67 @@
+"""One column's cells as numbers, days or text, whatever pandas type holds them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from instil.errors import InstilError
+
+
+def as_numbers(name: str, cells: pd.Series) -> np.ndarray:
+    if cells.dtype in ("float32", "Float32", "float16"):
+        # Widening 29.9 bit by bit gives 29.8999996, on the wrong side of a rule's 29.9.
+        codes, distinct = pd.factorize(cells)
+        numbers = np.append(np.asarray(distinct).astype(str).astype(float), np.nan)[codes]
+    else:
+        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+    _refuse_unread(name, cells, ~np.isfinite(numbers), "a finite number")
+    return numbers
+
+
+def as_days(name: str, cells: pd.Series) -> np.ndarray:
+    """Days since 1970. Text must be ISO 8601, since 01/02/2024 has two readings."""
+    moments = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
+    days = (moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    _refuse_unread(name, cells, days.isna().to_numpy(), "a date like 2024-01-31")
+    return days.to_numpy(float, na_value=np.nan)
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Cells as trimmed text, with None where empty. 2 and 2.0 are the same text."""
+    return pd.Series([_text(cell) for cell in cells], dtype=object)
+
+
+def sort_texts(texts: Iterable[str]) -> tuple[str, ...]:
+    """Sort numbers by value, ahead of words."""
+
+    def key(text: str) -> tuple[bool, float, str]:
+        number = parse_number(text)
+        return number is None, number or 0.0, text
+
+    return tuple(sorted(texts, key=key))
+
+
+def parse_number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if np.isfinite(number) and "_" not in text else None
+
+
+def _text(cell: object) -> str | None:
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return None
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return str(cell).strip() or None
+
+
+def _refuse_unread(name: str, cells: pd.Series, unread: np.ndarray, wanted: str) -> None:
+    bad = np.flatnonzero(unread & cells.notna().to_numpy())
+    if len(bad):
+        raise InstilError(
+            f"Column {name!r} holds {str(cells.iloc[bad[0]])!r} in row {bad[0] + 1}, which is "
+            f"not {wanted}. Correct the cell, or empty it to mark it as missing."
+        )

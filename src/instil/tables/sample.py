@@ -1,0 +1,39 @@
+"""Labelled rows in coded form: what splits, degradations and encoders pass around."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from instil.errors import InstilError
+from instil.tables.schema import Schema
+from instil.tables.target import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    schema: Schema
+    target: Target
+    values: np.ndarray
+    """float64 `[rows, columns]`, as `Schema.values` gives."""
+    labels: np.ndarray
+    """int64 `[rows]`, as `Target.codes` gives."""
+
+    @classmethod
+    def of(cls, X: pd.DataFrame, y: Any, schema: Schema, target: Target) -> "Sample":
+        values, labels = schema.values(X), target.codes(y)
+        if len(values) != len(labels):
+            raise InstilError(
+                f"X has {len(values)} rows and y has {len(labels)}. Pass one label per row."
+            )
+        return cls(schema, target, values, labels)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        return replace(self, values=self.values[rows], labels=self.labels[rows])
+
+    def frames(self) -> tuple[pd.DataFrame, pd.Series]:
+        return self.schema.frame(self.values), self.target.labels(self.labels)

@@ -1,0 +1,60 @@
+"""Text columns that hold one letter per position, such as DNA."""
+
+import numpy as np
+import pandas as pd
+
+from instil.errors import InstilError
+from instil.tables.cells import as_text
+
+BASES = ("A", "C", "G", "T")
+IUPAC = {
+    "A": "A", "C": "C", "G": "G", "T": "T", "U": "T",
+    "M": "AC", "R": "AG", "W": "AT", "S": "CG", "Y": "CT", "K": "GT",
+    "V": "ACG", "H": "ACT", "D": "AGT", "B": "CGT", "N": "ACGT",
+}  # fmt: skip
+_GAPS = {"", "?", "-", "."}
+
+
+def positions(start: int, length: int) -> list[int]:
+    """Positions from `start` on. There is no position 0.
+
+    >>> positions(-2, 4)
+    [-2, -1, 1, 2]
+    """
+    return [place + (start < 0 <= place) for place in range(start, start + length)]
+
+
+def position_name(column: str, position: int) -> str:
+    return f"{column}@{position}"
+
+
+def split_letters(name: str, cells: pd.Series, length: int | None = None) -> np.ndarray:
+    """Upper-case letters `[rows, positions]`. A missing cell gives a row of empty letters."""
+    texts = as_text(cells).fillna("").astype(str).str.upper()
+    lengths = texts.str.len().to_numpy()
+    if length is None:
+        if not lengths.any():
+            raise InstilError(f"The sequence column {name!r} is empty. Name another column.")
+        length = int(np.bincount(lengths[lengths > 0]).argmax())
+    if len(odd := np.flatnonzero((lengths != length) & (lengths > 0))):
+        raise InstilError(
+            f"The sequences in column {name!r} have {length} letters, but the one in row "
+            f"{odd[0] + 1} has {lengths[odd[0]]}. Align them, and pad short ones with '?'."
+        )
+    letters = texts.to_numpy().astype(f"U{length}").view("U1").reshape(len(texts), length)
+    return letters
+
+
+def alphabet(letters: np.ndarray) -> tuple[str, ...]:
+    """The letters that are categories. In DNA, an ambiguous letter is a missing cell."""
+    seen = set(np.unique(letters).tolist()) - _GAPS
+    if seen <= IUPAC.keys():
+        return ("A", "C", "G", "U") if "U" in seen and "T" not in seen else BASES
+    return tuple(sorted(seen))
+
+
+def letters_meant(letter: str, known: tuple[str, ...]) -> set[str]:
+    """The categories that a pattern's letter stands for: empty if there is none."""
+    if known[:3] == BASES[:3] and len(known) == len(BASES) and known[3] in "TU":
+        return set(IUPAC.get(letter, "").replace("T", known[3]))
+    return {letter} & set(known)

@@ -1,0 +1,1 @@
+"""The one trainer: a population of modules, and the choice among candidates."""
