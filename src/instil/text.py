@@ -1,0 +1,54 @@
+"""A user's file as bytes or as text."""
+
+import os
+from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
+
+from instil.errors import InstilError, nearest, notify
+
+
+def read_bytes(path: str | os.PathLike[str], what: str) -> bytes:
+    """The content of a local file. `what` names it in errors, as in "rule file"."""
+    file, name = Path(os.path.expanduser(path)), os.fspath(path)  # noqa: PTH111 (Path's raises)
+    try:
+        if not file.is_dir():
+            return file.read_bytes()
+    except FileNotFoundError:
+        raise InstilError(f"The {what} {name!r} does not exist. {_mend(name, file)}") from None
+    except OSError as error:
+        raise InstilError(
+            f"Cannot read the {what} {name!r}: {error.strerror}. Check the path and its "
+            "permissions."
+        ) from None
+    raise InstilError(f"The {what} {name!r} is a folder. Name a file inside it.")
+
+
+def read_text(path: str | os.PathLike[str], what: str) -> str:
+    """The text of a local file, with no byte-order mark and with "\\n" ending its lines."""
+    return decode(read_bytes(path, what), path, what)
+
+
+def decode(data: bytes, path: str | os.PathLike[str], what: str) -> str:
+    # Tried in order, after any byte-order mark. Statistical detectors misjudge short files.
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text, name = decoded.unicode_markup, os.fspath(path)
+    if text is None or "\0" in text or decoded.contains_replacement_characters:
+        raise InstilError(
+            f"The {what} {name!r} holds binary data, not text. Check that it is the right file, "
+            "unpack it if it is compressed, or save it as UTF-8."
+        )
+    if not (decoded.original_encoding or "utf").startswith("utf"):
+        notify(
+            f"Read {name!r} as {decoded.original_encoding}. If letters look wrong, save it as "
+            "UTF-8."
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _mend(name: str, file: Path) -> str:
+    if "://" in name:
+        return "Only local files are read: download it first."
+    if near := nearest(file.name, (other.name for other in file.parent.glob("*"))):
+        return f"Did you mean {' or '.join(repr(str(file.with_name(n))) for n in near)}?"
+    return "Check the path."
