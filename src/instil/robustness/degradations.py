@@ -1,0 +1,170 @@
+"""Ways to spoil training rows. Each reads only the rows it is given, and leaves them unchanged."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+import pandas as pd
+
+from instil.errors import InstilError
+from instil.robustness.runs import CLEAN
+from instil.tables.encoding import mean_and_spread
+from instil.tables.sample import Sample
+from instil.tables.schema import Kind
+from instil.tables.target import UNLABELLED
+
+
+class Degradation(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """The levels that a study uses unless it is given others."""
+
+    def check(self, level: float) -> None:
+        """Raise an `InstilError` if the level is impossible."""
+
+    def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample: ...
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Remove a share `level` of each class, keeping at least one row of it."""
+
+    name: ClassVar[str] = "drop"
+    levels: ClassVar[tuple[float, ...]] = (0.5, 0.75, 0.9, 0.95)
+
+    def check(self, level: float) -> None:
+        _require(self, level, lambda share: 0 < share < 1, "a share above 0 and below 1")
+
+    def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
+        by_class = np.lexsort((rng.random(len(sample)), sample.labels))
+        _, starts, sizes = np.unique(sample.labels[by_class], return_index=True, return_counts=True)
+        quotas = np.maximum(sizes - np.rint(level * sizes), 1)
+        kept = np.arange(len(sample)) < np.repeat(starts + quotas, sizes)
+        return sample.take(np.sort(by_class[kept]))
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Add N(0, (level·s)²) to numbers, and swap categories with probability P(|N(0, level²)| > ½).
+
+    s is the column's standard deviation or, with `raw_units`, 1. Ids are left alone.
+    """
+
+    raw_units: bool = False
+    name: ClassVar[str] = "noise"
+    levels: ClassVar[tuple[float, ...]] = (0.25, 0.5, 1.0)
+
+    def check(self, level: float) -> None:
+        _require(self, level, lambda size: size > 0, "a number above 0")
+
+    def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
+        values = sample.values.copy(order="F")
+        swap_chance = math.erfc(0.5 / (level * math.sqrt(2)))
+        for column, cells in zip(sample.schema.columns, values.T, strict=True):
+            if not column.is_input or np.isnan(cells).all():
+                continue
+            if column.kind is Kind.CATEGORY:
+                known = cells >= 0
+                swapped = known & (rng.random(len(cells)) < swap_chance)
+                cells[swapped] = _others(cells[swapped], np.unique(cells[known]), rng)
+            else:
+                spread = 1.0 if self.raw_units else mean_and_spread(cells[:, None])[1][0]
+                noisy = cells + rng.normal(0, level * spread, len(cells))
+                if column.integer:
+                    noisy = np.rint(noisy).clip(np.nanmin(cells), np.nanmax(cells))
+                cells[:] = noisy
+        return replace(sample, values=values)
+
+
+@dataclass(frozen=True)
+class Flip:
+    """Give exactly a share `level` of the labelled rows another class, drawn evenly."""
+
+    name: ClassVar[str] = "flip"
+    levels: ClassVar[tuple[float, ...]] = (0.1, 0.2, 0.3, 0.4)
+
+    def check(self, level: float) -> None:
+        _require(self, level, lambda share: 0 < share <= 1, "a share above 0 and at most 1")
+
+    def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
+        labels = sample.labels.copy()
+        labelled = np.flatnonzero(labels != UNLABELLED)
+        flipped = rng.choice(labelled, round(level * len(labelled)), replace=False)
+        labels[flipped] = _others(labels[flipped], np.unique(labels[labelled]), rng)
+        return replace(sample, labels=labels)
+
+
+@dataclass(frozen=True)
+class Custom:
+    """A user's own function `(X, y, level, rng) -> (X, y)`, or object with it as `degrade`.
+
+    Its `name` and `levels` attributes are used where it has them.
+    """
+
+    source: Any
+
+    def __post_init__(self) -> None:
+        if not callable(self._function):
+            raise InstilError(
+                f"{self.source!r} is not a degradation. Pass a name, a function "
+                "(X, y, level, rng) -> (X, y), or an object with such a method called degrade."
+            )
+        if self.name == CLEAN:
+            raise InstilError(f"The name {CLEAN!r} marks clean runs. Rename the degradation.")
+
+    @property
+    def name(self) -> str:
+        fallback = getattr(self.source, "__name__", type(self.source).__name__)
+        return str(getattr(self.source, "name", fallback))
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        return tuple(getattr(self.source, "levels", (0.25, 0.5, 0.75)))
+
+    def check(self, level: float) -> None:
+        _require(self, level, lambda _: True, "a finite number")
+
+    def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
+        match self._function(*sample.frames(), level, rng):
+            case (pd.DataFrame() as X, y) if len(X):
+                try:
+                    return Sample.of(X, y, sample.schema, sample.target)
+                except InstilError as error:
+                    raise InstilError(
+                        f"The degradation {self.name!r} returned rows that cannot be used. {error}"
+                    ) from error
+        raise InstilError(
+            f"The degradation {self.name!r} returned no rows at level {level:g}. It must return "
+            "(X, y): a DataFrame of at least one row, and its labels."
+        )
+
+    @property
+    def _function(self) -> Any:
+        return getattr(self.source, "degrade", self.source)
+
+
+DEGRADATIONS: dict[str, Degradation] = {"drop": Drop(), "noise": Noise(), "flip": Flip()}
+
+
+def _others(codes: np.ndarray, choices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each code, another of the sorted `choices`, drawn evenly; itself if there is no other."""
+    if len(choices) < 2:
+        return codes
+    steps = rng.integers(1, len(choices), len(codes))
+    return choices[(np.searchsorted(choices, codes) + steps) % len(choices)]
+
+
+def _require(
+    degradation: Degradation, level: Any, allowed: Callable[[Any], bool], wanted: str
+) -> None:
+    if not (isinstance(level, Real) and math.isfinite(level) and allowed(level)):
+        raise InstilError(
+            f"The degradation {degradation.name!r} cannot have the level {level}. Use {wanted}. "
+            "Clean runs are always included, and need no level."
+        )

@@ -1,0 +1,137 @@
+"""How far degraded rows lie from clean ones (Rafanelli et al. 2024).
+
+    Ψ(A, B) = Σ_k ψ(A_k, B_k) · |A_k| / |A|
+
+ψ is the Kullback–Leibler divergence between Gaussians fitted to the rows of class k in the clean
+set A and in the degraded set B.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import solve_triangular
+
+from instil.errors import InstilError
+from instil.tables.encoding import Encoder
+from instil.tables.sample import Sample
+from instil.tables.schema import Schema
+from instil.tables.target import UNLABELLED, Target
+
+_ROUNDING = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class _Gaussian:
+    mean: np.ndarray
+    factor: np.ndarray
+    """The lower Cholesky factor of the covariance."""
+
+    def divergence_from(self, other: "_Gaussian") -> float:
+        ratio = solve_triangular(other.factor, self.factor, lower=True)
+        shift = solve_triangular(other.factor, other.mean - self.mean, lower=True)
+        log_determinants = 2 * np.log(ratio.diagonal()).sum()
+        return ((ratio**2).sum() - len(shift) - log_determinants + shift @ shift) / 2
+
+
+class Magnitude:
+    """Ψ from one clean sample to any number of degraded ones.
+
+    `shrinkage` pulls each covariance toward a sphere. None chooses it by Ledoit–Wolf, and 0 is the
+    bare formula, which refuses a singular covariance.
+    """
+
+    def __init__(self, clean: Sample, shrinkage: float | None = None) -> None:
+        if shrinkage is not None and not 0 <= shrinkage <= 1:
+            raise InstilError(
+                f"shrinkage is {shrinkage}. Use a number from 0 to 1, or None for Ledoit-Wolf."
+            )
+        self._shrinkage = shrinkage
+        self._encoder = Encoder.fit(clean.schema, clean.values)
+        inputs = self._encoder.transform(clean.values)
+        self._varying = np.flatnonzero(np.ptp(inputs, axis=0))
+        self._mean = inputs.mean(axis=0, dtype=float)[self._varying]
+        self._spread = inputs.std(axis=0, dtype=float)[self._varying]
+        labelled = clean.labels[clean.labels != UNLABELLED]
+        self._classes, sizes = np.unique(labelled, return_counts=True)
+        self._weights = sizes / sizes.sum()
+        self._clean = self._fit_classes(clean) if len(self._varying) else []
+
+    def __call__(self, degraded: Sample) -> float:
+        if not self._clean:
+            return 0.0
+        pairs = zip(self._clean, self._fit_classes(degraded), strict=True)
+        total = float(self._weights @ [before.divergence_from(after) for before, after in pairs])
+        return 0.0 if total < _ROUNDING else total
+
+    def _fit_classes(self, sample: Sample) -> list[_Gaussian]:
+        inputs = self._encoder.transform(sample.values).take(self._varying, axis=1)
+        return [
+            self._fit(inputs[sample.labels == code], sample.target.names[code])
+            for code in self._classes
+        ]
+
+    def _fit(self, inputs: np.ndarray, label: str) -> _Gaussian:
+        rows, width = inputs.shape
+        # A class with no rows left could lie anywhere in the clean set.
+        mean, covariance = self._mean, np.zeros((width, width))
+        if rows:
+            mean = inputs.mean(axis=0, dtype=float)
+            centred = inputs - mean
+            centred /= self._spread
+            covariance = shrunk_covariance(centred, self._shrinkage)
+        factor = _cholesky(covariance)
+        if factor is None:
+            if self._shrinkage == 0:
+                raise InstilError(
+                    f"The covariance of class {label!r} is singular ({rows} rows, {width} "
+                    "inputs), as happens with few rows or with text columns, so the magnitude "
+                    "with shrinkage=0 is infinite. Leave shrinkage out to use Ledoit-Wolf."
+                )
+            # Ledoit–Wolf cannot mend one or two distinct rows, so lend them one row's worth of
+            # the clean set's variance.
+            factor = np.linalg.cholesky(covariance + np.eye(width) / max(rows, 1))
+        return _Gaussian((mean - self._mean) / self._spread, factor)
+
+
+def magnitude(
+    X: pd.DataFrame,
+    y: Any,
+    X_degraded: pd.DataFrame,
+    y_degraded: Any,
+    *,
+    shrinkage: float | None = None,
+) -> float:
+    """How far the degraded rows lie from the clean ones: Ψ, in nats. See `Magnitude`.
+
+    >>> X, y = pd.DataFrame({"dose": [0.0, 2.0, 5.0, 7.0]}), ["low", "low", "high", "high"]
+    >>> round(magnitude(X, y, X + 1, y), 3)
+    0.5
+    """
+    schema, target = Schema.infer(X), Target.infer(y)
+    schema = schema.without_identifiers(schema.values(X))
+    measure = Magnitude(Sample.of(X, y, schema, target), shrinkage)
+    return measure(Sample.of(X_degraded, y_degraded, schema, target))
+
+
+def shrunk_covariance(centred: np.ndarray, shrinkage: float | None) -> np.ndarray:
+    """(1 − s)·S + s·mean(diag S)·I for the sample covariance S. None takes Ledoit–Wolf's s."""
+    rows, width = centred.shape
+    covariance = centred.T @ centred / rows
+    sphere = np.eye(width) * covariance.trace() / width
+    if shrinkage is None:
+        squared_lengths = np.einsum("ij,ij->i", centred, centred)
+        error = ((squared_lengths**2).mean() - (covariance**2).sum()) / rows
+        distance = ((covariance - sphere) ** 2).sum()
+        shrinkage = np.clip(error / distance, 0, 1) if distance else 0.0
+    return (1 - shrinkage) * covariance + shrinkage * sphere
+
+
+def _cholesky(covariance: np.ndarray) -> np.ndarray | None:
+    """The lower factor, or None if the covariance is singular up to rounding."""
+    try:
+        factor = np.linalg.cholesky(covariance)
+    except np.linalg.LinAlgError:
+        return None
+    return factor if factor.diagonal().min() ** 2 > _ROUNDING else None

@@ -1,0 +1,53 @@
+"""How good predictions are. The built-in metrics read integer class codes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    """Its column in a table of runs."""
+    function: Callable[[np.ndarray, np.ndarray], float]
+    """`(true labels, predicted labels) -> value`."""
+    higher_is_better: bool = True
+
+    @property
+    def sign(self) -> int:
+        """The sign of an improvement."""
+        return 1 if self.higher_is_better else -1
+
+
+def accuracy(true: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.mean(true == predicted))
+
+
+def balanced_accuracy(true: np.ndarray, predicted: np.ndarray) -> float:
+    """The mean recall of the classes among the true labels."""
+    hits, actual, _ = _class_counts(true, predicted)
+    return _mean_ratio(hits, actual)
+
+
+def macro_f1(true: np.ndarray, predicted: np.ndarray) -> float:
+    """The mean F1 of the classes among the true or the predicted labels."""
+    hits, actual, claimed = _class_counts(true, predicted)
+    return _mean_ratio(2 * hits, actual + claimed)
+
+
+METRICS = {
+    function.__name__: Metric(function.__name__, function)
+    for function in (accuracy, balanced_accuracy, macro_f1)
+}
+
+
+def _class_counts(true: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:
+    """Hits, true rows and predicted rows per class. A negative prediction names no class."""
+    classes = int(max(true.max(), predicted.max())) + 1
+    groups = true[true == predicted], true, predicted[predicted >= 0]
+    return [np.bincount(codes, minlength=classes) for codes in groups]
+
+
+def _mean_ratio(parts: np.ndarray, wholes: np.ndarray) -> float:
+    return float(np.mean(parts[wholes > 0] / wholes[wholes > 0]))
