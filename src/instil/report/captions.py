@@ -1,0 +1,44 @@
+"""What the methods and degradations are, for a reader who did not run the study."""
+
+from dataclasses import dataclass
+
+from instil.robustness.runs import CLEAN
+
+METHODS = {
+    "plain": "A network trained on the data alone.",
+    "rules": "The rules alone, with no network.",
+    "kins": "A network that gets the truth of the rules as extra features.",
+    "kill": "A network that pays a cost in training for going against the rules.",
+    "kbann": "A network built from the rules, then trained.",
+}
+
+
+@dataclass(frozen=True)
+class Caption:
+    title: str
+    level: str
+    explanation: str
+
+
+_BUILT_IN = {
+    CLEAN: Caption("Clean data", "", "The training rows were not degraded."),
+    "drop": Caption(
+        "Scarce data (drop)",
+        "Share of training rows removed",
+        "The same share of every class is removed from the training rows.",
+    ),
+    "noise": Caption(
+        "Noisy features (noise)",
+        "Noise level",
+        "Numbers in the training rows get Gaussian noise, and some categories are swapped.",
+    ),
+    "flip": Caption(
+        "Wrong labels (flip)",
+        "Share of training labels changed",
+        "A share of the training rows is given another class.",
+    ),
+}
+
+
+def caption(degradation: str) -> Caption:
+    return _BUILT_IN.get(degradation, Caption(degradation, "Level", ""))

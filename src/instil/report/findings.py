@@ -1,0 +1,29 @@
+"""Everything that a report shows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from instil.robustness.metrics import Metric
+from instil.robustness.verdict import Verdict, verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    runs: pd.DataFrame
+    scores: pd.DataFrame
+    metric: Metric
+    test_to_train: float
+    """As given to `score`."""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """Labels and their text."""
+    notes: Sequence[str] = ()
+    """Caveats to show beside the verdict."""
+    rules: pd.DataFrame | None = None
+    """A row per clause: `line`, `rule`, `label`, `fires`, `coverage`, `precision`, `remark`."""
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return verdict(self.runs, self.scores, self.metric, self.test_to_train)

@@ -1,0 +1,118 @@
+"""The report: one HTML file that opens offline, and its figures as SVG files."""
+
+import base64
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from instil.errors import InstilError
+from instil.report.captions import METHODS, Caption, caption
+from instil.report.findings import Findings
+from instil.report.palette import Look, looks
+from instil.report.rows import ScoreRow, rule_rows, score_rows
+from instil.robustness.grids import Grid, grids
+from instil.robustness.runs import CLEAN
+from instil.robustness.wording import joined, metric_words
+
+
+@dataclass(frozen=True)
+class _Picture:
+    name: str
+    svg: str
+    caption: str
+
+    @property
+    def address(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg.encode()).decode()
+
+
+@dataclass(frozen=True)
+class _Section:
+    dataset: str
+    caption: Caption
+    pictures: list[_Picture]
+    rows: list[ScoreRow]
+
+
+def write_report(findings: Findings, folder: str | PathLike[str]) -> Path:
+    """Write `report.html` and `figures/*.svg` into the folder, and return the page's path."""
+    method_looks, rows = looks(findings.scores["method"]), score_rows(findings)
+    sections, stems = [], set[str]()
+    for grid in grids(findings.runs, findings.metric):
+        stems.add(stem := _file_stem(grid, stems))
+        pictures = list(_pictures(grid, stem, findings, method_looks))
+        its_rows = rows[grid.dataset, grid.degradation]
+        sections.append(_Section(grid.dataset, caption(grid.degradation), pictures, its_rows))
+
+    page, figures = Path(folder, "report.html"), Path(folder, "figures")
+    files = {figures / p.name: p.svg for section in sections for p in section.pictures}
+    files[page] = _render(findings, sections, method_looks)
+    try:
+        figures.mkdir(parents=True, exist_ok=True)
+        for path, text in files.items():
+            path.write_bytes(text.encode())
+    except OSError as error:
+        raise InstilError(
+            f"Cannot write the report to {str(folder)!r}: {error.strerror}. Choose another folder."
+        ) from error
+    return page
+
+
+def _pictures(
+    grid: Grid, stem: str, findings: Findings, method_looks: dict[str, Look]
+) -> Iterator[_Picture]:
+    if grid.degradation == CLEAN:
+        return
+    # Matplotlib is slow to import, and nothing else needs it.
+    from instil.report.figures import magnitude_figure, metric_figure
+
+    bands = " Bands are 95% intervals." if grid.clean.shape[1] > 1 else ""
+    yield _Picture(
+        f"{stem}-metric.svg",
+        metric_figure(grid, findings.metric, findings.test_to_train, method_looks),
+        f"Mean {metric_words(findings.metric)} on clean test rows at each level; "
+        f"{'higher' if findings.metric.higher_is_better else 'lower'} is better.{bands}",
+    )
+    weights = grid.magnitudes.mean(axis=1)
+    if not np.isnan(weights).all():
+        text = "How far each level moves the training data."
+        if len(weights) > 1 and weights.sum() > 0:
+            text += (
+                f" Level {grid.levels[weights.argmax()]:g} carries "
+                f"{weights.max() / weights.sum():.0%} of the weight in robustness and gain."
+            )
+        yield _Picture(f"{stem}-magnitude.svg", magnitude_figure(grid), text)
+
+
+def _file_stem(grid: Grid, taken: set[str]) -> str:
+    """A name that every file system accepts and keeps apart from those taken."""
+    stem = "-".join(
+        re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or fallback
+        for name, fallback in ((grid.dataset, "dataset"), (grid.degradation, "degradation"))
+    )
+    candidates = (stem, *(f"{stem}-{number + 2}" for number in range(len(taken))))
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def _render(findings: Findings, sections: list[_Section], method_looks: dict[str, Look]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("instil.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html").render(
+        findings=findings,
+        datasets=joined(findings.scores["dataset"].unique()),
+        metric=metric_words(findings.metric),
+        methods={name: METHODS.get(name, "") for name in findings.scores["method"]},
+        sections=sections,
+        looks=method_looks,
+        rules=[] if findings.rules is None else rule_rows(findings.rules),
+    )
