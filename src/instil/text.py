@@ -1,5 +1,6 @@
 """A user's file as bytes or as text."""
 
+import codecs
 import os
 from pathlib import Path
 
@@ -30,15 +31,17 @@ def read_text(path: str | os.PathLike[str], what: str) -> str:
 
 
 def decode(data: bytes, path: str | os.PathLike[str], what: str) -> str:
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return ""
     # Tried in order, after any byte-order mark. Statistical detectors misjudge short files.
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
     text, name = decoded.unicode_markup, os.fspath(path)
-    if text is None or "\0" in text or decoded.contains_replacement_characters:
+    if text is None or "\0" in text:
         raise InstilError(
             f"The {what} {name!r} holds binary data, not text. Check that it is the right file, "
             "unpack it if it is compressed, or save it as UTF-8."
         )
-    if not (decoded.original_encoding or "utf").startswith("utf"):
+    if not str(decoded.original_encoding).startswith("utf"):
         notify(
             f"Read {name!r} as {decoded.original_encoding}. If letters look wrong, save it as "
             "UTF-8."
