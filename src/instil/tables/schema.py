@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,8 @@ class Column:
     kind: Kind
     categories: tuple[str, ...] = ()
     integer: bool = False
+    binary: bool = False
+    """Whether every number is 0 or 1."""
     has_missing: bool = False
     is_input: bool = True
     """False for an id or a name: rules may read it, and networks do not."""
@@ -124,7 +127,7 @@ class Schema:
 
     def frame(self, values: np.ndarray) -> pd.DataFrame:
         """The inverse of `values`."""
-        table = {}
+        table: dict[str, Any] = {}
         for name, indices in self.sources.items():
             column, cells = self.columns[indices[0]], values[:, indices]
             if column.kind is Kind.CATEGORY:
@@ -166,7 +169,8 @@ def _describe(name: str, cells: pd.Series) -> Column:
         numbers = as_numbers(name, cells)
         known = numbers[~np.isnan(numbers)]
         integer = bool((known == np.round(known)).all())
-        return Column(name, Kind.NUMBER, integer=integer, has_missing=has_missing)
+        binary = bool(((known == 0) | (known == 1)).all())
+        return Column(name, Kind.NUMBER, integer=integer, binary=binary, has_missing=has_missing)
     if content == "boolean":
         return Column(name, Kind.CATEGORY, ("False", "True"), has_missing=has_missing)
     texts = as_text(pd.Series(cells.unique())).dropna().unique()

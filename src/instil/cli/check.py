@@ -1,0 +1,57 @@
+"""`instil check`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from instil.cli.data import Columns, Data, Ordered, Rules, TargetName, load_problem
+
+if TYPE_CHECKING:
+    from instil.knowledge.check import Check
+
+
+def check(
+    data: Data,
+    rules: Rules = None,
+    target: TargetName = None,
+    ordered: Ordered = False,
+    columns: Columns = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show coverage, precision, conflicts and dead rules, with no training."""
+    problem = load_problem(data, rules, target, ordered, columns)
+    found = problem.theory.check(problem.X, problem.y)
+    if as_json:
+        print(json.dumps(found.to_dict() | {"notes": problem.notes}, indent=2))
+    else:
+        _show(found, problem.notes)
+
+
+def _show(found: "Check", notes: list[str]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from instil.report.rows import rule_rows
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    numbers = [Column(title, justify="right", no_wrap=True) for title in ("fires", "precision")]
+    table = Table(
+        Column("line", justify="right"),
+        Column("rule", overflow="fold"),
+        *numbers,
+        "",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        show_edge=False,
+    )
+    for row in rule_rows(found.rules):
+        table.add_row(row.line, row.rule, row.fires, row.precision, row.remark)
+    console.print(table)
+    print(
+        f"\n{found.rows:,} rows: no rule fires on {found.uncovered:,}, and classes conflict on "
+        f"{found.conflicts:,}.\nAs a predictor, the rules are {found.accuracy:.1%} accurate."
+    )
+    for remark in (*found.advice, *notes):
+        console.print(remark)

@@ -1,0 +1,38 @@
+"""The `instil` command. Each subcommand imports what it needs late, so that all start fast."""
+
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from instil.cli.check import check
+from instil.cli.studies import demo, score, study
+from instil.errors import InstilError, InstilNotice
+
+app = typer.Typer(
+    help="Put logic rules into neural networks, and measure whether they help.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, check, study, score):
+    app.command()(command)
+
+
+def main() -> None:
+    show_warning = warnings.showwarning
+
+    def show_notice(message: Any, category: Any, *where: Any) -> None:
+        if category is InstilNotice:
+            print(f"Notice: {message}", file=sys.stderr)
+        else:
+            show_warning(message, category, *where)
+
+    warnings.showwarning = show_notice  # type: ignore[assignment]
+    try:
+        app()
+    except InstilError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,167 @@
+"""`instil study`, `instil demo` and `instil score`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from instil.cli.data import (
+    Columns,
+    Data,
+    Device,
+    LogicName,
+    Ordered,
+    Rules,
+    Seed,
+    TargetName,
+    load_problem,
+    split_names,
+)
+from instil.errors import InstilError, notify
+
+if TYPE_CHECKING:
+    from instil.studies.result import StudyResult
+
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the report and the results.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace results that are in the folder.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes.  [default: all cores]")]
+
+
+def study(
+    data: Data,
+    rules: Rules = None,
+    target: TargetName = None,
+    ordered: Ordered = False,
+    columns: Columns = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The results' folder.  [default: DATA-study]")
+    ] = None,
+    overwrite: Overwrite = False,
+    methods: Annotated[
+        str | None, Option(metavar="A,B", help="Among plain, rules, kins, kill and kbann.")
+    ] = None,
+    degrade: Annotated[
+        str | None,
+        Option(metavar="A,B=L:L", help="Among drop, noise and flip: drop,flip=0.1:0.2. Or none."),
+    ] = None,
+    repeats: Annotated[int | None, Option(metavar="N", help="[default: 10]")] = None,
+    metric: Annotated[str, Option(help="accuracy, balanced_accuracy or macro_f1.")] = "accuracy",
+    preset: Annotated[str, Option(help="default, or paper for the published design.")] = "default",
+    split: Annotated[str | None, Option(help="fresh for each repeat, or fixed.")] = None,
+    logic: LogicName = "godel",
+    seed: Seed = 0,
+    device: Device = "cpu",
+    jobs: Jobs = None,
+) -> None:
+    """Measure whether the rules help when training data is dropped, noisy or mislabelled."""
+    from instil.studies.result import check_folder
+
+    problem = load_problem(data, rules, target, ordered, columns)
+    out = out or Path(f"{problem.name}-study")
+    check_folder(out, overwrite=overwrite)
+    training: dict[str, Any] = {"device": device}
+    if preset == "paper" and problem.built_in and problem.built_in.paper_layers:
+        training["hidden"] = problem.built_in.paper_layers
+
+    from instil.studies.study import study as run_study
+
+    result = run_study(
+        problem.X,
+        problem.y,
+        problem.theory,
+        methods=None if methods is None else split_names(methods),
+        degrade=None if degrade is None else _parse_degradations(degrade),
+        repeats=repeats,
+        metric=metric,
+        preset=preset,
+        split=split,
+        logic=logic,
+        seed=seed,
+        jobs=jobs,
+        name=problem.name,
+        notes=problem.notes,
+        **training,
+    )
+    _present(result, result.save(out, overwrite=overwrite))
+
+
+def demo(out: Out = Path("instil-demo"), seed: Seed = 0, jobs: Jobs = None) -> None:
+    """Run a small study on data that needs no download."""
+    from instil.datasets.catalogue import load_dataset
+    from instil.studies.result import saved_settings
+
+    print(f"Do these rules help to diagnose breast tumours?\n\n{load_dataset('wdbc').theory}\n")
+    is_earlier_demo = saved_settings(out).get("name") == "wdbc" and out.name == "instil-demo"
+    degrade = "drop=0.5:0.9:0.95,noise=0.5:1:2,flip=0.1:0.25:0.4"
+    study(
+        "wdbc", out=out, overwrite=is_earlier_demo, degrade=degrade, repeats=6, seed=seed, jobs=jobs
+    )
+
+
+def score(
+    runs: Path,
+    out: Out,
+    overwrite: Overwrite = False,
+    metric: Annotated[
+        str | None, Option(help="The column to score.  [default: the study's, or accuracy]")
+    ] = None,
+    lower_is_better: Annotated[
+        bool, Option("--lower-is-better", help="For a metric of your own, such as a loss.")
+    ] = False,
+    split: Annotated[
+        str | None, Option(help="fresh or fixed: whether the repeats had splits of their own.")
+    ] = None,
+    test_share: Annotated[
+        float, Option(help="The share of test rows in a fresh split.", show_default="1/3")
+    ] = 1 / 3,
+) -> None:
+    """Make the scores and the report from a table of runs, whoever made it."""
+    from instil.errors import look_up
+    from instil.robustness.metrics import METRICS, Metric
+    from instil.studies.result import StudyResult, saved_settings
+    from instil.tables.reading import read_table
+
+    table = read_table(runs, text_columns=["dataset", "degradation", "method"])
+    saved = saved_settings(runs.parent) if runs.name == "runs.csv" else {}
+    if not 0 < test_share < 1:
+        raise InstilError(f"--test-share must lie between 0 and 1, not {test_share:g}.")
+    ratios = {"fresh": test_share / (1 - test_share), "fixed": 0.0}
+    if not (split or saved):
+        notify("Taking each repeat to have had its own split. If not, pass --split fixed.")
+    ratio = (
+        look_up("split", split, ratios) if split else saved.get("test_to_train", ratios["fresh"])
+    )
+    own = saved.get("metric", {"name": "accuracy", "higher_is_better": True})
+    name = metric or own["name"]
+    higher = not lower_is_better and (name != own["name"] or own["higher_is_better"])
+    chosen = METRICS.get(name) or Metric(name, METRICS["accuracy"].function, higher)
+    result = StudyResult.of_runs(table, chosen, ratio, saved.get("notes", ()))
+    _present(result, result.save(out, overwrite=overwrite))
+
+
+def _parse_degradations(text: str) -> dict[str, list[float] | None]:
+    parsed: dict[str, list[float] | None] = {}
+    for item in split_names(text):
+        name, has_levels, levels = (part.strip() for part in item.partition("="))
+        if name in parsed or name[:1].isdigit():
+            raise InstilError(
+                "Name each degradation once, with colons between its levels: flip=0.1:0.2."
+            )
+        try:
+            parsed[name] = [float(level) for level in levels.split(":")] if has_levels else None
+        except ValueError:
+            raise InstilError(
+                f"{levels!r} is not a list of levels. Write them like this: {name}=0.1:0.2."
+            ) from None
+    return parsed
+
+
+def _present(result: "StudyResult", report: Path) -> None:
+    from rich.console import Console
+
+    from instil.report.terminal import scores_table
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(scores_table(result.findings))
+    console.print(f"\n{result.verdict}\n")
+    print(f"Report: {report.resolve()}")

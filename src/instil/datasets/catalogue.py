@@ -1,0 +1,86 @@
+"""The built-in data sets, each with its rules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import NamedTuple
+
+import pandas as pd
+
+from instil.datasets import tables
+from instil.errors import look_up
+from instil.knowledge.theory import Theory
+
+_FROM_THE_SAME_DATA = (
+    "These rules were extracted from this same data set, test rows included, so they flatter "
+    "any method that uses them."
+)
+
+
+class Dataset(NamedTuple):
+    X: pd.DataFrame
+    y: pd.Series
+    theory: Theory
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    table: Callable[[], pd.DataFrame]
+    target: str
+    credit: str
+    caveat: str = ""
+    """What a reader must know before trusting results that use the rules."""
+    paper_layers: tuple[int, ...] | None = None
+    """The hidden layers that the robustness paper trained on it."""
+
+
+BUILT_IN = {
+    "wdbc": BuiltIn(
+        tables.wdbc,
+        "diagnosis",
+        "Wisconsin diagnostic breast cancer: W. H. Wolberg, W. N. Street and O. L. Mangasarian",
+        "The rules' thresholds are rounded midpoints between the two classes' medians over all "
+        "569 rows, test rows included. That flatters the rules a little, and they are no "
+        "clinical guideline.",
+    ),
+    "iris": BuiltIn(
+        tables.iris,
+        "species",
+        "Iris: E. Anderson and R. A. Fisher",
+        "The rules' thresholds were chosen with all 150 rows in view, which flatters them.",
+    ),
+    "bcw": BuiltIn(
+        tables.bcw,
+        "diagnosis",
+        "Breast cancer Wisconsin: W. H. Wolberg and O. Mangasarian (UCI, CC BY 4.0)",
+        _FROM_THE_SAME_DATA,
+        (16, 8),
+    ),
+    "splice": BuiltIn(
+        tables.splice,
+        "junction",
+        "Splice junctions: G. Towell, M. Noordewier and J. Shavlik (UCI, CC BY 4.0)",
+        paper_layers=(64, 32),
+    ),
+    "census": BuiltIn(
+        tables.census,
+        "income",
+        "Census income: B. Becker and R. Kohavi (UCI, CC BY 4.0)",
+        _FROM_THE_SAME_DATA,
+        (32, 16),
+    ),
+}
+
+
+def load_dataset(name: str) -> Dataset:
+    """A built-in table in raw units, its labels and its rules.
+
+    >>> X, y, theory = load_dataset("iris")
+    >>> X.shape, y.name
+    ((150, 4), 'species')
+    """
+    entry = look_up("data set", name, BUILT_IN)
+    table = entry.table()
+    rules = files("instil.datasets").joinpath("theories", f"{name}.pl").read_text(encoding="utf-8")
+    theory = Theory.parse(rules, name=f"{name}.pl")
+    return Dataset(table.drop(columns=entry.target), table[entry.target], theory)

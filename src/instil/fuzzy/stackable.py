@@ -1,0 +1,29 @@
+"""The mark of a module that can stand for a whole population of its kind."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class Stackable(nn.Module):
+    """A module that works unchanged when its saved state and inputs gain a leading axis.
+
+    Shapes in this package write that optional axis of members as `...`.
+    """
+
+    @property
+    def is_stackable(self) -> bool:
+        return True
+
+    def share(self, name: str, values: Sequence[float] | Tensor, dtype: torch.dtype) -> None:
+        """Keep structure, which all members have in common and which is not saved."""
+        self.register_buffer(name, torch.as_tensor(values, dtype=dtype), persistent=False)
+
+
+def affine(weight: Tensor, bias: Tensor, columns: Tensor) -> Tensor:
+    """`[..., out, in] @ [..., in, rows] + [..., out, 1 or rows]`.
+
+    Rows come last, where a few features would leave vector instructions idle.
+    """
+    return torch.baddbmm(bias, weight, columns) if weight.dim() == 3 else weight @ columns + bias

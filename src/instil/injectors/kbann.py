@@ -1,0 +1,146 @@
+"""KBANN: a network whose first weights are the rules (Towell and Shavlik, 1994)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from instil.errors import InstilError
+from instil.fuzzy.gates import per_literal
+from instil.fuzzy.logics import LOGICS
+from instil.fuzzy.reading import Leaves
+from instil.fuzzy.stackable import Stackable, affine
+from instil.injectors.educated import Educated
+from instil.injectors.mlp import glorot
+from instil.injectors.units import build_units
+from instil.injectors.wiring import Block, wire
+from instil.knowledge.knowledge import Knowledge
+
+_NOISE = 1e-4
+
+
+@dataclass(frozen=True)
+class KBANN:
+    """Builds a sigmoid network that starts equal to the rules, with one output for each class.
+
+    The loss is binary cross-entropy plus `regularisation` × Σ δ² / (1 + δ²), where δ is how far
+    a weight has moved.
+    """
+
+    hidden: Mapping[int, int] | None = None
+    """Free units at each level, from 1 up. By default, eight at each level below the outputs."""
+    regularisation: float = 1e-4
+
+    builds_network: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.hidden, Mapping | None) or any(
+            level < 1 or units < 0 for level, units in (self.hidden or {}).items()
+        ):
+            raise InstilError("hidden= maps levels from 1 up to numbers of units, like {1: 8}.")
+        if not self.regularisation >= 0:
+            raise InstilError(f"regularisation must be 0 or more, not {self.regularisation}.")
+
+    def inject(self, network: Any = None, knowledge: Knowledge | None = None) -> "KbannNetwork":
+        """Call it as `inject(knowledge)` or `inject(None, knowledge)`."""
+        if knowledge is None:
+            network, knowledge = None, network
+        if network is not None or not isinstance(knowledge, Knowledge):
+            raise InstilError("KBANN builds its own network. Call it as inject(None, knowledge).")
+        return KbannNetwork(knowledge, self)
+
+
+class KbannNetwork(Educated):
+    """Its `x` is `knowledge.inputs(X)`, and its output is each class's logit."""
+
+    vetoes: Tensor
+    order: Tensor
+
+    def __init__(self, knowledge: Knowledge, settings: KBANN) -> None:
+        super().__init__(len(knowledge.classes))
+        self.regularisation = settings.regularisation
+        self.inputs = knowledge.encoder.width
+        circuit, literals = knowledge.circuit, knowledge.class_literals
+        self.leaves = Leaves(circuit, literals, LOGICS["exact"], trainable=True)
+        units = build_units(circuit, self.leaves.literals, self.leaves.gates, literals)
+        self.levels = wire(units, settings.hidden, len(self.leaves.literals), self.inputs)
+        self.blocks = nn.ModuleList(_Moving(b) for level in self.levels for b in level.blocks)
+        outputs = [unit for level in self.levels for unit in level.outputs]
+        order = sorted(range(self.classes), key=lambda place: outputs[place].label or 0)
+        self._in_order = order == sorted(order)
+        self.share("order", order, torch.long)
+        self.share("vetoes", [outputs[place].veto for place in order], torch.float32)
+
+    def forward(self, x: Tensor, facts: Tensor) -> Tensor:
+        return self._logits(x, self.signals(facts)).mT
+
+    def prepare(self, facts: Tensor) -> Tensor:
+        return self.leaves.prepare(facts)
+
+    def read(self, prepared: Tensor) -> Tensor:
+        """The leaves, then what to add to each output: a rule left unknown does not fire."""
+        leaves, known = self.leaves(prepared)
+        return torch.cat([leaves, (known - 1) * per_literal(self.vetoes, known)]).movedim(0, -1)
+
+    def _logits(self, x: Tensor, signals: Tensor) -> Tensor:
+        if x.shape[-1] != self.inputs:
+            raise InstilError(
+                f"KBANN reads {self.inputs} inputs, not {x.shape[-1]}. Pass knowledge.inputs(X)."
+            )
+        leaves, vetoes = signals.mT.tensor_split([-self.classes], dim=-2)
+        weights = (block() for block in self.blocks)
+        activations, outputs = [leaves], []
+        for level in self.levels:
+            distant = [activations[lower][..., places, :] for lower, places in level.distant]
+            below = torch.cat([activations[-1], *distant], dim=-2) if distant else activations[-1]
+            logits = affine(next(weights), next(weights), below)
+            if len(activations) == 1:
+                logits = affine(next(weights), logits, x.mT)
+            if level is not self.levels[-1]:
+                outputs += [logits[..., : len(level.outputs), :]] if level.outputs else []
+                activations.append(logits.sigmoid())
+        logits = logits[..., : len(level.outputs), :]
+        logits = torch.cat([*outputs, logits], dim=-2) if outputs else logits
+        return (logits if self._in_order else logits.index_select(-2, self.order)) + vetoes
+
+    def log_proba(self, x: Tensor, signals: Tensor) -> Tensor:
+        return nn.functional.logsigmoid(self._logits(x, signals)).log_softmax(-2)
+
+    def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
+        logits, targets = self._logits(x, signals), targets.mT.contiguous()
+        errors = targets.sum(-2, keepdim=True) * nn.functional.softplus(logits) - targets * logits
+        return errors.sum((-2, -1)) / errors.shape[-1]
+
+    def penalty(self) -> Tensor:
+        squares = torch.cat([change.flatten(-2) for change in self.decayed()], dim=-1).square()
+        return self.regularisation * (squares / (1 + squares)).sum(-1)
+
+    def rule_parameters(self) -> list[nn.Parameter]:
+        return list(self.leaves.parameters())
+
+    def decayed(self) -> list[nn.Parameter]:
+        return list(self.blocks.parameters())
+
+
+class _Moving(Stackable):
+    """Weights kept as their change from the rules, so that any weight decay pulls back to those."""
+
+    initial: Tensor
+    free: Tensor
+
+    def __init__(self, block: Block) -> None:
+        super().__init__()
+        self.share("initial", torch.tensor(block.initial), torch.float32)
+        self.share("free", torch.tensor(block.free), torch.float32)
+        self._all_free, self._from_zero = block.free.all(), not block.initial.any()
+        # Step 7. Free units start with weights of an ordinary size, or all would learn alike.
+        noise = torch.empty(block.initial.shape).uniform_(-_NOISE, _NOISE)
+        if block.free_units:
+            noise[-block.free_units :] = glorot(block.free_units, noise.shape[1])
+        self.change = nn.Parameter(noise * self.free)
+
+    def forward(self) -> Tensor:
+        change = self.change if self._all_free else self.change * self.free
+        return change if self._from_zero else change + self.initial

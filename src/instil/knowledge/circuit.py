@@ -1,0 +1,157 @@
+"""The compiled form of a theory: a graph of shared sub-formulas that every reading evaluates.
+
+Nodes are numbered so that children come first. A *literal* is a truth node with a sign:
+`2 * node` as it is, and `2 * node + 1` negated.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from instil.language.syntax import Clause
+
+TRUE, FALSE = 0, 1
+
+
+class Op(Enum):
+    # Numbers
+    COLUMN = auto()
+    CONSTANT = auto()
+    SUM = auto()
+    NEGATE = auto()
+    MULTIPLY = auto()
+    DIVIDE = auto()
+    MIN = auto()
+    MAX = auto()
+    ABS = auto()
+    SELECT = auto()
+    """The number whose literal holds, or missing if none does."""
+    INDICATOR = auto()
+    # Atoms: truths about numbers
+    TRUE = auto()
+    GREATER = auto()
+    EQUAL = auto()
+    MEMBER = auto()
+    MISSING = auto()
+    # Gates: truths about truths
+    AND = auto()
+    OR = auto()
+    AT_LEAST = auto()
+    IMPLIES = auto()
+    EQUIVALENT = auto()
+
+
+COMPARISONS = frozenset({Op.GREATER, Op.EQUAL})
+GATES = frozenset({Op.AND, Op.OR, Op.AT_LEAST, Op.IMPLIES, Op.EQUIVALENT})
+TRUTHS = GATES | COMPARISONS | {Op.TRUE, Op.MEMBER, Op.MISSING}
+
+
+class Node(NamedTuple):
+    op: Op
+    numbers: tuple[int, ...] = ()
+    """Children that are numbers, as nodes."""
+    literals: tuple[int, ...] = ()
+    """Children that are truths."""
+    constants: tuple[float, ...] = ()
+    """A column's position, a constant's value, the members of a set, or the M of "M of"."""
+    trainable: bool = False
+
+    @property
+    def children(self) -> tuple[int, ...]:
+        return self.numbers + tuple(map(node_of, self.literals))
+
+
+def literal_of(node: int) -> int:
+    return 2 * node
+
+
+def node_of(literal: int) -> int:
+    return literal >> 1
+
+
+def negate(literal: int) -> int:
+    return literal ^ 1
+
+
+def is_negated(literal: int) -> bool:
+    return bool(literal & 1)
+
+
+@dataclass(frozen=True)
+class Rule:
+    clause: Clause
+    label: int | None
+    """The class that the clause concludes, or None for a helper."""
+    body: int
+    holds: int
+    """The body, less the rows that an earlier rule of another class takes in an ordered theory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Circuit:
+    nodes: tuple[Node, ...]
+    rules: tuple[Rule, ...]
+    """One for each clause, in file order."""
+    classes: dict[int, int]
+    """The literal of each class that has a rule."""
+    helpers: dict[str, int]
+    """The literal of each helper that is one truth about a row."""
+    ordered: bool
+
+    @cached_property
+    def class_rules(self) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self.rules if rule.label is not None)
+
+    @cached_property
+    def truths(self) -> dict[int, int]:
+        """Each truth node's place among the truth nodes."""
+        return self._places(TRUTHS)
+
+    @cached_property
+    def comparisons(self) -> dict[int, int]:
+        return self._places(COMPARISONS)
+
+    @cached_property
+    def columns(self) -> list[int]:
+        return [int(node.constants[0]) for node in self.nodes if node.op is Op.COLUMN]
+
+    def formula_nodes(self, literals: Iterable[int]) -> list[int]:
+        """The gates and atoms that these literals are made of, children first."""
+        needed = set(map(node_of, literals))
+        for index in range(max(needed, default=0), 0, -1):
+            if index in needed and self.nodes[index].op in GATES:
+                needed.update(self.nodes[index].children)
+        return sorted(needed)
+
+    def movable(self, nodes: Iterable[int]) -> set[int]:
+        """Those of `formula_nodes` whose truth training can change."""
+        movable: set[int] = set()
+        for index in nodes:
+            node = self.nodes[index]
+            if node.trainable or (node.op in GATES and not movable.isdisjoint(node.children)):
+                movable.add(index)
+        return movable
+
+    def levels(self, nodes: Iterable[int]) -> dict[int, int]:
+        """Each node's longest path from a node outside `nodes`, which has level 0."""
+        levels: dict[int, int] = {}
+        for index in sorted(nodes):
+            below = (levels.get(child, 0) for child in self.nodes[index].children)
+            levels[index] = 1 + max(below, default=0)
+        return levels
+
+    def layers(self, nodes: Iterable[int]) -> list[list[list[int]]]:
+        """For each level, groups of nodes so alike that one array operation evaluates them."""
+        layers: dict[int, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index, level in self.levels(nodes).items():
+            node = self.nodes[index]
+            shape = node.op, len(node.numbers), len(node.literals), len(node.constants)
+            layers[level][shape].append(index)
+        return [list(layers[level].values()) for level in sorted(layers)]
+
+    def _places(self, ops: frozenset[Op]) -> dict[int, int]:
+        chosen = (index for index, node in enumerate(self.nodes) if node.op in ops)
+        return {index: place for place, index in enumerate(chosen)}

@@ -1,0 +1,102 @@
+"""Rule text to a program, with every syntax error of the text in one message."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+from lark import Lark, TextSlice, Token, UnexpectedInput, UnexpectedToken, v_args
+
+from instil.errors import InstilError
+from instil.language.limits import MAX_CHARACTERS
+from instil.language.source import MAX_MISTAKES_SHOWN, Mistake, Source
+from instil.language.statements import Statement, program_of
+from instil.language.syntax import Name, Program, Span, Term
+from instil.language.terms import TermBuilder, span_of
+
+_END_OF_CLAUSE = re.compile(r"\.(?=\s|$)")
+_EXPECTED = {
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "QUOTED": "quoted text",
+    "NECK": "':-'",
+    "COMPARISON": "an operator",
+    "COMMA": "','",
+    "CLOSE": "')'",
+    "CLOSE_LIST": "']'",
+    "DOT": "a full stop",
+}
+_HINTS = (
+    (r"['\"‘’“”`]", "Close the quote on the same line."),
+    (r"(?i:and\b)|&", "Write ',' for and."),
+    (r"(?i:or\b)|\|", "Write ';' for or."),
+    (r"(?i:then\b)", "Write 'conclusion :- condition.'"),
+    (r"[!~](?!=)", "Write '\\+' for not."),
+    (r"#|//?(?!\*)", "Start a comment with '%'."),
+    (r"/\*", "Close the comment with '*/'."),
+    (r"\w+\s*(\([^)\n]*\))?\s*::?-|::?-", "Is the full stop missing after the clause before?"),
+    (r"\w", "Put a name that has spaces or signs in single quotes."),
+)
+
+
+def parse(source: Source) -> Program:
+    if len(source.text) > MAX_CHARACTERS:
+        raise InstilError(
+            f"{source.name} has {len(source.text):,} characters, and the limit for rules is "
+            f"{MAX_CHARACTERS:,}. Check that it is the rule file."
+        )
+    mistakes: list[Mistake] = []
+    start = 0
+    while len(mistakes) < MAX_MISTAKES_SHOWN:
+        try:
+            statements = _parser().parse(TextSlice(source.text, start, len(source.text)))
+        except UnexpectedInput as error:
+            mistakes.append(_explain(error, source.text))
+        except Mistake as mistake:
+            mistakes.append(mistake)
+        else:
+            if not mistakes:
+                return program_of(statements.children, source)  # type: ignore[arg-type]
+            break
+        if not (end := _END_OF_CLAUSE.search(source.text, mistakes[-1].span.start)):
+            break
+        start = end.end()
+    raise source.error(mistakes)
+
+
+@v_args(inline=True)
+class _StatementBuilder(TermBuilder):
+    def quantified(self, quantifier: Token, *names: Token) -> list[Name]:
+        return [self.name(name) for name in names] if quantifier == "∃" else []
+
+    def prefix(self, *groups: list[Name]) -> tuple[Name, ...]:
+        return tuple(name for group in groups for name in group)
+
+    def sentence(self, existential: tuple[Name, ...], formula: Term) -> Statement:
+        return Statement(formula, None, None, formula.span, existential)
+
+    def rule(self, existential: tuple[Name, ...], head: Term, neck: Token, body: Term) -> Statement:
+        return Statement(head, str(neck), body, span_of(head, body), existential)
+
+    def headless(self, neck: Token, body: Term) -> Statement:
+        return Statement(None, str(neck), body, span_of(neck, body))
+
+
+@cache
+def _parser() -> Lark:
+    grammar = files("instil.language").joinpath("grammar.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", transformer=_StatementBuilder())
+
+
+def _explain(error: UnexpectedInput, text: str) -> Mistake:
+    accepted = error.interactive_parser.accepts() if error.interactive_parser else set()
+    choices = [words for terminal, words in _EXPECTED.items() if terminal in accepted]
+    expected = " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]])) or "'('"
+    if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+        end = error.token.end_pos or len(text)
+        message = f"Syntax error: the text ends inside a clause. Expected {expected}."
+        return Mistake(message, Span(end, end))
+    start = error.pos_in_stream or 0
+    found = str(error.token) if isinstance(error, UnexpectedToken) else text[start]
+    hints = (hint for pattern, hint in _HINTS if re.compile(pattern).match(text, start))
+    message = f"Syntax error at {found!r}. Expected {expected}. {next(hints, '')}"
+    return Mistake(message.rstrip(), Span(start, start + len(found)))

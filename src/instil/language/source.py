@@ -1,0 +1,54 @@
+"""Rule text, and errors that point into it."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from instil.errors import InstilError
+from instil.language.syntax import Span
+
+MAX_MISTAKES_SHOWN = 20
+_CONTEXT = 60
+
+
+class Mistake(Exception):
+    """One fault in a rule. `Source.error` turns a file's mistakes into one error."""
+
+    def __init__(self, message: str, span: Span) -> None:
+        super().__init__(message, span)
+        self.message = message
+        self.span = span
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    name: str = "<rules>"
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0] + [offset + 1 for offset, char in enumerate(self.text) if char == "\n"]
+
+    def line(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def error(self, mistakes: Iterable[Mistake]) -> InstilError:
+        distinct = {(mistake.span.start, mistake.message): mistake for mistake in mistakes}
+        shown = [self._show(distinct[key]) for key in sorted(distinct)[:MAX_MISTAKES_SHOWN]]
+        if len(distinct) > len(shown):
+            shown.append(f"... and {len(distinct) - len(shown)} more.")
+        return InstilError("\n".join(shown))
+
+    def _show(self, mistake: Mistake) -> str:
+        line = self.line(mistake.span.start)
+        start = self._line_starts[line - 1]
+        text = self.text[start:].partition("\n")[0].replace("\t", " ")
+        column = mistake.span.start - start
+        first = max(0, column - _CONTEXT)
+        excerpt = text[first : column + _CONTEXT]
+        width = min(mistake.span.end - mistake.span.start, len(excerpt) - (column - first))
+        return (
+            f"{self.name}:{line}:{column + 1}: {mistake.message}\n"
+            f"    {excerpt}\n    {' ' * (column - first)}{'^' * max(width, 1)}"
+        )

@@ -1,0 +1,113 @@
+"""What a parsed statement says: a clause in one of its many spellings, or a directive."""
+
+from dataclasses import dataclass, replace
+
+from instil.language.limits import MAX_NESTING
+from instil.language.source import Mistake, Source
+from instil.language.syntax import (
+    Call,
+    Clause,
+    Name,
+    Number,
+    Operation,
+    Program,
+    SequenceDirective,
+    Span,
+    Term,
+    Text,
+    is_operation,
+    variables,
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    left: Term | None
+    neck: str | None
+    right: Term | None
+    span: Span
+    existential: tuple[Name, ...] = ()
+
+
+def program_of(statements: list[Statement], source: Source) -> Program:
+    clauses: list[Clause] = []
+    program = Program(())
+    mistakes = []
+    for statement in statements:
+        try:
+            _check_nesting(statement)
+            if statement.left is None and (directed := _directed(program, statement.right)):
+                program = directed
+            else:
+                clauses.append(_clause(statement, source))
+        except Mistake as mistake:
+            mistakes.append(mistake)
+    if mistakes:
+        raise source.error(mistakes)
+    return replace(program, clauses=tuple(clauses))
+
+
+def _directed(program: Program, goal: Term | None) -> Program | None:
+    match goal:
+        case Name("ordered"):
+            return replace(program, ordered=True)
+        case Call(Name("sequence"), (Name() | Text() as column, Number(start))) if (
+            start.is_integer() and start != 0
+        ):
+            if program.sequence:
+                raise Mistake("A theory has one sequence column. Remove one directive.", goal.span)
+            if isinstance(column, Text):
+                column = Name(column.text, True, span=column.span)
+            return replace(program, sequence=SequenceDirective(column, int(start)))
+        case Call(Name("sequence")):
+            raise Mistake(
+                "Name a column and its first position, which cannot be 0: ':- sequence(dna, -30).'",
+                goal.span,
+            )
+    return None
+
+
+def _clause(statement: Statement, source: Source) -> Clause:
+    head, body = statement.left, statement.right
+    if statement.neck is None and isinstance(head, Operation):
+        if head.operator == "=>":
+            body, head = head.operands
+        elif head.operator == "=":
+            head, body = head.operands
+    if head == Name("false"):
+        head = None
+    if isinstance(head, Operation) or (head is None and body is None):
+        raise Mistake(
+            "A rule concludes one name or class: write 'head :- body.' or 'body → head.'",
+            (head or statement).span,
+        )
+    for variable in statement.existential:
+        _check_existential(variable, head, body)
+    line = source.line(statement.span.start)
+    return Clause(head, body, statement.neck == "::-", line, statement.span)
+
+
+def _check_existential(variable: Name, head: Term | None, body: Term | None) -> None:
+    if variable in variables(head) or not _occurs_unnegated(variable, body):
+        raise Mistake(
+            f"∃{variable} changes what the clause means. ∃ suits only a variable that stands "
+            "in the body, outside any negation, and not in the head.",
+            variable.span,
+        )
+
+
+def _occurs_unnegated(variable: Name, term: Term | None) -> bool:
+    if term is None or is_operation(term, "not"):
+        return False
+    return term == variable or any(_occurs_unnegated(variable, part) for part in term.parts)
+
+
+def _check_nesting(statement: Statement) -> None:
+    level = [term for term in (statement.left, statement.right) if term]
+    for _ in range(MAX_NESTING):
+        if not (level := [part for term in level for part in term.parts]):
+            return
+    raise Mistake(
+        f"This is nested more than {MAX_NESTING} levels deep. Name its parts with helpers.",
+        level[0].span,
+    )

@@ -1,0 +1,142 @@
+"""A user's options to a plan, with all that is wrong with them in one error."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from instil.errors import InstilError, look_up, notify
+from instil.knowledge.knowledge import Knowledge
+from instil.robustness.degradations import Custom, Degradation
+from instil.robustness.metrics import METRICS, Metric
+from instil.robustness.runs import CLEAN, RUN_COLUMNS
+from instil.studies.methods import choose_methods
+from instil.studies.plan import Plan
+from instil.studies.presets import DEFAULT_DEGRADATIONS, PRESETS, Preset
+from instil.studies.splits import TEST_SHARE, check_splittable
+from instil.tables.sample import Sample
+from instil.tables.target import UNLABELLED, Target
+from instil.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Options:
+    """See `study`."""
+
+    methods: Any
+    degrade: Any
+    repeats: int | None
+    metric: Any
+    preset: str
+    split: str | None
+    logic: Any
+    seed: int
+    training: Mapping[str, Any]
+
+
+def make_plan(knowledge: Knowledge, sample: Sample, options: Options) -> tuple[Plan, Metric]:
+    """The plan, and the metric that the scores rest on."""
+    preset = look_up("preset", options.preset, PRESETS)
+    sample = _labelled(sample)
+    repeats = preset.repeats if options.repeats is None else options.repeats
+    complaints: list[str] = []
+
+    @contextmanager
+    def collecting() -> Iterator[None]:
+        try:
+            yield
+        except InstilError as error:
+            complaints.append(str(error))
+
+    with collecting():
+        check_splittable(sample)
+    with collecting():
+        wanted = preset.methods if options.methods is None else _several(options.methods)
+        methods = choose_methods(wanted, options.logic, preset.kill_form)
+    with collecting():
+        degradations, levels = _degradations(options.degrade, preset)
+    with collecting():
+        metric = _metric(options.metric, sample.target)
+    with collecting():
+        fresh = look_up("split", options.split or preset.split, {"fresh": True, "fixed": False})
+    with collecting():
+        check_whole("repeats", repeats, least=1)
+    with collecting():
+        check_whole("seed", options.seed, least=0)
+    with collecting():
+        recipe = Recipe.suited_to(round(len(sample) * (1 - TEST_SHARE)))
+        recipe = recipe.changed({**preset.recipe, **options.training})
+    if complaints:
+        raise InstilError("\n".join(complaints))
+    metrics = METRICS | {metric.name: metric}
+    return Plan(
+        sample,
+        knowledge,
+        methods,
+        degradations,
+        levels,
+        metrics,
+        recipe,
+        repeats,
+        fresh,
+        options.seed,
+    ), metric
+
+
+def check_whole(name: str, value: Any, least: int) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) < 2**32:
+        raise InstilError(f"{name} must be a whole number from {least} up, not {value!r}.")
+
+
+def _labelled(sample: Sample) -> Sample:
+    if unlabelled := int((sample.labels == UNLABELLED).sum()):
+        notify(f"The study leaves out the rows that have no label: {unlabelled:,} of them.")
+        return sample.take(np.flatnonzero(sample.labels != UNLABELLED))
+    return sample
+
+
+def _several(given: Any) -> Any:
+    is_many = isinstance(given, Sequence | Mapping) and not isinstance(given, str)
+    return given if is_many else [given]
+
+
+def _degradations(
+    wanted: Any, preset: Preset
+) -> tuple[dict[str, Degradation], dict[str, tuple[float, ...]]]:
+    wanted = DEFAULT_DEGRADATIONS if wanted is None else _several(wanted)
+    pairs = wanted.items() if isinstance(wanted, Mapping) else [(each, None) for each in wanted]
+    degradations, levels = {}, {}
+    for given, chosen in pairs:
+        if given == CLEAN:
+            continue
+        is_name = isinstance(given, str)
+        degradation = (
+            look_up("degradation", given, preset.degradations) if is_name else Custom(given)
+        )
+        name = degradation.name
+        if name in degradations:
+            raise InstilError(f"The degradation {name!r} is given twice. List its levels once.")
+        if chosen is None:
+            chosen = (preset.levels if is_name else {}).get(name, degradation.levels)
+        if not (chosen := np.atleast_1d(chosen).tolist()):
+            raise InstilError(f"The degradation {name!r} has no levels. Give it at least one.")
+        for level in chosen:
+            degradation.check(level)
+        degradations[name], levels[name] = degradation, tuple(sorted(set(map(float, chosen))))
+    return degradations, levels
+
+
+def _metric(given: Any, target: Target) -> Metric:
+    if isinstance(given, str):
+        return look_up("metric", given.replace("-", "_").lower(), METRICS)
+    if not isinstance(given, Metric):
+        if not callable(given):
+            raise InstilError(f"{given!r} is not a metric. Pass a name, or a function (y, guess).")
+        given = Metric(getattr(given, "__name__", "metric"), given)
+    if given.name in RUN_COLUMNS:
+        raise InstilError(f"A metric cannot be called {given.name!r}. Rename it.")
+    labels, function = target.labels(np.arange(len(target.classes))).to_numpy(), given.function
+    return replace(given, function=lambda true, guess: float(function(labels[true], labels[guess])))

@@ -1,0 +1,49 @@
+"""How networks are shaped and trained."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import torch
+
+from instil.errors import InstilError, look_up
+
+
+@dataclass(frozen=True)
+class Recipe:
+    hidden: tuple[int, ...]
+    learning_rate: float
+    batch_size: int
+    epochs: int | None = None
+    """With this, every network trains that long, with no weight decay. Without, both the length
+    and the decay are chosen on rows held out from its training rows."""
+    device: str = "cpu"
+
+    @classmethod
+    def suited_to(cls, rows: int) -> "Recipe":
+        return cls(hidden=(32, 16), learning_rate=0.005, batch_size=32 if rows < 4000 else 128)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Recipe":
+        """With a user's settings, checked."""
+        for name in changes:
+            look_up("option", name, vars(self))
+        recipe = replace(self, **changes)
+        recipe = replace(recipe, hidden=tuple(np.atleast_1d(recipe.hidden).tolist()))
+        counts = (*recipe.hidden, recipe.batch_size, 1 if recipe.epochs is None else recipe.epochs)
+        if not all(isinstance(count, Integral) and int(count) > 0 for count in counts):
+            raise InstilError("hidden, batch_size and epochs take whole numbers from 1 up.")
+        if not (isinstance(recipe.learning_rate, Real) and recipe.learning_rate > 0):
+            raise InstilError(f"learning_rate must be above 0, not {recipe.learning_rate!r}.")
+        try:
+            torch.zeros(1, device=recipe.device).item()
+        except (RuntimeError, AssertionError, ImportError, TypeError):
+            raise InstilError(
+                f"torch cannot use the device {recipe.device!r}. Use 'cpu'."
+            ) from None
+        return recipe
+
+    def steps(self, rows: int, epochs: int) -> int:
+        return epochs * math.ceil(rows / self.batch_size)

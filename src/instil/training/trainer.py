@@ -1,0 +1,232 @@
+"""The training loop for tables. A single fit is a population of one."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from instil.injectors.educated import Educated
+from instil.training.adam import Adam, descend
+from instil.training.population import Population, state
+from instil.training.rows import Rows, Shuffler, Store
+
+ROUND = 8
+"""Steps of the network for each step of the rules' thresholds and weights.
+
+Those are few and move slowly, yet their gradient costs more than a small network's. Their
+learning rate is √8 times the network's, and a penalty is taken then too, eightfold.
+"""
+
+_LEAST_IMPROVEMENT = 1e-3
+_VALIDATION_ROWS_AT_ONCE = 256
+_CACHED_FLOATS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Schedule:
+    learning_rate: float = 1e-3
+    batch_size: int = 32
+    check_every: int = 3 * ROUND
+    """Steps between looks at the validation rows: a multiple of `ROUND`."""
+    patience: int = 100
+    """A member with validation rows stops after this many steps without improvement, or after
+    a third of its steps so far if that is more."""
+    device: str = "cpu"
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    module: Educated
+    rows: Rows
+    steps: int
+    seed: int = 0
+    decay: float = 0.0
+    """The weight of ½‖w‖² in the loss."""
+    training: np.ndarray | None = None
+    """Positions in `rows`; by default, all."""
+    validation: np.ndarray | None = None
+    """With these, the outcome is the state that did best on them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    state: list[Tensor]
+    steps: int
+    """The step that `state` is from."""
+    loss: float
+    """On the validation rows; NaN without them."""
+    diverged: bool
+
+    @torch.no_grad()
+    def load(self, module: Educated) -> Educated:
+        for tensor, trained in zip(state(module), self.state, strict=True):
+            tensor.copy_(trained)
+        return module.eval()
+
+
+def train(members: Sequence[Member], schedule: Schedule) -> list[Outcome]:
+    """Train each member with Adam, just as if it trained alone. Their modules are unchanged.
+
+    The modules have one shape, and either all or none have validation rows.
+    """
+    if not members:
+        return []
+    order = sorted(range(len(members)), key=lambda place: -members[place].steps)
+    size = population_size(members[0].module, schedule.batch_size)
+    outcomes: dict[int, Outcome] = {}
+    _keep_freed_memory()
+    with _without_denormals():
+        for places in np.array_split(order, -(-len(order) // size)):
+            run = _Run([members[place] for place in places], schedule)
+            outcomes.update(zip(places.tolist(), run.finish(), strict=True))
+    return [outcomes[place] for place in range(len(members))]
+
+
+def population_size(module: Educated, batch_size: int) -> int:
+    """Enough members to share the cost of dispatch, and few enough to stay in the cache."""
+    floats = sum(tensor.numel() for tensor in state(module)) * (1 + batch_size / 64)
+    return int(np.clip(_CACHED_FLOATS // floats, 1, 256))
+
+
+def _keep_freed_memory() -> None:
+    """Once a block this large is freed, glibc stops returning smaller ones to the kernel, which
+    would have to clear them again at every step (see M_MMAP_THRESHOLD in mallopt(3))."""
+    torch.empty(31 << 20, dtype=torch.uint8)
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Adam's moments decay into denormal numbers, which slow a processor tenfold."""
+    was_flushing = torch.tensor(1e-39).mul(1).item() == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
+
+
+class _Run:
+    """Members step together, and each leaves the population when it is done."""
+
+    def __init__(self, members: Sequence[Member], schedule: Schedule) -> None:
+        self.members = members
+        self.schedule = schedule
+        self.device = torch.device(schedule.device)
+        self.population = Population([m.module for m in members], [m.seed for m in members])
+        self.population.to(self.device)
+        self.store = Store([member.rows for member in members], self.device)
+        self.shufflers = [
+            Shuffler(
+                offset + (np.arange(len(m.rows)) if m.training is None else m.training), m.seed
+            )
+            for m, offset in zip(members, self.store.offsets, strict=True)
+        ]
+        self.active = np.arange(len(members))
+        self.step = 0
+        self.last_steps = np.array([member.steps for member in members])
+        decays = torch.tensor([member.decay for member in members], device=self.device)
+        population, rate = self.population, schedule.learning_rate
+        self.optimisers = [
+            Adam(population, population.weights, rate, decays),
+            Adam(population, population.rules, rate * ROUND**0.5, decays),
+        ]
+        self.kept = [tensor.detach().clone() for tensor in self.population.tensors]
+        self.kept_steps = np.zeros(len(members), dtype=int)
+        self.losses = np.full(len(members), np.inf)
+        self.validation = self._validation_rows()
+
+    def _validation_rows(self) -> tuple[Tensor, Tensor] | None:
+        """`[members, rows]`, padded, and the share of each row in its member's loss."""
+        held_out = [m.validation for m in self.members if m.validation is not None]
+        if not held_out:
+            return None
+        sizes = np.array([[len(rows)] for rows in held_out])
+        padded = np.stack([np.resize(rows, sizes.max()) for rows in held_out])
+        shares = ((np.arange(sizes.max()) < sizes) / sizes).astype(np.float32)
+        rows = torch.from_numpy(padded + self.store.offsets[:, None])
+        return rows.to(self.device), torch.from_numpy(shares).to(self.device)
+
+    @torch.enable_grad()
+    def finish(self) -> list[Outcome]:
+        self.population.module.train()
+        while len(self.active):
+            left = self.last_steps[self.active] - self.step
+            self._round(min(ROUND - self.step % ROUND, left.min()))
+            done = self.last_steps[self.active] == self.step
+            if not self.validation:
+                self._keep_weights(done)
+            elif (due := done | (self.step % self.schedule.check_every == 0)).any():
+                done |= due & self._validate(due, *self.validation)
+            if done.any():
+                self._retire(done)
+        return self._outcomes()
+
+    def _round(self, batches: int) -> None:
+        """A step of the network for each batch, and one of the rules, from the last batch."""
+        module, size = self.population.module, self.schedule.batch_size
+        taken = np.stack([self.shufflers[member].take(batches * size) for member in self.active])
+        fetched = self.store.fetch(torch.from_numpy(taken).to(self.device))
+        with torch.no_grad():
+            signals = module.read(fetched.prepared).split(size, dim=1)
+        steps = zip(fetched.inputs(size), signals, fetched.targets.split(size, dim=1), strict=True)
+        for x, signal, targets in steps:
+            self.step += 1
+            if self.step % ROUND:
+                descend(module.objective(x, signal, targets), self.optimisers[:1])
+            else:
+                signal = module.read(fetched.prepared[:, -size:])
+                descend(
+                    module.objective(x, signal, targets) + ROUND * module.penalty(), self.optimisers
+                )
+
+    @torch.no_grad()
+    def _validate(self, due: np.ndarray, rows: Tensor, shares: Tensor) -> np.ndarray:
+        """Keep the weights of members that have improved. Returns those that should stop."""
+        module = self.population.module.eval()
+        total = torch.zeros(len(self.active), device=self.device)
+        for block, weights in zip(
+            rows[self.active].split(_VALIDATION_ROWS_AT_ONCE, dim=1),
+            shares[self.active].split(_VALIDATION_ROWS_AT_ONCE, dim=1),
+            strict=True,
+        ):
+            fetched = self.store.fetch(block)
+            (x,) = fetched.inputs(_VALIDATION_ROWS_AT_ONCE)
+            surprise = module.surprise(x, module.read(fetched.prepared), fetched.targets)
+            total += (surprise * weights).sum(-1)
+        module.train()
+        losses = total.cpu().numpy()
+        improved = due & (losses < self.losses[self.active] * (1 - _LEAST_IMPROVEMENT))
+        self.losses[self.active[improved]] = losses[improved]
+        self._keep_weights(improved)
+        waited = self.step - self.kept_steps[self.active]
+        return waited >= max(self.schedule.patience, self.step // 3)
+
+    def _keep_weights(self, chosen: np.ndarray) -> None:
+        if chosen.any():
+            for kept, tensor in zip(self.kept, self.population.tensors, strict=True):
+                kept[self.active[chosen]] = tensor.detach()[np.flatnonzero(chosen)]
+            self.kept_steps[self.active[chosen]] = self.step
+
+    def _retire(self, done: np.ndarray) -> None:
+        staying = torch.from_numpy(np.flatnonzero(~done)).to(self.device)
+        self.population.keep(staying)
+        for optimiser in self.optimisers:
+            optimiser.keep(staying)
+        self.active = self.active[~done]
+
+    def _outcomes(self) -> list[Outcome]:
+        kept = [tensor.cpu() for tensor in self.kept]
+        weights = [kept[place] for place in self.population.weights + self.population.rules]
+        finite = torch.stack([w.reshape(len(w), -1).isfinite().all(1) for w in weights]).all(0)
+        losses = self.losses if self.validation else np.full_like(self.losses, np.nan)
+        diverged = ~finite.numpy() | np.isinf(losses)
+        states = zip(*(tensor.unbind() for tensor in kept), strict=True)
+        return [
+            Outcome(list(tensors), int(steps), float(loss), bool(failed))
+            for tensors, steps, loss, failed in zip(
+                states, self.kept_steps, losses, diverged, strict=True
+            )
+        ]
