@@ -24,3 +24,11 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"In CI a skip is a failure. {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def seeded_torch():
+    import torch
+
+    torch.manual_seed(0)
+    torch.set_num_threads(1)

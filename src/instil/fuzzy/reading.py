@@ -91,8 +91,9 @@ class Leaves(Stackable):
         self.share("margins", [margins[index] for index in self.comparisons], torch.long)
         self.fixed = FixedReading(circuit, fixed, logic)
         self.known = Known(circuit, outputs, always=logic.counts_near_misses)
-        self.thresholds = Thresholds(len(self.comparisons), crisp=logic.crisp)
-        self._sizes = [len(self.comparisons), len(fixed), len(outputs)]
+        count = len(self.comparisons)
+        self.thresholds = Thresholds(count, crisp=logic.crisp) if count else None
+        self._sizes = [count, len(fixed), len(outputs)]
 
     def prepare(self, facts: Tensor) -> Tensor:
         fixed = self.fixed(facts)
@@ -101,7 +102,7 @@ class Leaves(Stackable):
     def forward(self, prepared: Tensor) -> tuple[Tensor, Tensor]:
         """The truth of `literals`, and where each output is known: both `[literals, ..., rows]`."""
         margins, fixed, known = prepared.movedim(-1, 0).contiguous().split(self._sizes)
-        if not self.comparisons:
+        if self.thresholds is None:
             return fixed, known
         moved = self.thresholds(margins)
         return torch.cat([moved, fixed]) if len(fixed) else moved, known

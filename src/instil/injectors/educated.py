@@ -1,7 +1,8 @@
 """What every injector gives: a module that also reads facts, and knows its own loss."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol
+from copy import copy
+from typing import Protocol, Self
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +26,7 @@ class Educated(Stackable, ABC):
     """
 
     reads_facts = True
+    wants_unlabelled_rows = False
 
     def __init__(self, classes: int) -> None:
         super().__init__()
@@ -50,9 +52,24 @@ class Educated(Stackable, ABC):
         """The part of the loss that no row affects: `[...]`."""
         return 0.0
 
-    def surprise(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
-        """How badly each row's label is predicted, `[..., rows]`: what held-out rows judge by."""
-        return -(self.log_proba(x, signals) * targets.mT).sum(-2)
+    def judge(self, x: Tensor, signals: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Each held-out row's loss, by which training stops, and its error: both `[..., rows]`."""
+        log_proba, targets = self.log_proba(x, signals), targets.mT
+        missed = log_proba < log_proba.amax(-2, keepdim=True)
+        return -(log_proba * targets).sum(-2), (missed * targets).sum(-2)
+
+    def candidates(self) -> list[Self]:
+        """Variants for the trainer to choose among. They differ only in saved buffers.
+
+        The first stands unless another beats it by a standard error.
+        """
+        return [self]
+
+    def variant(self, **buffers: float) -> Self:
+        """This module, sharing its parameters, with other values in some of its own buffers."""
+        other = copy(self)
+        other._buffers = self._buffers | {name: torch.tensor(v) for name, v in buffers.items()}
+        return other
 
     def rule_parameters(self) -> list[nn.Parameter]:
         return []

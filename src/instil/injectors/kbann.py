@@ -30,7 +30,8 @@ class KBANN:
     """
 
     hidden: Mapping[int, int] | None = None
-    """Free units at each level, from 1 up. By default, eight at each level below the outputs."""
+    """Free units at each level, from 1 up. By default none, or eight at each level below the
+    outputs if some class has no rule."""
     regularisation: float = 1e-4
 
     builds_network: ClassVar[bool] = True

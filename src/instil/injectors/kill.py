@@ -1,6 +1,7 @@
 """KILL: rules as a cost during training (Magnini, Ciatto and Omicini, 2022)."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,7 @@ from instil.injectors.educated import Educated, cross_entropy
 from instil.injectors.host import Host
 from instil.knowledge.knowledge import Knowledge
 
+WEIGHTS = (1.0, 0.1)
 _TINY = 1e-30
 
 
@@ -27,14 +29,18 @@ class KILL:
 
     form: str = "penalty"
     direction: str = "sufficient"
-    weight: float = 1.0
+    weight: float | None = None
+    """By default 1, except where Instil's trainer can choose it on held-out rows."""
     logic: str | Logic = "godel"
+    recombine: bool = True
+    """Whether Instil's trainer shows the penalty more rows, made by mixing the cells of a small
+    table's. On the labelled rows alone, right rules only repeat the labels."""
 
     def __post_init__(self) -> None:
         look_up("form", self.form, dict.fromkeys(["penalty", "lambda"]))
         look_up("direction", self.direction, dict.fromkeys(["sufficient", "necessary", "both"]))
         as_logic(self.logic)
-        if not self.weight >= 0:
+        if self.weight is not None and not self.weight >= 0:
             raise InstilError(f"KILL's weight must be 0 or more, not {self.weight}.")
         if self.form == "lambda" and self.direction != "sufficient":
             raise InstilError("The lambda form has no direction. Use form='penalty' to choose one.")
@@ -45,11 +51,18 @@ class KILL:
 
 class KillNetwork(Educated):
     has_rule: Tensor
+    weight: Tensor
 
     def __init__(self, host: Host, knowledge: Knowledge, settings: KILL) -> None:
         super().__init__(host.classes)
         self.host = host
         self.settings = settings
+        self.register_buffer(
+            "weight", torch.tensor(1.0 if settings.weight is None else float(settings.weight))
+        )
+        self.wants_unlabelled_rows = (
+            settings.recombine and settings.form == "penalty" and settings.weight != 0
+        )
         circuit, literals = knowledge.circuit, knowledge.class_literals
         self.rules = FixedReading(circuit, literals, as_logic(settings.logic))
         self.known = Known(circuit, literals)
@@ -74,16 +87,21 @@ class KillNetwork(Educated):
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
         log_proba = self.log_proba(x, signals)
         truth, falsity = signals.mT.contiguous().chunk(2, dim=-2)
-        form, direction, weight = self.settings.form, self.settings.direction, self.settings.weight
+        form, direction, weight = self.settings.form, self.settings.direction, self.weight
         if form == "lambda":
-            cost = (log_proba.exp() - (1 - falsity)).relu()
-            return cross_entropy((log_proba + (1 + weight * cost).log()).log_softmax(-2), targets)
+            cost = (log_proba.exp() - (1 - falsity)).relu() * weight[..., None, None]
+            return cross_entropy((log_proba + (1 + cost).log()).log_softmax(-2), targets)
         loss = cross_entropy(log_proba, targets)
         if direction != "necessary":
             loss = loss + weight * _unmet(log_proba, truth).mean(-1)
         if direction != "sufficient":
             loss = loss - weight * (falsity * _log_of_rest(log_proba)).sum(-2).mean(-1)
         return loss
+
+    def candidates(self) -> list[Self]:
+        if self.settings.weight is not None or self.settings.form == "lambda":
+            return [self]
+        return [self.variant(weight=weight) for weight in WEIGHTS]
 
 
 def _unmet(log_proba: Tensor, truth: Tensor) -> Tensor:

@@ -48,7 +48,9 @@ def _arrange(units: Sequence[Unit], hidden: Mapping[int, int] | None) -> list[li
     """The units of each level: outputs first, and free units last."""
     top = max(unit.level for unit in units)
     if hidden is None:
-        hidden = dict.fromkeys(range(1, max(top, 2)), FREE_UNITS)
+        # A class with no rule would otherwise see the table only through other classes' rules.
+        is_partial = any(not unit.links for unit in units)
+        hidden = dict.fromkeys(range(1, max(top, 2)), FREE_UNITS) if is_partial else {}
     top = max([top, *(level + 1 for level, count in hidden.items() if count)])
     levels: list[list[Unit]] = [[] for _ in range(top)]
     for unit in sorted(units, key=lambda unit: unit.label is None):

@@ -1,33 +1,34 @@
 """The work of one chunk, wherever it runs."""
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from instil.robustness.magnitude import Magnitude
 from instil.robustness.runs import CLEAN
 from instil.studies.methods import Trial
-from instil.studies.plan import Cell, Chunk, Plan
+from instil.studies.plan import Cell, Chunk, Plan, seed_for
 from instil.tables.sample import Sample
 
 Measurements = dict[Cell, dict[str, float]]
 
 
 def run_chunk(plan: Plan, chunk: Chunk) -> Measurements:
-    split = cache(plan.split)
     # By repeat, so that one split at a time is in memory.
     cells = sorted(chunk.cells, key=lambda cell: cell.repeat)
 
     @lru_cache(maxsize=1)
     def clean(repeat: int) -> Sample:
-        return plan.sample.take(split(repeat).training)
+        return plan.sample.take(plan.split(repeat).training)
 
     def degraded(cell: Cell) -> Sample:
         if cell.degradation == CLEAN:
             return clean(cell.repeat)
         # The levels of a repeat share a seed, which makes its curve smoother.
-        random = np.random.default_rng(plan.seed_for(f"degrade {cell.degradation}", cell.repeat))
+        random = np.random.default_rng(
+            seed_for(f"degrade {cell.degradation}", plan.seed, cell.repeat)
+        )
         return plan.degradations[cell.degradation].degrade(clean(cell.repeat), cell.level, random)
 
     if chunk.method is None:
@@ -37,12 +38,12 @@ def run_chunk(plan: Plan, chunk: Chunk) -> Measurements:
     def trials() -> Iterator[Trial]:
         for cell in cells:
             rows = degraded(cell)
-            yield Trial(rows, plan.knowledge.refit(rows), plan.seed_for("train", cell.repeat))
+            yield Trial(rows, plan.knowledge.refit(rows), seed_for("train", plan.seed, cell.repeat))
 
     measured = {}
     predictors = plan.methods[chunk.method].fit(trials(), plan.recipe)
     for cell, predict in zip(cells, predictors, strict=True):
-        test = plan.sample.take(split(cell.repeat).test)
+        test = plan.sample.take(plan.split(cell.repeat).test)
         predicted = predict(test.values)
         measured[cell] = {
             name: np.nan if predicted is None else metric.function(test.labels, predicted)

@@ -17,11 +17,10 @@ from instil.injectors.plain import Plain
 from instil.knowledge.knowledge import Knowledge
 from instil.robustness.runs import BASELINE
 from instil.tables.sample import Sample
-from instil.training.building import build
 from instil.training.prediction import log_probabilities
 from instil.training.recipe import Recipe
-from instil.training.rows import Rows
-from instil.training.selection import Task, fit
+from instil.training.selection import fit
+from instil.training.tasks import make_task
 
 
 class Trial(NamedTuple):
@@ -53,8 +52,7 @@ class Network:
     def fit(self, trials: Iterable[Trial], recipe: Recipe) -> Iterator[Predictor]:
         tasks, fitted = [], []
         for training, knowledge, seed in trials:
-            module = build(self.injector, knowledge, recipe, seed)
-            tasks.append(Task(module, Rows.of(training, knowledge, module), seed))
+            tasks.append(make_task(self.injector, knowledge, training, recipe, seed))
             fitted.append(knowledge)
         for trained, knowledge in zip(fit(tasks, recipe), fitted, strict=True):
             yield partial(_predict, trained, knowledge)

@@ -14,9 +14,9 @@ from instil.robustness.degradations import Custom, Degradation
 from instil.robustness.metrics import METRICS, Metric
 from instil.robustness.runs import CLEAN, RUN_COLUMNS
 from instil.studies.methods import choose_methods
-from instil.studies.plan import Plan
+from instil.studies.plan import Plan, seed_for
 from instil.studies.presets import DEFAULT_DEGRADATIONS, PRESETS, Preset
-from instil.studies.splits import TEST_SHARE, check_splittable
+from instil.studies.splits import TEST_SHARE, check_splittable, stratified_split
 from instil.tables.sample import Sample
 from instil.tables.target import UNLABELLED, Target
 from instil.training.recipe import Recipe
@@ -71,6 +71,9 @@ def make_plan(knowledge: Knowledge, sample: Sample, options: Options) -> tuple[P
         recipe = recipe.changed({**preset.recipe, **options.training})
     if complaints:
         raise InstilError("\n".join(complaints))
+    seeds = (
+        [seed_for("split", options.seed, r) for r in range(repeats)] if fresh else [options.seed]
+    )
     metrics = METRICS | {metric.name: metric}
     return Plan(
         sample,
@@ -82,6 +85,7 @@ def make_plan(knowledge: Knowledge, sample: Sample, options: Options) -> tuple[P
         recipe,
         repeats,
         fresh,
+        [stratified_split(sample.labels, seed) for seed in seeds],
         options.seed,
     ), metric
 

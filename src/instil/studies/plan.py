@@ -1,7 +1,7 @@
 """A study as a list of independent, seeded chunks."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,13 +12,13 @@ from instil.robustness.degradations import Degradation
 from instil.robustness.metrics import Metric
 from instil.robustness.runs import CLEAN
 from instil.studies.methods import Method, Network
-from instil.studies.splits import Split, stratified_split
+from instil.studies.splits import Split
 from instil.tables.sample import Sample
 from instil.training.recipe import Recipe
 
 _BYTES_PER_CHUNK = 400e6
-_CELLS_PER_CHUNK = 256
-_LEAST_CHUNKS = 2
+_NETWORKS_PER_CHUNK = 256
+_TRIALS_PER_TUNED_NETWORK = 4
 
 
 class Cell(NamedTuple):
@@ -48,6 +48,7 @@ class Plan:
     recipe: Recipe
     repeats: int
     fresh_splits: bool
+    splits: Sequence[Split]
     seed: int
 
     @property
@@ -60,13 +61,7 @@ class Plan:
         ]
 
     def split(self, repeat: int) -> Split:
-        seed = self.seed_for("split", repeat) if self.fresh_splits else self.seed
-        return stratified_split(self.sample.labels, seed)
-
-    def seed_for(self, purpose: str, repeat: int) -> int:
-        """Independent of the other methods, levels and repeats that the study holds."""
-        entropy = [self.seed, repeat, zlib.crc32(purpose.encode())]
-        return int(np.random.SeedSequence(entropy).generate_state(1)[0])
+        return self.splits[repeat % len(self.splits)]
 
     def chunks(self) -> list[Chunk]:
         """Dearest first, so that no worker is left with a long one at the end.
@@ -75,8 +70,8 @@ class Plan:
         """
         cells = sorted(self.cells, key=_share_of_rows)
         cell_bytes = len(self.sample) * (self.knowledge.encoder.width + 100)
-        size = int(np.clip(_BYTES_PER_CHUNK // cell_bytes, 1, _CELLS_PER_CHUNK))
-        count = min(len(cells), max(_LEAST_CHUNKS, -(-len(cells) // size)))
+        most = _NETWORKS_PER_CHUNK // (1 if self.recipe.epochs else _TRIALS_PER_TUNED_NETWORK)
+        count = -(-len(cells) // int(np.clip(_BYTES_PER_CHUNK // cell_bytes, 1, most)))
         groups = [[cells[i] for i in part] for part in np.array_split(range(len(cells)), count)]
         chunks = [
             Chunk(name, tuple(group), weight * sum(0.3 + _share_of_rows(cell) for cell in group))
@@ -84,6 +79,12 @@ class Plan:
             for group in groups
         ]
         return sorted(chunks, key=lambda chunk: -chunk.cost)
+
+
+def seed_for(purpose: str, seed: int, repeat: int) -> int:
+    """Independent of the other methods, levels and repeats that the study holds."""
+    entropy = [seed, repeat, zlib.crc32(purpose.encode())]
+    return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
 
 def _share_of_rows(cell: Cell) -> float:

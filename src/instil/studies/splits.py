@@ -19,7 +19,7 @@ class Split(NamedTuple):
 def stratified_split(labels: np.ndarray, seed: int) -> Split:
     from sklearn.model_selection import train_test_split
 
-    rows = np.arange(len(labels))
+    rows = np.arange(len(labels), dtype=np.int32)
     return Split(*train_test_split(rows, test_size=TEST_SHARE, random_state=seed, stratify=labels))
 
 

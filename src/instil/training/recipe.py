@@ -24,7 +24,8 @@ class Recipe:
 
     @classmethod
     def suited_to(cls, rows: int) -> "Recipe":
-        return cls(hidden=(32, 16), learning_rate=0.005, batch_size=32 if rows < 4000 else 128)
+        batch_size = 32 if rows < 1000 else 64 if rows < 8000 else 256
+        return cls(hidden=(32, 16), learning_rate=0.005, batch_size=batch_size)
 
     def changed(self, changes: Mapping[str, Any]) -> "Recipe":
         """With a user's settings, checked."""

@@ -1,30 +1,27 @@
 """Fits modules as a careful user would: weight decay and stopping are chosen on held-out rows."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from instil.injectors.educated import Educated
 from instil.training.recipe import Recipe
-from instil.training.rows import Rows
+from instil.training.tasks import Task
 from instil.training.trainer import Member, Outcome, Schedule, train
 
-PRIORS = (0.3, 3.0)
+PRIORS = (1.0, 10.0)
 """The candidates for weight decay, times the number of rows: less data is shrunk harder."""
 
 _HELD_OUT_ROWS = 2000
 _FOLDS = 5
+_LOSS_SHARE = 0.1
 _ROWS_TO_JUDGE = 60
-_MAX_EPOCHS = 100
-_MAX_STEPS_ON_FEW_ROWS = 1000
+_MAX_EPOCHS = 20
+_MAX_STEPS_ON_FEW_ROWS = 600
 
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    module: Educated
-    rows: Rows
-    seed: int
+Candidate = list[Member]
+"""One setting, with a member for each fold."""
 
 
 def fit(tasks: Sequence[Task], recipe: Recipe) -> list[Educated | None]:
@@ -44,13 +41,14 @@ def fit(tasks: Sequence[Task], recipe: Recipe) -> list[Educated | None]:
     return [None if outcomes[m].diverged else outcomes[m].load(m.module) for m in final]
 
 
-def _trials(task: Task, recipe: Recipe) -> list[list[Member]]:
-    """For each candidate, a member for each fold."""
+def _trials(task: Task, recipe: Recipe) -> list[Candidate]:
     rows = len(task.rows)
     steps = max(_MAX_STEPS_ON_FEW_ROWS, recipe.steps(rows, _MAX_EPOCHS))
     folds = [(np.delete(np.arange(rows), held), held) for held in _held_out(task)]
+    labelled = int(task.rows.targets.any(dim=1).sum())
     return [
-        [Member(task.module, task.rows, steps, task.seed, prior / rows, *fold) for fold in folds]
+        [Member(module, task.rows, steps, task.seed, prior / labelled, *fold) for fold in folds]
+        for module in task.module.candidates()
         for prior in PRIORS
     ]
 
@@ -65,11 +63,25 @@ def _held_out(task: Task) -> list[np.ndarray]:
     return [by_class[fold::stride] for fold in range(folds)]
 
 
-def _best(task: Task, candidates: list[list[Member]], outcomes: dict[Member, Outcome]) -> Member:
+def _best(task: Task, candidates: list[Candidate], outcomes: dict[Member, Outcome]) -> Member:
     """The best candidate: as it is if it saw nearly all rows, else to train again on all."""
-    folds = min(candidates, key=lambda folds: sum(outcomes[member].loss for member in folds))
+    targets = task.rows.targets
+    # Unlabelled rows scale the targets up, and with them what is measured.
+    scale = len(targets) / int(targets.any(dim=1).sum())
+    judged = sum(len(m.validation) for m in candidates[0] if m.validation is not None)
+
+    def badness(folds: Candidate) -> float:
+        # Under wrong labels the loss alone would prefer a doubtful model to a right one.
+        total = sum(outcomes[m].error + _LOSS_SHARE * outcomes[m].loss for m in folds)
+        return total / len(folds) / scale
+
+    ranked = sorted(candidates, key=badness)
+    favourite = next(each for each in ranked if each[0].module is candidates[0][0].module)
+    error = min(badness(ranked[0]), 0.5)
+    standard_error = math.sqrt(error * (1 - error) / judged)
+    folds = favourite if badness(favourite) <= badness(ranked[0]) + standard_error else ranked[0]
     first = folds[0]
     if first.training is not None and len(first.training) >= 0.9 * len(task.rows):
         return first
     steps = round(float(np.mean([outcomes[member].steps for member in folds])))
-    return Member(task.module, task.rows, max(steps, 1), task.seed, first.decay)
+    return Member(first.module, task.rows, max(steps, 1), task.seed, first.decay)

@@ -20,7 +20,7 @@ Those are few and move slowly, yet their gradient costs more than a small networ
 learning rate is √8 times the network's, and a penalty is taken then too, eightfold.
 """
 
-_LEAST_IMPROVEMENT = 1e-3
+_LEAST_IMPROVEMENT = 5e-3
 _VALIDATION_ROWS_AT_ONCE = 256
 _CACHED_FLOATS = 1_000_000
 
@@ -31,7 +31,7 @@ class Schedule:
     batch_size: int = 32
     check_every: int = 3 * ROUND
     """Steps between looks at the validation rows: a multiple of `ROUND`."""
-    patience: int = 100
+    patience: int = 72
     """A member with validation rows stops after this many steps without improvement, or after
     a third of its steps so far if that is more."""
     device: str = "cpu"
@@ -53,11 +53,12 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    state: list[Tensor]
+    state: Sequence[Tensor]
     steps: int
     """The step that `state` is from."""
     loss: float
-    """On the validation rows; NaN without them."""
+    error: float
+    """Like `loss`, on the validation rows; NaN without them."""
     diverged: bool
 
     @torch.no_grad()
@@ -135,8 +136,8 @@ class _Run:
         ]
         self.kept = [tensor.detach().clone() for tensor in self.population.tensors]
         self.kept_steps = np.zeros(len(members), dtype=int)
-        self.losses = np.full(len(members), np.inf)
         self.validation = self._validation_rows()
+        self.losses, self.errors = np.full((2, len(members)), np.inf if self.validation else np.nan)
 
     def _validation_rows(self) -> tuple[Tensor, Tensor] | None:
         """`[members, rows]`, padded, and the share of each row in its member's loss."""
@@ -186,7 +187,7 @@ class _Run:
     def _validate(self, due: np.ndarray, rows: Tensor, shares: Tensor) -> np.ndarray:
         """Keep the weights of members that have improved. Returns those that should stop."""
         module = self.population.module.eval()
-        total = torch.zeros(len(self.active), device=self.device)
+        total = torch.zeros(2, len(self.active), device=self.device)
         for block, weights in zip(
             rows[self.active].split(_VALIDATION_ROWS_AT_ONCE, dim=1),
             shares[self.active].split(_VALIDATION_ROWS_AT_ONCE, dim=1),
@@ -194,12 +195,13 @@ class _Run:
         ):
             fetched = self.store.fetch(block)
             (x,) = fetched.inputs(_VALIDATION_ROWS_AT_ONCE)
-            surprise = module.surprise(x, module.read(fetched.prepared), fetched.targets)
-            total += (surprise * weights).sum(-1)
+            judged = module.judge(x, module.read(fetched.prepared), fetched.targets)
+            total += (torch.stack(judged) * weights).sum(-1)
         module.train()
-        losses = total.cpu().numpy()
+        losses, errors = total.cpu().numpy()
         improved = due & (losses < self.losses[self.active] * (1 - _LEAST_IMPROVEMENT))
         self.losses[self.active[improved]] = losses[improved]
+        self.errors[self.active[improved]] = errors[improved]
         self._keep_weights(improved)
         waited = self.step - self.kept_steps[self.active]
         return waited >= max(self.schedule.patience, self.step // 3)
@@ -221,12 +223,7 @@ class _Run:
         kept = [tensor.cpu() for tensor in self.kept]
         weights = [kept[place] for place in self.population.weights + self.population.rules]
         finite = torch.stack([w.reshape(len(w), -1).isfinite().all(1) for w in weights]).all(0)
-        losses = self.losses if self.validation else np.full_like(self.losses, np.nan)
-        diverged = ~finite.numpy() | np.isinf(losses)
+        diverged = ~finite.numpy() | np.isinf(self.losses)
         states = zip(*(tensor.unbind() for tensor in kept), strict=True)
-        return [
-            Outcome(list(tensors), int(steps), float(loss), bool(failed))
-            for tensors, steps, loss, failed in zip(
-                states, self.kept_steps, losses, diverged, strict=True
-            )
-        ]
+        figures = (each.tolist() for each in (self.kept_steps, self.losses, self.errors, diverged))
+        return [Outcome(*each) for each in zip(states, *figures, strict=True)]

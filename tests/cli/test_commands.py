@@ -1,0 +1,114 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from support import TWO_BOXES, two_boxes
+
+from instil.cli.main import main
+
+OWN = ["table.csv", "--rules", "rules.pl", "--target", "label"]
+
+
+@pytest.fixture
+def instil(tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder with a table and its rules."""
+    monkeypatch.chdir(tmp_path)
+    X, y = two_boxes(90)
+    X.insert(3, "label", y)
+    X.assign(colour=["red", "blue", "=1+1"] * 30).to_csv("table.csv", index=False)
+    (tmp_path / "rules.pl").write_text(TWO_BOXES)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["instil", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_check_prints_json_or_a_table(instil):
+    code, out, _ = instil("check", *OWN, "--json")
+    found = json.loads(out)
+    assert (code, found["rows"], found["accuracy"], found["conflicts"]) == (0, 90, 1, 0)
+    assert [rule["line"] for rule in found["rules"]] == [2, 3, 4]
+    assert "100.0% accurate" in instil("check", *OWN)[1]
+
+
+def test_study_writes_a_folder_that_score_reproduces(instil, tmp_path):
+    options = "--methods kbann --degrade flip=0.1:0.3 --repeats 3 --metric macro_f1 --jobs 1"
+    code, out, err = instil("study", *OWN, "--out", "first", *options.split())
+    assert code == 0
+    assert str(tmp_path / "first/report.html") in out
+    assert "18 runs" in err
+    assert len(list((tmp_path / "first/figures").glob("*.svg"))) == 2
+    assert instil("score", "first/runs.csv", "--out", "second")[0] == 0
+    first, second = (pd.read_csv(f"{folder}/scores.csv") for folder in ("first", "second"))
+    pd.testing.assert_frame_equal(first, second)
+    code, _, err = instil("study", *OWN, "--out", "first")
+    assert code == 2
+    assert "--overwrite" in err
+
+
+def test_demo_prints_its_rules_the_verdict_and_the_report(instil, tmp_path):
+    code, out, _ = instil("demo", "--out", "shown")
+    assert code == 0
+    for words in ("worst_radius > 17", "plain", "midpoints", str(tmp_path / "shown/report.html")):
+        assert words in out
+
+
+def test_score_gives_the_published_gains(instil, public_data):
+    runs = pd.read_csv(public_data / "published/runs.csv")
+    runs.query("not (degradation == 'flip' and level == 0.9)").to_csv("published.csv", index=False)
+    assert instil("score", "published.csv", "--out", "scored", "--split", "fixed")[0] == 0
+    gains = pd.read_csv(public_data / "published/gains.csv").merge(
+        pd.read_csv("scored/scores.csv"), on=["dataset", "degradation", "method"]
+    )
+    assert len(gains) == 27
+    assert (gains["gain_x"] - gains["gain_y"]).abs().max() < 0.0002
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "words"),
+    [
+        ({"rules.pl": "p :- colur = red."}, OWN, "Did you mean 'colour'?"),
+        ({"rules.pl": "p :- colour = rde."}, OWN, "Did you mean 'red'?"),
+        ({"rules.pl": "class(pp) :- a > 1."}, OWN, "Did you mean 'p'?"),
+        ({"rules.pl": "p :- a > 1"}, OWN, "rules.pl:1:11: Syntax error"),
+        ({}, ["tabel.csv", *OWN[1:]], "Did you mean 'table.csv'?"),
+        ({}, [*OWN[:2], "rule.pl", *OWN[3:]], "Did you mean 'rules.pl'?"),
+        ({}, [*OWN[:4], "lable"], "Did you mean 'label'?"),
+        ({}, OWN[:1], "needs --rules FILE and --target COLUMN"),
+        ({}, ["irsi"], "Did you mean 'iris'?"),
+        ({"table.csv": ""}, OWN, "empty"),
+        ({"table.csv": "a,label\n"}, OWN, "no rows"),
+        ({"table.csv": "a,label\n1,p\n2,p\n"}, OWN, "a single class"),
+        (
+            {"table.csv": "a,label\n1,p\n2,p\n3,p\n4,q\n", "rules.pl": "p :- a < 4."},
+            OWN,
+            "'q' has 1",
+        ),
+        ({}, [*OWN, "--degrade", "flip=0.1,0.2"], "colons between"),
+        ({}, [*OWN, "--degrade", "flip=low"], "not a list of levels"),
+        ({}, [*OWN, "--logic", "goedl"], "Did you mean 'godel'?"),
+        ({}, [*OWN, "--device", "gpu"], "cannot use the device"),
+        ({}, [*OWN, "--jobs", "0"], "jobs must"),
+        ({}, [*OWN, "--out", "rules.pl"], "it is a file"),
+    ],
+)
+def test_mistakes_exit_2_before_any_training(instil, tmp_path, files, arguments, words):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    code, out, err = instil("study", *arguments)
+    assert (code, out) == (2, "")
+    assert err.startswith("Error: ")
+    assert words in err
+    assert not list(tmp_path.glob("*-study"))
+
+
+def test_check_and_score_start_without_torch():
+    modules = "instil.cli.main, instil.datasets.catalogue, instil.studies.result"
+    script = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
