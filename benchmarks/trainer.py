@@ -25,7 +25,7 @@ from instil.training.rows import Rows
 from instil.training.trainer import Member, Schedule, population_size, train
 
 BATCH, ROUNDS, ROWS = 32, 3, 4000
-STEPS = {"bcw": 1500, "splice": 600, "census": 600}
+STEPS = {"bcw": 600, "splice": 400, "census": 400}
 INJECTORS = {"plain": Plain(), "kins": KINS(), "kill": KILL(), "kbann": KBANN()}
 
 Timed = Callable[[], int]

@@ -94,7 +94,7 @@ def demo(out: Out = Path("instil-demo"), seed: Seed = 0, jobs: Jobs = None) -> N
     is_earlier_demo = saved_settings(out).get("name") == "wdbc" and out.name == "instil-demo"
     degrade = "drop=0.5:0.9:0.95,noise=0.5:1:2,flip=0.1:0.25:0.4"
     study(
-        "wdbc", out=out, overwrite=is_earlier_demo, degrade=degrade, repeats=6, seed=seed, jobs=jobs
+        "wdbc", out=out, overwrite=is_earlier_demo, degrade=degrade, seed=seed, jobs=jobs
     )
 
 

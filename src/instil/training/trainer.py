@@ -20,9 +20,10 @@ Those are few and move slowly, yet their gradient costs more than a small networ
 learning rate is √8 times the network's, and a penalty is taken then too, eightfold.
 """
 
-_LEAST_IMPROVEMENT = 5e-3
+_LEAST_IMPROVEMENT = 3e-4
 _VALIDATION_ROWS_AT_ONCE = 256
-_CACHED_FLOATS = 1_000_000
+_CACHED_FLOATS = 450_000
+_MOST_FLOATS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def train(members: Sequence[Member], schedule: Schedule) -> list[Outcome]:
 def population_size(module: Educated, batch_size: int) -> int:
     """Enough members to share the cost of dispatch, and few enough to stay in the cache."""
     floats = sum(tensor.numel() for tensor in state(module)) * (1 + batch_size / 64)
-    return int(np.clip(_CACHED_FLOATS // floats, 1, 256))
+    return int(max(1, min(np.clip(_CACHED_FLOATS // floats, 32, 256), _MOST_FLOATS // floats)))
 
 
 def _keep_freed_memory() -> None:
@@ -199,7 +200,7 @@ class _Run:
             total += (torch.stack(judged) * weights).sum(-1)
         module.train()
         losses, errors = total.cpu().numpy()
-        improved = due & (losses < self.losses[self.active] * (1 - _LEAST_IMPROVEMENT))
+        improved = due & (losses < self.losses[self.active] - _LEAST_IMPROVEMENT)
         self.losses[self.active[improved]] = losses[improved]
         self.errors[self.active[improved]] = errors[improved]
         self._keep_weights(improved)

@@ -1,0 +1,45 @@
+"""The code in the README and the docs runs as it is written."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from instil import Theory
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), names)
+    assert "instil" in names
+
+
+@pytest.mark.parametrize("rules", [block for page in PAGES for block in blocks(page, "prolog")])
+def test_rules_compile_and_fire(rules):
+    X = pd.DataFrame(
+        {
+            "age": [70, 30, 16],
+            "bmi": [35, 22, 20],
+            "smoker": [True, False, False],
+            "job": ["miner", "clerk", "Fire-fighter"],
+        }
+    )
+    knowledge = Theory.parse(rules).bind(X, ["refer", "approve", "refer"])
+    assert knowledge.truth(X)["refer"].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
