@@ -9,7 +9,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from instil.datasets.catalogue import load_dataset
     from instil.errors import InstilError, InstilNotice
+    from instil.estimators.classifier import RuleClassifier
+    from instil.estimators.features import RuleFeatures
+    from instil.estimators.loading import load
+    from instil.estimators.regressor import RuleRegressor
     from instil.fuzzy.logics import Logic
+    from instil.injectors.concepts import Concepts
     from instil.injectors.kbann import KBANN
     from instil.injectors.kill import KILL
     from instil.injectors.kins import KINS
@@ -22,6 +27,7 @@ if TYPE_CHECKING:
     from instil.tables.reading import read_table
 
 _HOMES = {
+    "Concepts": "injectors.concepts",
     "InstilError": "errors",
     "InstilNotice": "errors",
     "KBANN": "injectors.kbann",
@@ -30,8 +36,12 @@ _HOMES = {
     "Knowledge": "knowledge.knowledge",
     "Logic": "fuzzy.logics",
     "Metric": "robustness.metrics",
+    "RuleClassifier": "estimators.classifier",
+    "RuleFeatures": "estimators.features",
+    "RuleRegressor": "estimators.regressor",
     "StudyResult": "studies.result",
     "Theory": "knowledge.theory",
+    "load": "estimators.loading",
     "load_dataset": "datasets.catalogue",
     "magnitude": "robustness.magnitude",
     "read_table": "tables.reading",
@@ -42,13 +52,18 @@ __all__ = [
     "KBANN",
     "KILL",
     "KINS",
+    "Concepts",
     "InstilError",
     "InstilNotice",
     "Knowledge",
     "Logic",
     "Metric",
+    "RuleClassifier",
+    "RuleFeatures",
+    "RuleRegressor",
     "StudyResult",
     "Theory",
+    "load",
     "load_dataset",
     "magnitude",
     "read_table",

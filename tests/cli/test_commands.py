@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -47,6 +48,14 @@ def test_study_writes_a_folder_that_score_reproduces(instil, tmp_path):
     assert instil("score", "first/runs.csv", "--out", "second")[0] == 0
     first, second = (pd.read_csv(f"{folder}/scores.csv") for folder in ("first", "second"))
     pd.testing.assert_frame_equal(first, second)
+    record = json.loads((tmp_path / "first/study.json").read_text())
+    assert instil("score", "first/runs.csv", "--out", "first", "--overwrite")[0] == 0
+    assert json.loads((tmp_path / "first/study.json").read_text()) == record
+    assert "a &gt; 0.3" in (tmp_path / "first/report.html").read_text()
+    pd.read_csv("first/runs.csv").assign(loss=1).to_csv("own.csv", index=False)
+    assert (
+        "--lower-is-better" in instil("score", "own.csv", "--out", "third", "--metric", "loss")[2]
+    )
     code, _, err = instil("study", *OWN, "--out", "first")
     assert code == 2
     assert "--overwrite" in err
@@ -112,3 +121,36 @@ def test_check_and_score_start_without_torch():
     modules = "instil.cli.main, instil.datasets.catalogue, instil.studies.result"
     script = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_fit_predict_explain_and_export(instil, tmp_path):
+    table = pd.read_csv("table.csv")
+    table.assign(label=table.label.replace("q", "=q")).to_csv("table.csv", index=False)
+    (tmp_path / "rules.pl").write_text("p :- a > 0.3, b < 0.8.\n:- p, colour = blue.")
+    assert instil("fit", *OWN, "--out", "model.instil")[0] == 0
+    code, out, _ = instil("predict", "model.instil", "table.csv")
+    predicted = pd.read_csv(io.StringIO(out))
+    assert (code, list(predicted)) == (0, ["prediction", "p_=q", "p_p"])
+    assert set(predicted["prediction"][table.colour == "blue"]) == {"'=q"}
+    table.iloc[:, ::-1].to_csv("excel.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig")
+    assert instil("predict", "model.instil", "excel.csv", "--out", "answers.csv")[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv("answers.csv"), predicted)
+    text = instil("predict", "model.instil", "table.csv", "--explain")[1]
+    assert "Fired, line 1: p :- a > 0.3, b < 0.8. [a = " in text
+    assert (
+        "would replace an input"
+        in instil("predict", "model.instil", "table.csv", "--out", "table.csv")[2]
+    )
+    assert instil("export", "model.instil", "--out", "model.onnx")[0] == 0
+    assert "not an Instil model" in instil("predict", "model.onnx", "table.csv")[2]
+
+
+def test_regression_from_the_command(instil, public_data):
+    assert json.loads(instil("check", "auto-mpg", "--json")[1])["r2"] > 0.7
+    assert "RMSE" in instil("check", "auto-mpg")[1]
+    assert instil("fit", "auto-mpg", "--out", "model.instil")[0] == 0
+    predicted = pd.read_csv(io.StringIO(instil("predict", "model.instil", "auto-mpg")[1]))
+    assert (list(predicted), len(predicted)) == (["prediction"], 398)
+    code, _, err = instil("study", "auto-mpg", "--methods", "kbann")
+    assert code == 2
+    assert "cannot do regression" in err

@@ -60,7 +60,7 @@ def test_psykis_splice_rules(public_data):
 
 
 def psyki_checks(public_data, name, file, positive):
-    """As written, with each < read as =<, and the built-in theory; and whether the last two agree."""
+    """As written, with each < read as =<, and the built-in theory, which must equal the second."""
     X, y, built_in = load_dataset(name)
     text = (public_data / "theories" / file).read_text()
     written, repaired = (Theory.parse(t, ordered=True) for t in (text, re.sub(" < ", " =< ", text)))
@@ -82,7 +82,18 @@ def test_census_rules(public_data):
 
 
 def test_psykis_poker_rules(public_data):
-    hands = "nothing pair two three straight flush full four straight_flush royal_flush".split()
+    hands = [
+        "nothing",
+        "pair",
+        "two",
+        "three",
+        "straight",
+        "flush",
+        "full",
+        "four",
+        "straight_flush",
+        "royal_flush",
+    ]
     columns = [f"{kind}{card}" for card in range(1, 6) for kind in "SR"]
     X = pd.read_csv(public_data / "poker/poker-hand-training-true.data", names=[*columns, "hand"])
     y = X.pop("hand").map(dict(enumerate(hands)))
@@ -137,3 +148,46 @@ def test_a_download_is_checked_then_cached(tmp_path, monkeypatch):
     with pytest.raises(InstilError, match=r"checksum is wrong.*INSTIL_DATA"):
         files.fetch("toy/toy.data")
     assert [files.fetch("toy/toy.data").read_bytes() for _ in range(2)] == [b"hello"] * 2
+
+
+def test_the_built_in_poker_rules_are_exact(public_data):
+    X, y, theory = load_dataset("poker")
+    check = theory.check(X, y)
+    assert (check.rows, check.correct, check.conflicts) == (25010, 25010, 0)
+
+
+def test_the_promoter_theory_matches_no_row(public_data):
+    X, y, theory = load_dataset("promoters")
+    assert y.value_counts().tolist() == [53, 53]
+    assert theory.check(X, y).uncovered == 106
+
+
+def test_the_built_in_promoter_rules_test_the_published_positions(public_data):
+    X, y, theory = load_dataset("promoters")
+    text = re.sub("%.*", "", (public_data / "promoters/promoters.theory").read_text())
+    bodies = [re.findall(r"p(-\d+)[= ]([acgt])", clause) for clause in text.split(".")]
+    published = [
+        sum(all(dna[int(place) + 50] == base for place, base in body) for dna in X.dna)
+        for body in bodies
+        if body
+    ]
+    assert theory.check(X, y).rules["fires"].tolist()[2:] == published
+
+
+def test_towells_notation(public_data, tmp_path):
+    stops = ("TAA", "TAG", "TGA")
+    lines = [f"EI-stop ::- @{at} '{stop}'." for at in (-3, -4, -5) for stop in stops]
+    lines += [f"IE-stop ::- @{at} `{stop}'." for at in (1, 2, 3) for stop in stops]
+    lines += [
+        "pyramidine-rich :- 6 of (@-15 'YYYYYYYYYY').",
+        "EI :- @-3 'MAGGTRAGT', not(EI-stop).",
+        "IE :- pyramidine-rich, @-3 'YAGG', not(IE-stop).",
+    ]
+    (tmp_path / "splice.theory").write_text("\r\n".join(lines))
+    X, y, built_in = load_dataset("splice")
+    truths = (
+        each.bind(X, y).truth(X) for each in (Theory.read(tmp_path / "splice.theory"), built_in)
+    )
+    pd.testing.assert_frame_equal(*(truth[["EI", "IE"]] for truth in truths))
+    with pytest.raises(InstilError, match="57 letters, and so no middle"):
+        Theory.parse("promoter :- @1 'A'.", dialect="towell").bind(*load_dataset("promoters")[:2])

@@ -117,7 +117,7 @@ def test_fixed_rules_never_move_even_under_weight_decay(neck, moves):
 
 
 def test_mistakes_about_the_host():
-    with pytest.raises(InstilError, match="no layer 'fc3'. Did you mean"):
+    with pytest.raises(InstilError, match=r"no layer 'fc3'\. Did you mean"):
         KINS(at="fc3").inject(Residual(), KNOWLEDGE)
     with pytest.raises(InstilError, match="there are 2 classes"):
         KINS().inject(mlp(10, 3), KNOWLEDGE)(INPUTS, FACTS)

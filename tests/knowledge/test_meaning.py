@@ -53,6 +53,7 @@ PEOPLE = pd.DataFrame(
         ("Bmi is age + 1, Bmi = 11", [1, 0, 0, 0]),
         ("bmi / flag > 0 ; bmi / flag =< 0", [0, 1, 0, 1]),
         ('joined >= "2021-06-01"', [0, 1, 1, 0]),
+        ('"2022-01-01" - joined > 365', [1, 0, 0, 0]),
         ("true", [1, 1, 1, 1]),
         ("false", [0, 0, 0, 0]),
     ],
@@ -164,7 +165,9 @@ def test_a_long_decision_list_gives_the_first_rule_that_fires():
 def test_as_a_predictor_the_first_fired_class_wins_else_the_commonest():
     X, y = pd.DataFrame({"x": [1, 2, 3, 0]}), ["c", "c", "a", "b"]
     knowledge, sample = Theory.parse("b :- x > 2. a :- x > 1.").bind_rows(X, y)
-    assert [knowledge.classes[code] for code in knowledge.conclude(sample.values)] == [*"cabc"]
+    assert [knowledge.classes[code] for code in knowledge.conclude(sample.values).argmax(1)] == [
+        *"cabc"
+    ]
 
 
 def test_psyki_heads_bind_by_name_and_ignore_unused_variables():
@@ -184,8 +187,19 @@ def test_a_helper_whose_heads_end_in_labels_stays_a_helper():
 def test_columns_are_found_by_name_and_an_unseen_category_equals_none():
     knowledge = bind("hit :- job \\= miner, age > 5.", PEOPLE)
     other = PEOPLE.assign(job="pilot", extra=1).iloc[:, ::-1]
-    assert knowledge.truth(other)["hit"].tolist() == [1, 1, 1, 0]
+    with pytest.warns(InstilNotice, match="'job' hold a new category"):
+        assert knowledge.truth(other)["hit"].tolist() == [1, 1, 1, 0]
     assert knowledge.inputs(other).isfinite().all()
+
+
+def test_yes_and_no_keep_their_meaning_however_they_are_spelt():
+    knowledge = bind("hit :- insured. miss :- smoker = no.", PEOPLE)
+    other = PEOPLE.assign(insured=["Yes", False, "0", True], smoker=["y", "NO", 1, "false"])
+    assert knowledge.truth(other).equals(knowledge.truth(PEOPLE))
+
+
+def test_dates_that_are_still_text_are_dates():
+    assert holds('joined > "2020-06-01"', {"joined": ["2020-01-01", "2021-06-01", ""]}) == [0, 1, 0]
 
 
 def test_helpers_are_reported_on_request():
@@ -220,6 +234,12 @@ def test_an_unused_helper_gets_a_notice():
         ("hit :- age => 18.", "age is not true or false"),
         ("hit :- age > 1,000.", "no comma"),
         ("hit :- age > 0,1.", "no comma"),
+        ("hit :- joined >= 2021-01-31.", "compares a date with a number"),
+        ("hit :- joined - 30 > 2021.", "compares a date with a number"),
+        ("hit :- between(age, 0, 17).", "between(Low, High, x)"),
+        ("hit :- job = Fire-fighter.", "quote the name: 'Fire-fighter'"),
+        ("hit :- age = NaN.", "missing(x)"),
+        ("hit :- \\+ class(miss).", "has no rule"),
         ("hit :- job > 3.", "holds text"),
         ("hit :- label = miss.", "is the target"),
         ("hit :- 3 of (smoker, flag).", "whole number up to 2"),

@@ -27,7 +27,7 @@ RULES = pd.DataFrame(
         (4, "class('<b>x</b>') :- x < 0.", "<b>x</b>", 0, 0, np.nan, "never fires"),
     ],
     columns=["line", "rule", "label", "fires", "coverage", "precision", "remark"],
-)
+).assign(kind=["helper", "rule", "rule"], rmse=np.nan)
 
 
 def report(runs, folder, metric=ACCURACY, **extras):

@@ -17,7 +17,7 @@ LEVELS = {"drop": (0.5, 0.9), "flip": (0.1, 0.4)}
 
 def sample_of(X, y):
     schema = Schema.infer(X)
-    return Sample.of(X, y, schema, Target.infer(y))
+    return Sample.of(X, y, schema, Target.of_classes(y))
 
 
 def runs_of(means, *, levels=LEVELS, repeats=10, spread=0.002, metric=ACCURACY, dataset="toy"):

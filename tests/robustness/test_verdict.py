@@ -42,7 +42,7 @@ def test_a_small_lead_is_named_but_not_trusted():
 
 def test_lower_may_be_better_and_the_unit_large():
     text = words(runs_of({"plain": 5000, "mine": 4000}, spread=0, metric=RMSE), RMSE)
-    assert text.startswith("mine beats plain under drop and flip. Best mean rmse: mine")
+    assert text.startswith("mine beats plain under drop and flip. Best mean RMSE: mine")
     assert "4000 for mine and 5000 for plain. Better than plain: mine (-1000," in text
 
 

@@ -56,11 +56,9 @@ def test_the_tables_have_the_documented_columns_and_save(tmp_path):
 
 
 def test_the_same_seed_gives_the_same_runs_on_more_workers_and_spares_global_state():
-    states = lambda: (
-        random.getstate(),
-        np.random.get_state()[1].tolist(),
-        torch.get_rng_state().tolist(),
-    )  # noqa: E731
+    def states():
+        return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+
     options = {"methods": ["kins", "kill", "kbann"], "degrade": {"noise": [0.5]}, "epochs": None}
     before = states()
     runs = study(**options).runs
@@ -92,11 +90,11 @@ def test_test_rows_are_never_seen_in_fitting():
 
         class Recording:
             def inject(self, network, knowledge):
-                seen.append([knowledge.encoder.mean, knowledge.calibration.spread])
+                seen.append([knowledge.encoder.centre, knowledge.calibration.spread])
                 return instil.KINS().inject(network, knowledge)
 
         study(table, methods=[Recording()], split="fixed", repeats=1, degrade=[])
-        return np.concatenate(seen[0])
+        return np.concatenate(seen[-1])
 
     _, test = train_test_split(X.index, test_size=1 / 3, random_state=0, stratify=Y)
     spoilt = X.copy()

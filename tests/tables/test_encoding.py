@@ -42,6 +42,11 @@ def test_a_categorical_type_declares_categories_and_classes():
         (pd.DataFrame({"x": [1, 2]}), ["p", "q", "p"], "X has 2 rows and y has 3"),
         (pd.DataFrame({"x": [1, np.inf]}), ["p", "q"], "'inf' in row 2"),
         (pd.DataFrame([[1, 2]] * 2, columns=["x", "x"]), ["p", "q"], "more than one column"),
+        (
+            pd.DataFrame({"x": [1, 2], "y": [*"pq"]}),
+            pd.Series([*"pq"], name="y"),
+            "holds the target",
+        ),
         (np.ones((2, 1)), ["p", "q"], "must be a pandas DataFrame"),
     ],
 )

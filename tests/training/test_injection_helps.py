@@ -9,10 +9,9 @@ from support import TWO_BOXES, two_boxes
 
 from instil import KBANN, KILL, KINS, Theory
 from instil.injectors.plain import Plain
-from instil.training.prediction import log_probabilities
+from instil.training.methods import Network
 from instil.training.recipe import Recipe
-from instil.training.selection import fit
-from instil.training.tasks import make_task
+from instil.training.tasks import Trial
 
 SEEDS = range(10)
 
@@ -20,16 +19,14 @@ SEEDS = range(10)
 def fitted(injector, rules, tables):
     bound = [Theory.parse(rules).bind_rows(X, y, classes=["p", "q"]) for X, y in tables]
     recipe = Recipe.suited_to(len(tables[0][0]))
-    tasks = [make_task(injector, *pair, recipe, seed) for seed, pair in enumerate(bound)]
-    return [(module, pair[0]) for module, pair in zip(fit(tasks, recipe), bound, strict=True)]
+    trials = [Trial(sample, knowledge, seed) for seed, (knowledge, sample) in enumerate(bound)]
+    return list(Network(injector).fit(trials, recipe))
 
 
 def predictions(injector, rules, tables, X):
+    predictors = fitted(injector, rules, tables)
     return np.array(
-        [
-            log_probabilities(module, knowledge, knowledge.schema.values(X)).argmax(1)
-            for module, knowledge in fitted(injector, rules, tables)
-        ]
+        [each.outputs(each.knowledge.schema.values(X)).argmax(1) for each in predictors]
     )
 
 
@@ -39,9 +36,9 @@ def test_a_misplaced_threshold_moves_to_the_true_one(injector):
     tables = [two_boxes(600, seed) for seed in SEEDS]
     sweep = pd.DataFrame({"a": np.linspace(-1, 2, 301)}).assign(**dict.fromkeys("bcdefghij", 0.0))
     found = []
-    for module, knowledge in fitted(injector, TWO_BOXES.replace("0.3", "0.8"), tables):
+    for predictor in fitted(injector, TWO_BOXES.replace("0.3", "0.8"), tables):
         with torch.no_grad():
-            truth = module.signals(knowledge.encode(sweep))[:, 0]
+            truth = predictor.module.signals(predictor.knowledge.encode(sweep))[:, 0]
         found.append(sweep.a[(truth > 0.5).float().argmax().item()])
     print(np.round(found, 2))
     assert np.mean(found) == pytest.approx(0.3, abs=0.1)

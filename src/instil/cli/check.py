@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from instil.cli.data import Columns, Data, Ordered, Rules, TargetName, load_problem
+from instil.cli.data import Columns, Data, Ordered, Rules, TargetName, Task, load_problem
 
 if TYPE_CHECKING:
     from instil.knowledge.check import Check
@@ -17,11 +17,12 @@ def check(
     target: TargetName = None,
     ordered: Ordered = False,
     columns: Columns = None,
+    task: Task = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show coverage, precision, conflicts and dead rules, with no training."""
     problem = load_problem(data, rules, target, ordered, columns)
-    found = problem.theory.check(problem.X, problem.y)
+    found = problem.theory.check(problem.X, problem.y, task=task)
     if as_json:
         print(json.dumps(found.to_dict() | {"notes": problem.notes}, indent=2))
     else:
@@ -33,10 +34,13 @@ def _show(found: "Check", notes: list[str]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from instil.report.rows import rule_rows
+    from instil.report.rows import rule_rows, score_heading
 
     console = Console(markup=False, highlight=False, emoji=False)
-    numbers = [Column(title, justify="right", no_wrap=True) for title in ("fires", "precision")]
+    numbers = [
+        Column(title, justify="right", no_wrap=True)
+        for title in ("fires", score_heading(found.rules).lower())
+    ]
     table = Table(
         Column("line", justify="right"),
         Column("rule", overflow="fold"),
@@ -47,11 +51,16 @@ def _show(found: "Check", notes: list[str]) -> None:
         show_edge=False,
     )
     for row in rule_rows(found.rules):
-        table.add_row(row.line, row.rule, row.fires, row.precision, row.remark)
+        table.add_row(row.line, row.rule, row.fires, row.score, row.remark)
     console.print(table)
+    quality = (
+        f"have an RMSE of {found.rmse:.4g} and an R² of {found.r2:.3f}"
+        if found.accuracy is None
+        else f"are {found.accuracy:.1%} accurate"
+    )
     print(
-        f"\n{found.rows:,} rows: no rule fires on {found.uncovered:,}, and classes conflict on "
-        f"{found.conflicts:,}.\nAs a predictor, the rules are {found.accuracy:.1%} accurate."
+        f"\n{found.rows:,} rows: no rule fires on {found.uncovered:,}, and rules disagree on "
+        f"{found.conflicts:,}.\nAs a predictor, the rules {quality}."
     )
     for remark in (*found.advice, *notes):
         console.print(remark)

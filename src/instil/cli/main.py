@@ -7,6 +7,7 @@ from typing import Any
 import typer
 
 from instil.cli.check import check
+from instil.cli.models import export, fit, predict
 from instil.cli.studies import demo, score, study
 from instil.errors import InstilError, InstilNotice
 
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, check, study, score):
+for command in (demo, check, study, score, fit, predict, export):
     app.command()(command)
 
 

@@ -14,6 +14,7 @@ from instil.cli.data import (
     Rules,
     Seed,
     TargetName,
+    Task,
     load_problem,
     split_names,
 )
@@ -33,6 +34,7 @@ def study(
     target: TargetName = None,
     ordered: Ordered = False,
     columns: Columns = None,
+    task: Task = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The results' folder.  [default: DATA-study]")
     ] = None,
@@ -45,7 +47,9 @@ def study(
         Option(metavar="A,B=L:L", help="Among drop, noise and flip: drop,flip=0.1:0.2. Or none."),
     ] = None,
     repeats: Annotated[int | None, Option(metavar="N", help="[default: 10]")] = None,
-    metric: Annotated[str, Option(help="accuracy, balanced_accuracy or macro_f1.")] = "accuracy",
+    metric: Annotated[
+        str | None, Option(help="accuracy, balanced_accuracy or macro_f1; r2 or rmse.")
+    ] = None,
     preset: Annotated[str, Option(help="default, or paper for the published design.")] = "default",
     split: Annotated[str | None, Option(help="fresh for each repeat, or fixed.")] = None,
     logic: LogicName = "godel",
@@ -76,6 +80,7 @@ def study(
         preset=preset,
         split=split,
         logic=logic,
+        task=task,
         seed=seed,
         jobs=jobs,
         name=problem.name,
@@ -93,9 +98,7 @@ def demo(out: Out = Path("instil-demo"), seed: Seed = 0, jobs: Jobs = None) -> N
     print(f"Do these rules help to diagnose breast tumours?\n\n{load_dataset('wdbc').theory}\n")
     is_earlier_demo = saved_settings(out).get("name") == "wdbc" and out.name == "instil-demo"
     degrade = "drop=0.5:0.9:0.95,noise=0.5:1:2,flip=0.1:0.25:0.4"
-    study(
-        "wdbc", out=out, overwrite=is_earlier_demo, degrade=degrade, seed=seed, jobs=jobs
-    )
+    study("wdbc", out=out, overwrite=is_earlier_demo, degrade=degrade, seed=seed, jobs=jobs)
 
 
 def score(
@@ -105,9 +108,10 @@ def score(
     metric: Annotated[
         str | None, Option(help="The column to score.  [default: the study's, or accuracy]")
     ] = None,
-    lower_is_better: Annotated[
-        bool, Option("--lower-is-better", help="For a metric of your own, such as a loss.")
-    ] = False,
+    higher_is_better: Annotated[
+        bool | None,
+        Option("--higher-is-better/--lower-is-better", help="For a metric of your own."),
+    ] = None,
     split: Annotated[
         str | None, Option(help="fresh or fixed: whether the repeats had splits of their own.")
     ] = None,
@@ -118,6 +122,7 @@ def score(
     """Make the scores and the report from a table of runs, whoever made it."""
     from instil.errors import look_up
     from instil.robustness.metrics import METRICS, Metric
+    from instil.robustness.runs import check_runs
     from instil.studies.result import StudyResult, saved_settings
     from instil.tables.reading import read_table
 
@@ -131,11 +136,15 @@ def score(
     ratio = (
         look_up("split", split, ratios) if split else saved.get("test_to_train", ratios["fresh"])
     )
-    own = saved.get("metric", {"name": "accuracy", "higher_is_better": True})
+    own = saved.get("metric", {"name": "r2" if "r2" in table else "accuracy"})
     name = metric or own["name"]
-    higher = not lower_is_better and (name != own["name"] or own["higher_is_better"])
-    chosen = METRICS.get(name) or Metric(name, METRICS["accuracy"].function, higher)
-    result = StudyResult.of_runs(table, chosen, ratio, saved.get("notes", ()))
+    if higher_is_better is None and name == own["name"]:
+        higher_is_better = own.get("higher_is_better")
+    chosen = METRICS.get(name) or Metric(name, METRICS["accuracy"].function, bool(higher_is_better))
+    table = check_runs(table, chosen)
+    if name not in METRICS and higher_is_better is None:
+        raise InstilError(f"Say what a good {name!r} is: --higher-is-better or --lower-is-better.")
+    result = StudyResult.of(table, chosen, saved | {"test_to_train": ratio})
     _present(result, result.save(out, overwrite=overwrite))
 
 

@@ -69,6 +69,20 @@ BUILT_IN = {
         _FROM_THE_SAME_DATA,
         (32, 16),
     ),
+    "promoters": BuiltIn(
+        tables.promoters,
+        "region",
+        "Promoters: C. Harley, R. Reynolds and M. Noordewier (UCI, CC BY 4.0)",
+    ),
+    "poker": BuiltIn(
+        tables.poker, "hand", "Poker hands: R. Cattral and F. Oppacher (UCI, CC BY 4.0)"
+    ),
+    "auto-mpg": BuiltIn(
+        tables.auto_mpg,
+        "mpg",
+        "Fuel use of cars: StatLib and R. Quinlan (UCI, CC BY 4.0)",
+        "The rules' constants were rounded from a fit to all 398 rows, which flatters them.",
+    ),
 }
 
 

@@ -16,6 +16,18 @@ _FILES = {
         "molecular-biology/splice-junction-gene-sequences",
         "ebbae10c85d3c285e2a2489a37e42bc2ee8d91d15005e391a9962fa3389a114f",
     ),
+    "promoters/promoters.data": (
+        "molecular-biology/promoter-gene-sequences",
+        "edd5f6f266ee04a78d4a8d88594e335fb8b5e8f204e63244eec3c2a9e5befd9d",
+    ),
+    "poker/poker-hand-training-true.data": (
+        "poker",
+        "37becdf87d5f8cbf2b91d6471e965a25b86cb4a6d878c0f94a4025969fca464f",
+    ),
+    "auto-mpg/auto-mpg.data": (
+        "auto-mpg",
+        "48b830e11feee5572525f8f1691ddb9d38d3d7b7063edcd8fca672c2a5e17d8d",
+    ),
     "census/adult.data": (
         "adult",
         "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",

@@ -51,5 +51,28 @@ def census() -> pd.DataFrame:
     )
 
 
+def promoters() -> pd.DataFrame:
+    table = _read("promoters/promoters.data", "region name dna")
+    region = table["region"].map({"+": "promoter", "-": "other"})
+    return pd.DataFrame({"dna": table["dna"].str.strip(), "region": region})
+
+
+def poker() -> pd.DataFrame:
+    cards = " ".join(f"suit{card} rank{card}" for card in range(1, 6))
+    table = _read("poker/poker-hand-training-true.data", f"{cards} hand")
+    hands = (
+        "nothing one_pair two_pairs three_of_a_kind straight flush full_house four_of_a_kind "
+        "straight_flush royal_flush"
+    )
+    return table.assign(hand=pd.Categorical.from_codes(table["hand"], hands.split()))
+
+
+def auto_mpg() -> pd.DataFrame:
+    columns = "mpg cylinders displacement horsepower weight acceleration model_year origin name"
+    table = _read("auto-mpg/auto-mpg.data", columns, sep=r"\s+", na_values="?")
+    origin = table["origin"].map({1: "USA", 2: "Europe", 3: "Japan"})
+    return table.drop(columns="name").assign(origin=origin)
+
+
 def _read(name: str, columns: str, **options: object) -> pd.DataFrame:
     return pd.read_csv(fetch(name), names=columns.split(), skipinitialspace=True, **options)

@@ -15,8 +15,6 @@ from instil.knowledge.circuit import GATES, Circuit, is_negated, literal_of, nod
 from instil.knowledge.facts import Layout
 from instil.knowledge.knowledge import Knowledge
 
-_CELLS_PER_BLOCK = 1_000_000
-
 
 class FixedReading(Stackable):
     """Facts `[rows, facts]` to the truth of some literals `[rows, literals]`, as written."""
@@ -37,7 +35,6 @@ class FixedReading(Stackable):
         self.share("signs", [-1 if is_negated(atom) else 1 for atom in atoms], torch.float32)
         self.gates = Gates(circuit, atoms, gates, literals, logic, trainable=False)
         self.known = Known(circuit, literals, always=logic.counts_near_misses)
-        self._block_rows = max(64, _CELLS_PER_BLOCK // (1 + len(atoms) + len(gates)))
 
     def forward(self, facts: Tensor) -> Tensor:
         if not isinstance(facts, Tensor) or facts.dim() != 2 or facts.shape[1] != self.width:
@@ -45,9 +42,6 @@ class FixedReading(Stackable):
                 f"The rules read {self.width} facts for each row. Pass knowledge.encode(X), from "
                 "the same knowledge that was injected."
             )
-        return torch.cat([self._read(block) for block in facts.split(self._block_rows)])
-
-    def _read(self, facts: Tensor) -> Tensor:
         truths, signs = facts.T[self.ramp].clamp(min=0), self.signs.unsqueeze(-1)
         # An unknown atom makes neither itself nor its negation true.
         atoms = (truths * signs + (signs < 0)) * facts.T[self.exact].abs()
@@ -131,7 +125,7 @@ def fuzzy_truth(
     knowledge: Knowledge, values: np.ndarray, literals: Sequence[int], logic: str | Logic
 ) -> np.ndarray:
     reading = FixedReading(knowledge.circuit, literals, as_logic(logic))
-    blocks = np.array_split(values, 1 + len(values) * reading.width // _CELLS_PER_BLOCK)
+    blocks = knowledge.blocks(values)
     return torch.cat([reading(torch.from_numpy(knowledge.facts(rows))) for rows in blocks]).numpy()
 
 

@@ -2,15 +2,15 @@
 
 from abc import ABC, abstractmethod
 from copy import copy
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import torch
 from torch import Tensor, nn
 
 from instil.errors import InstilError
 from instil.fuzzy.stackable import Stackable
+from instil.injectors.outputs import NumberOutputs, outputs_for
 from instil.knowledge.knowledge import Knowledge
-from instil.tables.target import UNLABELLED
 
 
 class Injector(Protocol):
@@ -18,19 +18,29 @@ class Injector(Protocol):
         """A new module with `forward(x, facts)` and `loss(x, y, facts)`."""
 
 
+def check_bound(knowledge: object) -> None:
+    if not isinstance(knowledge, Knowledge):
+        raise InstilError(
+            f"inject(network, knowledge) got a {type(knowledge).__name__} for its knowledge. "
+            "Get that from theory.bind(X, y)."
+        )
+
+
 class Educated(Stackable, ABC):
     """Users call `forward`, `loss` and `predict_proba`, with the facts of `Knowledge.encode`.
 
-    The trainer calls their stages apart, each as seldom as it can: `prepare` and `targets` once
-    for a data set, `read` and `penalty` once for several batches, and `objective` for each.
+    The trainer calls their stages apart, each as seldom as it can: `prepare` once for a data
+    set, `read` and `penalty` once for several batches, and `objective` for each.
     """
 
     reads_facts = True
-    wants_unlabelled_rows = False
+    predicts_from_facts = True
+    learns_from_unlabelled = False
+    wants_recombined_rows = False
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, knowledge: Knowledge) -> None:
         super().__init__()
-        self.classes = classes
+        self.outputs = outputs_for(knowledge)
 
     @abstractmethod
     def prepare(self, facts: Tensor) -> Tensor:
@@ -41,12 +51,12 @@ class Educated(Stackable, ABC):
         return prepared
 
     @abstractmethod
-    def log_proba(self, x: Tensor, signals: Tensor) -> Tensor:
-        """`[..., classes, rows]`."""
+    def predict(self, x: Tensor, signals: Tensor) -> Tensor:
+        """Log-probabilities or numbers, before any constraint: `[..., outputs, rows]`."""
 
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
         """Each member's loss on a batch: `[...]`."""
-        return cross_entropy(self.log_proba(x, signals), targets)
+        return self.outputs.loss(self.predict(x, signals), targets)
 
     def penalty(self) -> Tensor | float:
         """The part of the loss that no row affects: `[...]`."""
@@ -54,9 +64,8 @@ class Educated(Stackable, ABC):
 
     def judge(self, x: Tensor, signals: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Each held-out row's loss, by which training stops, and its error: both `[..., rows]`."""
-        log_proba, targets = self.log_proba(x, signals), targets.mT
-        missed = log_proba < log_proba.amax(-2, keepdim=True)
-        return -(log_proba * targets).sum(-2), (missed * targets).sum(-2)
+        predictions, outputs = self.predict(x, signals), self.outputs
+        return outputs.losses(predictions, targets).sum(-2), outputs.errors(predictions, targets)
 
     def candidates(self) -> list[Self]:
         """Variants for the trainer to choose among. They differ only in saved buffers.
@@ -78,26 +87,17 @@ class Educated(Stackable, ABC):
         """The parameters that the trainer's weight decay shrinks: no bias, and no threshold."""
         return [p for name, p in self.named_parameters() if p.dim() > 1 and "bias" not in name]
 
-    def targets(self, y: Tensor) -> Tensor:
-        """One-hot `[rows, classes]`, scaled so that a loss is a mean over the labelled rows."""
-        if y.is_floating_point() or y.dim() != 1 or ((y < UNLABELLED) | (y >= self.classes)).any():
-            raise InstilError(
-                f"y must hold, for each row, a class's position from 0 to {self.classes - 1}, or "
-                "-1 for no label. knowledge.labels(y) gives that."
-            )
-        one_hot = (y.unsqueeze(-1) == torch.arange(self.classes, device=y.device)).float()
-        return one_hot * (len(y) / one_hot.sum().clamp(min=1))
-
     def signals(self, facts: Tensor) -> Tensor:
         return self.read(self.prepare(facts))
 
     def loss(self, x: Tensor, y: Tensor, facts: Tensor) -> Tensor:
-        return self.objective(x, self.signals(facts), self.targets(y)) + self.penalty()
+        if len(y) != len(facts):
+            raise InstilError(f"y has {len(y)} rows, and facts {len(facts)}. Pass the same rows.")
+        return self.objective(x, self.signals(facts), self.outputs.targets(y)) + self.penalty()
 
-    def predict_proba(self, x: Tensor, facts: Tensor) -> Tensor:
+    def predict_proba(self, x: Tensor, facts: Any = None) -> Tensor:
         """`[rows, classes]`, whether the network ends in logits, a softmax or one output."""
-        return self.log_proba(x, self.signals(facts)).exp().mT
-
-
-def cross_entropy(log_proba: Tensor, targets: Tensor) -> Tensor:
-    return (log_proba * targets.mT).sum((-2, -1)) * (-1 / targets.shape[-2])
+        if isinstance(self.outputs, NumberOutputs):
+            raise InstilError("A regression has no probabilities. Call the module itself.")
+        signals = self.signals(facts) if self.predicts_from_facts else facts
+        return self.outputs.present(self.predict(x, signals).mT, facts).softmax(1)

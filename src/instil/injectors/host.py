@@ -1,6 +1,7 @@
 """A private copy of the network that knowledge is injected into."""
 
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 
 import torch
@@ -10,11 +11,12 @@ from instil.errors import InstilError
 from instil.fuzzy.stackable import Stackable
 from instil.injectors.activations import LastActivation
 from instil.injectors.widening import Widening
+from instil.tables.target import Target
 
 
 class Host(Stackable):
     def __init__(
-        self, network: nn.Module, classes: int, at: str | None = None, extra_inputs: int = 0
+        self, network: nn.Module, target: Target, at: str | None = None, extra_inputs: int = 0
     ) -> None:
         super().__init__()
         if not isinstance(network, nn.Module):
@@ -22,7 +24,7 @@ class Host(Stackable):
                 f"inject(network, knowledge) needs a torch.nn.Module first, not "
                 f"{type(network).__name__}."
             )
-        self.classes = classes
+        self.target = target
         self.network = deepcopy(network)
         self.widening = Widening(self.network, at, extra_inputs) if extra_inputs else None
         self.training = network.training
@@ -31,27 +33,45 @@ class Host(Stackable):
     def is_stackable(self) -> bool:
         return isinstance(self.network, Stackable)
 
-    def forward(self, x: Tensor, *extra: Tensor) -> tuple[Tensor, Tensor]:
-        """The network's own output, and its logits as `[..., classes, rows]`."""
-        with self.widening.feeding(*extra) if self.widening else nullcontext():
+    def forward(self, x: Tensor, *extra: Tensor) -> tuple[Tensor]:
+        """The network's logits or number, as `[..., outputs, rows]`."""
+        with self._feeding(extra):
             if self.is_stackable:
-                output = self.network(x)
-                return output, output.mT
-            with LastActivation() as activation:
-                output = self.network(x)
-        return output, per_class(activation.logits(output), self.classes)
+                return (self.network(x).mT,)
+            return (raw_outputs(lambda: self.network(x), self.target),)
+
+    def output(self, x: Tensor, *extra: Tensor, change: Callable[[Tensor], Tensor]) -> Tensor:
+        """The network's output in its own form, had its logits or number been changed."""
+        with self._feeding(extra), LastActivation() as activation:
+            output = self.network(x)
+        _by_output(output, self.target)
+        if self.target.is_numeric:
+            return change(output)
+        return activation.with_logits(output, change(activation.logits(output)))
+
+    def _feeding(self, extra: tuple[Tensor, ...]) -> AbstractContextManager[None]:
+        return self.widening.feeding(*extra) if self.widening else nullcontext()
 
 
-def per_class(logits: Tensor, classes: int) -> Tensor:
-    """A network's logits as `[classes, rows]`. One logit is the second of two classes."""
-    if not isinstance(logits, Tensor):
-        raise InstilError(f"The network must return one tensor, not a {type(logits).__name__}.")
-    logits = logits.unsqueeze(-1) if logits.dim() == 1 else logits
-    if logits.shape[1:] == (1,) and classes == 2:
-        logits = torch.cat([torch.zeros_like(logits), logits], dim=-1)
-    if logits.shape[1:] != (classes,):
+def raw_outputs(run: Callable[[], Tensor], target: Target) -> Tensor:
+    """Run a network, and undo any softmax or sigmoid that ends a classifier: `[outputs, rows]`."""
+    with LastActivation() as activation:
+        output = run()
+    _by_output(output, target)
+    return _by_output(output if target.is_numeric else activation.logits(output), target)
+
+
+def _by_output(output: Tensor, target: Target) -> Tensor:
+    """One logit is the second of two classes."""
+    if not isinstance(output, Tensor):
+        raise InstilError(f"The network must return one tensor, not a {type(output).__name__}.")
+    output = output.unsqueeze(-1) if output.dim() == 1 else output
+    if output.shape[1:] == (1,) and target.outputs == 2:
+        output = torch.cat([torch.zeros_like(output), output], dim=-1)
+    if output.shape[1:] != (target.outputs,):
+        wanted = "is one number" if target.is_numeric else f"are {target.outputs} classes"
         raise InstilError(
-            f"The network's output has the shape {tuple(logits.shape)}, and there are {classes} "
-            "classes. Give its last layer one output for each class."
+            f"The network's output has the shape {tuple(output.shape)}, and there {wanted} to "
+            f"predict. Give its last layer {target.outputs} outputs."
         )
-    return logits.mT
+    return output.mT

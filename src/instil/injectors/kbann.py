@@ -12,7 +12,7 @@ from instil.fuzzy.gates import per_literal
 from instil.fuzzy.logics import LOGICS
 from instil.fuzzy.reading import Leaves
 from instil.fuzzy.stackable import Stackable, affine
-from instil.injectors.educated import Educated
+from instil.injectors.educated import Educated, check_bound
 from instil.injectors.mlp import glorot
 from instil.injectors.units import build_units
 from instil.injectors.wiring import Block, wire
@@ -44,12 +44,17 @@ class KBANN:
         if not self.regularisation >= 0:
             raise InstilError(f"regularisation must be 0 or more, not {self.regularisation}.")
 
-    def inject(self, network: Any = None, knowledge: Knowledge | None = None) -> "KbannNetwork":
+    def inject(self, network: Any = None, knowledge: Any = None) -> "KbannNetwork":
         """Call it as `inject(knowledge)` or `inject(None, knowledge)`."""
         if knowledge is None:
             network, knowledge = None, network
-        if network is not None or not isinstance(knowledge, Knowledge):
-            raise InstilError("KBANN builds its own network. Call it as inject(None, knowledge).")
+        if network is not None:
+            raise InstilError("KBANN builds its own network. Call it as inject(knowledge).")
+        check_bound(knowledge)
+        if knowledge.target.is_numeric:
+            raise InstilError(
+                "KBANN's outputs are truths, so it cannot do regression. Use KINS or KILL."
+            )
         return KbannNetwork(knowledge, self)
 
 
@@ -60,7 +65,7 @@ class KbannNetwork(Educated):
     order: Tensor
 
     def __init__(self, knowledge: Knowledge, settings: KBANN) -> None:
-        super().__init__(len(knowledge.classes))
+        super().__init__(knowledge)
         self.regularisation = settings.regularisation
         self.inputs = knowledge.encoder.width
         circuit, literals = knowledge.circuit, knowledge.class_literals
@@ -69,13 +74,13 @@ class KbannNetwork(Educated):
         self.levels = wire(units, settings.hidden, len(self.leaves.literals), self.inputs)
         self.blocks = nn.ModuleList(_Moving(b) for level in self.levels for b in level.blocks)
         outputs = [unit for level in self.levels for unit in level.outputs]
-        order = sorted(range(self.classes), key=lambda place: outputs[place].label or 0)
+        order = sorted(range(self.outputs.count), key=lambda place: outputs[place].label or 0)
         self._in_order = order == sorted(order)
         self.share("order", order, torch.long)
         self.share("vetoes", [outputs[place].veto for place in order], torch.float32)
 
     def forward(self, x: Tensor, facts: Tensor) -> Tensor:
-        return self._logits(x, self.signals(facts)).mT
+        return self.outputs.present(self._logits(x, self.signals(facts)).mT, facts)
 
     def prepare(self, facts: Tensor) -> Tensor:
         return self.leaves.prepare(facts)
@@ -90,7 +95,7 @@ class KbannNetwork(Educated):
             raise InstilError(
                 f"KBANN reads {self.inputs} inputs, not {x.shape[-1]}. Pass knowledge.inputs(X)."
             )
-        leaves, vetoes = signals.mT.tensor_split([-self.classes], dim=-2)
+        leaves, vetoes = signals.mT.tensor_split([-self.outputs.count], dim=-2)
         weights = (block() for block in self.blocks)
         activations, outputs = [leaves], []
         for level in self.levels:
@@ -106,7 +111,7 @@ class KbannNetwork(Educated):
         logits = torch.cat([*outputs, logits], dim=-2) if outputs else logits
         return (logits if self._in_order else logits.index_select(-2, self.order)) + vetoes
 
-    def log_proba(self, x: Tensor, signals: Tensor) -> Tensor:
+    def predict(self, x: Tensor, signals: Tensor) -> Tensor:
         return nn.functional.logsigmoid(self._logits(x, signals)).log_softmax(-2)
 
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """KILL: rules as a cost during training (Magnini, Ciatto and Omicini, 2022)."""
 
+from abc import ABC
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,8 +10,9 @@ from torch import Tensor, nn
 from instil.errors import InstilError, look_up
 from instil.fuzzy.logics import Logic, as_logic
 from instil.fuzzy.reading import FixedReading, Known
-from instil.injectors.educated import Educated, cross_entropy
-from instil.injectors.host import Host
+from instil.fuzzy.values import ValueReading
+from instil.injectors.educated import check_bound
+from instil.injectors.hosted import Hosted
 from instil.knowledge.knowledge import Knowledge
 
 WEIGHTS = (1.0, 0.1)
@@ -24,7 +26,8 @@ class KILL:
     With rule truth T and class probability p, the `penalty` form adds weight × -T·log p
     (`sufficient`: the rule as written), weight × -(1 - T)·log(1 - p) (`necessary`), or `both`.
     It needs no label. The published `lambda` form trains on p·(1 + weight·max(0, p - T)),
-    renormalised. A class with no rule is free.
+    renormalised. A class with no rule is free. In regression the penalty is weight × T × the
+    squared distance from the rules' number.
     """
 
     form: str = "penalty"
@@ -46,62 +49,83 @@ class KILL:
             raise InstilError("The lambda form has no direction. Use form='penalty' to choose one.")
 
     def inject(self, network: nn.Module, knowledge: Knowledge) -> "KillNetwork":
-        return KillNetwork(Host(network, len(knowledge.classes)), knowledge, self)
+        check_bound(knowledge)
+        if not knowledge.target.is_numeric:
+            return KillClassifier(network, knowledge, self)
+        if (self.form, self.direction) != ("penalty", "sufficient"):
+            raise InstilError("In regression, KILL has one form and direction. Leave both unset.")
+        return KillRegressor(network, knowledge, self)
 
 
-class KillNetwork(Educated):
-    has_rule: Tensor
+class KillNetwork(Hosted, ABC):
+    """Its `network` needs no rules to predict."""
+
     weight: Tensor
 
-    def __init__(self, host: Host, knowledge: Knowledge, settings: KILL) -> None:
-        super().__init__(host.classes)
-        self.host = host
+    def __init__(self, network: nn.Module, knowledge: Knowledge, settings: KILL) -> None:
+        super().__init__(network, knowledge)
         self.settings = settings
-        self.register_buffer(
-            "weight", torch.tensor(1.0 if settings.weight is None else float(settings.weight))
+        weight = WEIGHTS[0] if settings.weight is None else float(settings.weight)
+        self.register_buffer("weight", torch.tensor(weight))
+        self.learns_from_unlabelled = settings.form == "penalty" and weight > 0
+        # Mixing the cells of two images or sequences would make nonsense.
+        self.wants_recombined_rows = (
+            settings.recombine and self.learns_from_unlabelled and self.host.is_stackable
         )
-        self.wants_unlabelled_rows = (
-            settings.recombine and settings.form == "penalty" and settings.weight != 0
-        )
+
+    def candidates(self) -> list[Self]:
+        if self.settings.weight is not None or self.settings.form == "lambda":
+            return [self]
+        return [self.variant(weight=weight) for weight in WEIGHTS]
+
+
+class KillClassifier(KillNetwork):
+    has_rule: Tensor
+
+    def __init__(self, network: nn.Module, knowledge: Knowledge, settings: KILL) -> None:
+        super().__init__(network, knowledge, settings)
         circuit, literals = knowledge.circuit, knowledge.class_literals
         self.rules = FixedReading(circuit, literals, as_logic(settings.logic))
         self.known = Known(circuit, literals)
-        self.share("has_rule", [k in circuit.classes for k in range(self.classes)], torch.float32)
+        self.share("has_rule", [k in circuit.classes for k in range(len(literals))], torch.float32)
 
-    @property
-    def network(self) -> nn.Module:
-        """The trained network, which needs no rules to predict."""
-        return self.host.network
-
-    def forward(self, x: Tensor, facts: Tensor | None = None) -> Tensor:
-        return self.host(x)[0]
-
+    @torch.no_grad()
     def prepare(self, facts: Tensor) -> Tensor:
         """How true each class's rules are, then how false; where unknown, they are neither."""
         truth = self.rules(facts)
         return torch.cat([truth, (1 - truth) * self.known(facts) * self.has_rule], dim=1)
 
-    def log_proba(self, x: Tensor, signals: Tensor) -> Tensor:
-        return self.host(x)[1].log_softmax(-2)
-
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
-        log_proba = self.log_proba(x, signals)
+        log_proba = self.predict(x, signals)
         truth, falsity = signals.mT.contiguous().chunk(2, dim=-2)
-        form, direction, weight = self.settings.form, self.settings.direction, self.weight
-        if form == "lambda":
+        direction, weight = self.settings.direction, self.weight
+        if self.settings.form == "lambda":
             cost = (log_proba.exp() - (1 - falsity)).relu() * weight[..., None, None]
-            return cross_entropy((log_proba + (1 + cost).log()).log_softmax(-2), targets)
-        loss = cross_entropy(log_proba, targets)
+            return self.outputs.loss((log_proba + (1 + cost).log()).log_softmax(-2), targets)
+        loss = self.outputs.loss(log_proba, targets)
         if direction != "necessary":
             loss = loss + weight * _unmet(log_proba, truth).mean(-1)
         if direction != "sufficient":
             loss = loss - weight * (falsity * _log_of_rest(log_proba)).sum(-2).mean(-1)
         return loss
 
-    def candidates(self) -> list[Self]:
-        if self.settings.weight is not None or self.settings.form == "lambda":
-            return [self]
-        return [self.variant(weight=weight) for weight in WEIGHTS]
+
+class KillRegressor(KillNetwork):
+    def __init__(self, network: nn.Module, knowledge: Knowledge, settings: KILL) -> None:
+        super().__init__(network, knowledge, settings)
+        self.rules = ValueReading(knowledge.circuit, as_logic(settings.logic), trainable=False)
+
+    @torch.no_grad()
+    def prepare(self, facts: Tensor) -> Tensor:
+        """The rules' number as a label, whose weight is how far they cover the row."""
+        covered_value, coverage = self.rules(self.rules.prepare(facts)).unbind(-1)
+        return torch.stack([covered_value / coverage.clamp(min=_TINY), coverage], dim=1)
+
+    def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
+        numbers = self.predict(x, signals)
+        return self.outputs.loss(numbers, targets) + self.weight * self.outputs.loss(
+            numbers, signals
+        )
 
 
 def _unmet(log_proba: Tensor, truth: Tensor) -> Tensor:

@@ -4,16 +4,20 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
+from instil.errors import InstilError
 from instil.fuzzy.logics import Logic, as_logic
 from instil.fuzzy.reading import TrainableReading
-from instil.injectors.educated import Educated
-from instil.injectors.host import Host
+from instil.fuzzy.values import ValueReading
+from instil.injectors.educated import check_bound
+from instil.injectors.hosted import Hosted
 from instil.knowledge.knowledge import Knowledge
 
 
 @dataclass(frozen=True)
 class KINS:
     """Joins the truth of each class's rules to the inputs of one layer.
+
+    In regression, it joins the rules' value and how far they cover the row.
 
     The new weights start at zero, so the network's output is unchanged until it trains.
     """
@@ -30,30 +34,35 @@ class KINS:
         as_logic(self.logic)
 
     def inject(self, network: nn.Module, knowledge: Knowledge) -> "KinsNetwork":
-        circuit = knowledge.circuit
-        literals = [*circuit.classes.values(), *(circuit.helpers.values() if self.helpers else ())]
-        host = Host(network, len(knowledge.classes), self.at, extra_inputs=len(literals))
-        rules = TrainableReading(circuit, literals, as_logic(self.logic), self.trainable)
-        return KinsNetwork(host, rules)
+        check_bound(knowledge)
+        return KinsNetwork(network, knowledge, self)
 
 
-class KinsNetwork(Educated):
-    def __init__(self, host: Host, rules: TrainableReading) -> None:
-        super().__init__(host.classes)
-        self.host = host
+class KinsNetwork(Hosted):
+    def __init__(self, network: nn.Module, knowledge: Knowledge, settings: KINS) -> None:
+        circuit, logic = knowledge.circuit, as_logic(settings.logic)
+        literals = [
+            *circuit.classes.values(),
+            *(circuit.helpers.values() if settings.helpers else ()),
+        ]
+        rules: ValueReading | TrainableReading
+        if circuit.values:
+            if settings.helpers:
+                raise InstilError("KINS joins helpers only in classification. Drop helpers=True.")
+            rules, width = ValueReading(circuit, logic, settings.trainable), 2
+        else:
+            rules, width = (
+                TrainableReading(circuit, literals, logic, settings.trainable),
+                len(literals),
+            )
+        super().__init__(network, knowledge, settings.at, extra_inputs=width)
         self.rules = rules
-
-    def forward(self, x: Tensor, facts: Tensor) -> Tensor:
-        return self.host(x, self.signals(facts))[0]
 
     def prepare(self, facts: Tensor) -> Tensor:
         return self.rules.prepare(facts)
 
     def read(self, prepared: Tensor) -> Tensor:
         return self.rules(prepared)
-
-    def log_proba(self, x: Tensor, signals: Tensor) -> Tensor:
-        return self.host(x, signals)[1].log_softmax(-2)
 
     def rule_parameters(self) -> list[nn.Parameter]:
         return list(self.rules.parameters())

@@ -26,6 +26,9 @@ class Builder:
     def constant(self, value: float) -> int:
         return self._add(Node(Op.CONSTANT, constants=(value,)))
 
+    def prediction(self) -> int:
+        return self._add(Node(Op.PREDICTION))
+
     def value_of(self, number: int) -> float | None:
         node = self.nodes[number]
         return node.constants[0] if node.op is Op.CONSTANT else None

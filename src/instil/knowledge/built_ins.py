@@ -5,7 +5,7 @@ from instil.knowledge.builder import Builder
 from instil.knowledge.circuit import Op
 from instil.knowledge.names import spelling
 from instil.language.source import Mistake
-from instil.language.syntax import Call, Operation, Term, is_operation
+from instil.language.syntax import Call, Name, Number, Operation, Term, is_operation
 from instil.tables.schema import Schema
 from instil.tables.sequences import letters_meant, position_name, positions
 
@@ -26,11 +26,25 @@ def misused(call: Call) -> Mistake:
     return Mistake(f"Use {call.name.text} like this: {USAGE[call.name.text]}.", call.span)
 
 
+def membership(goal: Term, lists_columns: bool) -> Term:
+    """`x in [...]` tests a set, except that PSyKE prints its ranges that way too."""
+    operator, members = "not_in" if is_operation(goal, "not_in") else "in", goal.parts[1].parts
+    if lists_columns and len(members) == 2 and all(isinstance(end, Number) for end in members):
+        return Call(Name(operator), goal.parts, span=goal.span)
+    inside = Operation("in", goal.parts, span=goal.span)
+    return inside if operator == "in" else Operation("not", (inside,), span=goal.span)
+
+
 def range_test(call: Call, lists_columns: bool) -> Term:
     """`between`, and PSyKE's `in` and `not_in`, written as comparisons."""
     name, arguments = call.name.text, call.arguments
     if name == "between" and len(arguments) == 3:
         low, high, value = arguments
+        is_reversed = (
+            isinstance(low, Number) and isinstance(high, Number) and low.value > high.value
+        )
+        if is_reversed or (isinstance(high, Number) and isinstance(value, Number)):
+            raise misused(call)
     elif name in ("in", "not_in") and not lists_columns:
         raise Mistake(
             f"{name}(...) tests a range only in PSyKE's clauses, whose heads list the columns. "

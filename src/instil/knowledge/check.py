@@ -1,35 +1,37 @@
 """How rules do on a table, with no training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from instil.knowledge.circuit import TRUE, Circuit, Op, Rule, negate, node_of
+from instil.errors import InstilError, listed
+from instil.knowledge.circuit import TRUE
 from instil.knowledge.knowledge import Knowledge
-from instil.knowledge.prover import contradictory
+from instil.knowledge.names import Names
+from instil.knowledge.subsumption import subsumed
+from instil.language.syntax import Number, Operation
 from instil.tables.sample import Sample
-from instil.tables.target import UNLABELLED
-
-_PROOFS_PER_RULE = 20
-_ROWS_TO_SCREEN = 512
 
 
 @dataclass(frozen=True, eq=False)
 class Check:
     rows: int
     uncovered: int
-    """Rows on which no class's rules fire."""
+    """Rows on which no rule fires."""
     conflicts: int
-    """Rows on which the rules of several classes fire."""
-    correct: int
+    """Rows on which rules of several classes, or with different values, fire."""
+    correct: int | None
     """Rows whose label is the class of the first rule that fires."""
-    accuracy: float
-    """Of the rules as a predictor, which gives an uncovered row the commonest label."""
+    accuracy: float | None
+    """Of the rules as a predictor, with no constraint. Uncovered rows get the commonest label."""
+    rmse: float | None
+    """The same in regression, where an uncovered row gets the mean."""
+    r2: float | None
     rules: pd.DataFrame
-    """For each clause: line, rule, label, fires, coverage, precision and remark."""
+    """For each clause: line, rule, kind, label, fires, coverage, precision, rmse and remark."""
     fired: dict[str, dict[str, int]]
     """For each class, the rows on which it fires, counted by their true label."""
     advice: tuple[str, ...]
@@ -40,124 +42,136 @@ class Check:
 
 
 def check(knowledge: Knowledge, sample: Sample) -> Check:
-    circuit, names = knowledge.circuit, knowledge.target.names
-    labelled = sample.labels != UNLABELLED
-    classes = knowledge.exact.fires(sample.values, knowledge.class_literals)
-    fired = classes.sum(axis=1)
-    right = knowledge.conclude(sample.values) == sample.labels
-    conflicts = int((fired > 1).sum())
+    names, labelled = knowledge.target.names, sample.labelled
+    tally = _tally(knowledge, sample)
+    concluded, labels = knowledge.decide(knowledge.conclude(sample.values)), sample.labels
+    correct = accuracy = rmse = r2 = None
+    if knowledge.target.is_numeric:
+        rmse = float(np.sqrt(np.mean((concluded - labels)[labelled] ** 2)))
+        r2 = float(1 - (rmse / knowledge.calibration.target[1]) ** 2)
+    else:
+        correct = int((concluded == labels)[tally.covered].sum())
+        accuracy = float((concluded == labels).sum() / max(labelled.sum(), 1))
+    fired = {
+        name: dict(
+            zip(names, np.bincount(labels[rows & labelled], None, len(names)).tolist(), strict=True)
+        )
+        for name, rows in zip(
+            names, knowledge.exact.fires(sample.values, knowledge.class_literals).T, strict=True
+        )
+    }
+    uncovered, rules = int((~tally.covered).sum()), _rule_table(knowledge, sample, tally)
+    advice = tuple(_advice(knowledge, sample, tally.conflicts))
     return Check(
-        rows=len(sample),
-        uncovered=int((fired == 0).sum()),
-        conflicts=conflicts,
-        correct=int(right[fired > 0].sum()),
-        accuracy=float(right.sum() / max(labelled.sum(), 1)),
-        rules=_rule_table(knowledge, sample),
-        fired={
-            name: dict(zip(names, _count(sample.labels[rows & labelled], len(names)), strict=True))
-            for name, rows in zip(names, classes.T, strict=True)
-        },
-        advice=tuple(_advice(circuit, names, conflicts)),
+        len(sample), uncovered, tally.conflicts, correct, accuracy, rmse, r2, rules, fired, advice
     )
 
 
-def _count(labels: np.ndarray, classes: int) -> list[int]:
-    return [int(count) for count in np.bincount(labels, minlength=classes)]
+class _Tally(NamedTuple):
+    covered: np.ndarray
+    conflicts: int
+    fires: np.ndarray
+    """For each clause, as are the rest."""
+    matches: np.ndarray
+    """Rows on which the body holds, whether or not an earlier rule takes them."""
+    score: np.ndarray
+    """Over the labelled rows on which it fires: the share that is right, or the RMSE."""
 
 
-def _rule_table(knowledge: Knowledge, sample: Sample) -> pd.DataFrame:
-    rules, exact = knowledge.circuit.rules, knowledge.exact
-    places, signs = exact.locate([rule.holds for rule in rules] + [rule.body for rule in rules])
-    labels = np.array([-2 if rule.label is None else rule.label for rule in rules])[:, None]
-    fires, matches, judged, right = np.zeros((4, len(rules)), dtype=int)
+def _tally(knowledge: Knowledge, sample: Sample) -> _Tally:
+    exact, circuit = knowledge.exact, knowledge.circuit
+    concludes = np.array([rule.label is not None for rule in circuit.rules], dtype=bool)
+    covered, conflicts = np.empty(len(sample), dtype=bool), 0
+    fires, matches, judged, total = np.zeros((4, len(circuit.rules)))
+    labelled = sample.labelled
     for rows, evaluation in exact.blocks(sample.values):
-        holds, bodies = np.split(evaluation.truths[places] == signs[:, None], 2)
-        if knowledge.circuit.ordered:
-            holds &= (labels < 0) | ((holds & (labels >= 0)).cumsum(axis=0) == 1)
+        holds = exact.truths_of(evaluation, [rule.holds for rule in circuit.rules]) > 0
+        matches += (exact.truths_of(evaluation, [rule.body for rule in circuit.rules]) > 0).sum(1)
+        if circuit.ordered:
+            holds[concludes] &= holds[concludes].cumsum(axis=0) == 1
         fires += holds.sum(axis=1)
-        matches += bodies.sum(axis=1)
-        judged += (holds & (sample.labels[rows] != UNLABELLED)).sum(axis=1)
-        right += (holds & (sample.labels[rows] == labels)).sum(axis=1)
+        firing = holds[concludes]
+        if knowledge.target.is_numeric:
+            given = exact.numbers_of(evaluation, circuit.values)
+            points = (given - sample.labels[rows]) ** 2
+        else:
+            given = np.array([rule.label for rule in circuit.class_rules], dtype=float)[:, None]
+            points = given == sample.labels[rows]
+        covered[rows] = firing.any(axis=0)
+        highest = np.where(firing, given, -np.inf).max(axis=0, initial=-np.inf)
+        conflicts += int((firing & (given != highest)).any(axis=0).sum())
+        judged[concludes] += (firing & labelled[rows]).sum(axis=1)
+        total[concludes] += np.where(firing & labelled[rows], points, 0).sum(axis=1)
+    mean = np.where(judged > 0, total / judged.clip(1), np.nan)
+    score = np.sqrt(mean) if knowledge.target.is_numeric else mean
+    return _Tally(covered, conflicts, fires.astype(int), matches, score)
+
+
+def _rule_table(knowledge: Knowledge, sample: Sample, tally: _Tally) -> pd.DataFrame:
+    rules, target = knowledge.circuit.rules, knowledge.target
     remarks = [
         "" if count else "dead: earlier rules take its rows" if matched else "dead: never fires"
-        for count, matched in zip(fires, matches, strict=True)
+        for count, matched in zip(tally.fires, tally.matches, strict=True)
     ]
-    for place, wider in _subsumed(knowledge, sample).items():
+    for place, wider in ({} if target.is_numeric else subsumed(knowledge, sample)).items():
         remarks[place] = "; ".join(filter(None, [remarks[place], f"subsumed by line {wider}"]))
-    names = knowledge.target.names
+    known = sample.take(np.flatnonzero(sample.labelled))
+    breaches = knowledge.constraints.broken(known.values, known.labels).sum(axis=1)
+    fires = tally.fires.copy()
+    places = [place for place, rule in enumerate(rules) if rule.clause.head is None]
+    for place, count in zip(places, breaches, strict=True):
+        fires[place], remarks[place] = count, "forbids the labels of these rows" if count else ""
+    labels = [
+        None if r.label is None or target.is_numeric else target.names[r.label] for r in rules
+    ]
     return pd.DataFrame(
         {
             "line": [rule.clause.line for rule in rules],
             "rule": [str(rule.clause) for rule in rules],
-            "label": pd.Series(
-                [None if r.label is None else names[r.label] for r in rules], dtype=object
-            ),
+            "kind": [
+                "rule" if rule.label is not None else "helper" if rule.clause.head else "constraint"
+                for rule in rules
+            ],
+            "label": pd.Series(labels, dtype=object),
             "fires": fires,
             "coverage": fires / len(sample),
-            "precision": np.where(
-                (labels[:, 0] >= 0) & (judged > 0), right / judged.clip(1), np.nan
-            ),
+            "precision": np.nan if target.is_numeric else tally.score,
+            "rmse": tally.score if target.is_numeric else np.nan,
             "remark": remarks,
         }
     )
 
 
-def _subsumed(knowledge: Knowledge, sample: Sample) -> dict[int, int]:
-    """Each rule that can be deleted with no change on any table, and the line that covers it."""
+def _sets_that_look_like_ranges(knowledge: Knowledge, sample: Sample) -> Iterator[str]:
+    columns = Names(knowledge.schema.names)
+    for clause in (rule.clause for rule in knowledge.circuit.rules):
+        is_psyke = clause.head and clause.head.parts[1:]
+        for goal in clause.body.walk() if clause.body and not is_psyke else ():
+            match goal:
+                case Operation("in", (name, Operation("list", (Number(low), Number(high))))):
+                    cells = sample.values[:, columns.matches(name)]
+                    if len(np.unique(cells[(cells > low) & (cells < high)])) > 3:
+                        yield (
+                            f"On line {clause.line}, '{goal}' holds for those two values alone. "
+                            f"For the range, write between({low:g}, {high:g}, {name})."
+                        )
+
+
+def _advice(knowledge: Knowledge, sample: Sample, conflicts: int) -> Iterator[str]:
     circuit = knowledge.circuit
-    by_head: dict[object, list[int]] = {}
-    for place, rule in enumerate(circuit.rules):
-        head = rule.clause.head
-        if rule.label is not None or (head and not head.parts):
-            by_head.setdefault(head if rule.label is None else rule.label, []).append(place)
-    columns = _columns_read(circuit)
-    rows = sample.values[:: 1 + len(sample) // _ROWS_TO_SCREEN]
-    found: dict[int, int] = {}
-    for places in by_head.values():
-        rules = [circuit.rules[place] for place in places]
-        fires = knowledge.exact.fires(rows, [rule.body for rule in rules]).astype(np.float32)
-        reads = [columns[node_of(rule.body)] for rule in rules]
-        # Only a rule that fires on all of this one's rows, with no other column, can cover it.
-        escapes = fires.T @ (1 - fires)
-        for own in reversed(range(len(rules))):
-            wider = (
-                rules[other]
-                for other in np.flatnonzero(escapes[own] == 0)
-                if other != own and not reads[other] & ~reads[own] and places[other] not in found
-            )
-            for _, rival in zip(range(_PROOFS_PER_RULE), wider, strict=False):
-                if _covers(circuit, rival, rules[own]):
-                    found[places[own]] = rival.clause.line
-                    break
-    return found
-
-
-def _covers(circuit: Circuit, wide: Rule, narrow: Rule) -> bool:
-    # In a decision list, a later rule stands in only where no rule between them takes the row.
-    stand_in = wide.body if wide.clause.span.start < narrow.clause.span.start else wide.holds
-    return contradictory(circuit.nodes, [narrow.body, negate(stand_in)])
-
-
-def _columns_read(circuit: Circuit) -> list[int]:
-    """For each node, a bit for each column under it."""
-    masks: list[int] = []
-    for node in circuit.nodes:
-        mask = 1 << int(node.constants[0]) if node.op is Op.COLUMN else 0
-        for child in node.children:
-            mask |= masks[child]
-        masks.append(mask)
-    return masks
-
-
-def _advice(circuit: Circuit, names: Sequence[str], conflicts: int) -> list[str]:
-    advice = []
     if conflicts:
         always = [rule.clause.line for rule in circuit.class_rules if rule.holds == TRUE]
-        cause = f"The rule on line {always[0]} holds on every row, so " if always else "The "
-        advice.append(
-            f"{cause}rules of several classes fire together on {conflicts:,} rows. If the first "
-            "rule that fires should win, add ':- ordered.' to the file, or pass --ordered."
+        cause = f"The rule on line {always[0]} holds on every row, so rules" if always else "Rules"
+        yield (
+            f"{cause} that disagree fire together on {conflicts:,} rows. If the first rule that "
+            "fires should win, add ':- ordered.' to the file, or pass --ordered."
         )
-    if free := [name for label, name in enumerate(names) if label not in circuit.classes]:
-        advice.append(f"No rule concludes {', '.join(free)}: networks learn that from the data.")
-    return advice
+    yield from _sets_that_look_like_ranges(knowledge, sample)
+    if free := [
+        n for label, n in enumerate(knowledge.target.names) if label not in circuit.classes
+    ]:
+        yield f"No rule concludes {listed(free)}: networks learn that from the data."
+    try:
+        knowledge.constraints.limits(sample.values)
+    except InstilError as dead_end:
+        yield str(dead_end)

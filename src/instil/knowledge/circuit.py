@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import NamedTuple
 
 from instil.language.syntax import Clause
@@ -20,6 +21,8 @@ class Op(Enum):
     # Numbers
     COLUMN = auto()
     CONSTANT = auto()
+    PREDICTION = auto()
+    """The number that a constraint speaks of. It has no value: only bounds are drawn from it."""
     SUM = auto()
     NEGATE = auto()
     MULTIPLY = auto()
@@ -84,10 +87,33 @@ def is_negated(literal: int) -> bool:
 class Rule:
     clause: Clause
     label: int | None
-    """The class that the clause concludes, or None for a helper."""
+    """The class that the clause concludes, 0 if it gives a value, or else None."""
     body: int
     holds: int
     """The body, less the rows that an earlier rule of another class takes in an ordered theory."""
+    value: int | None = None
+    """In regression, the number node that it gives."""
+
+
+class Bound(NamedTuple):
+    applies: int
+    """A literal. The bound holds unless this is definitely false."""
+    number: int
+    is_upper: bool
+    excludes_number: bool
+
+
+@dataclass(frozen=True)
+class Constraint:
+    clause: Clause
+    forbids: tuple[int, ...] = ()
+    """For each class, the body's literal if that class is predicted."""
+    bounds: tuple[Bound, ...] = ()
+
+    @property
+    def nodes(self) -> list[int]:
+        literals = [*self.forbids, *(bound.applies for bound in self.bounds)]
+        return [*map(node_of, literals), *(bound.number for bound in self.bounds)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,10 +126,33 @@ class Circuit:
     helpers: dict[str, int]
     """The literal of each helper that is one truth about a row."""
     ordered: bool
+    constraints: tuple[Constraint, ...]
+    concepts: tuple[int, ...]
+    """The columns that a network predicts."""
 
     @cached_property
     def class_rules(self) -> tuple[Rule, ...]:
         return tuple(rule for rule in self.rules if rule.label is not None)
+
+    @cached_property
+    def values(self) -> list[int]:
+        """In regression, the number node of each of `class_rules`."""
+        return [rule.value for rule in self.rules if rule.value is not None]
+
+    @cached_property
+    def _column_sets(self) -> list[int]:
+        """For each node, a bit for each column under it."""
+        masks: list[int] = []
+        for node in self.nodes:
+            mask = 1 << int(node.constants[0]) if node.op is Op.COLUMN else 0
+            for child in node.children:
+                mask |= masks[child]
+            masks.append(mask)
+        return masks
+
+    def columns_under(self, nodes: Iterable[int]) -> list[int]:
+        mask = reduce(or_, (self._column_sets[index] for index in nodes), 0)
+        return [position for position in range(mask.bit_length()) if mask >> position & 1]
 
     @cached_property
     def truths(self) -> dict[int, int]:

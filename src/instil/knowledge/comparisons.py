@@ -6,9 +6,10 @@ from functools import reduce
 
 import pandas as pd
 
-from instil.errors import InstilError, suggest
+from instil.errors import suggest
 from instil.knowledge.builder import Builder
 from instil.knowledge.circuit import FALSE, TRUE, Op, negate
+from instil.knowledge.dates import Dates
 from instil.knowledge.names import Names, loosely, spelling
 from instil.knowledge.predicates import Predicate
 from instil.knowledge.solutions import Choice, Origin, Value, Word, is_unbound
@@ -16,10 +17,8 @@ from instil.knowledge.vocabulary import Indicator, TableColumn, Vocabulary
 from instil.language.limits import MAX_ALTERNATIVES
 from instil.language.source import Mistake
 from instil.language.syntax import Name, Number, Span, Term, Text
-from instil.tables.cells import as_days, parse_number
-from instil.tables.schema import Column, Kind
-
-_YES_OR_NO = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+from instil.tables.cells import ISO_DATE, parse_number
+from instil.tables.schema import ANSWERS, Kind
 
 
 class Values:
@@ -29,6 +28,7 @@ class Values:
         self._builder = builder
         self._vocabulary = vocabulary
         self._truth_of = truth_of
+        self._dates = Dates(builder, vocabulary.schema)
         self._unmatched: dict[Span, Term] = {}
         self._matched: set[str] = set()
 
@@ -36,6 +36,12 @@ class Values:
         if not isinstance(value, Word) or is_unbound(value):
             return None
         meaning = self._vocabulary.meaning(value.term)
+        if isinstance(meaning, TableColumn) and meaning.column.is_concept:
+            raise Mistake(
+                f"{value.term} is a concept, so it can only stand as a goal of its own, or "
+                "negated. To count concepts, write '2 of (a, b, c)'.",
+                value.term.span,
+            )
         return meaning if isinstance(meaning, TableColumn) else None
 
     def _text_column(self, value: Value) -> TableColumn | None:
@@ -57,10 +63,12 @@ class Values:
         if value.origin is Origin.UNBOUND:
             raise self._vocabulary.unknown(value.term)
         if not (found := self.column(value)):
+            if ISO_DATE.match(value.term.text):
+                return self._dates.constant(value.term)
             if isinstance(value.term, Text):
                 raise Mistake(
-                    f"{value.term} is text, and a number is needed. Drop the quotes from a "
-                    "number, and put a column's name in single quotes.",
+                    f"{value.term} is a constant text. Write a column's name in single quotes, "
+                    "and a number in none.",
                     value.term.span,
                 )
             return self._builder.indicator(self.goal(value, value.term))
@@ -115,9 +123,12 @@ class Values:
                 return builder.member(builder.column(meaning.position), [meaning.code])
             if not isinstance(meaning, TableColumn):
                 return self._truth_of(meaning)
+            if meaning.column.is_concept:
+                # A comparison has a fuzzy truth among the facts, for the network to fill in.
+                return builder.compare(">", builder.column(meaning.position), builder.constant(0))
             if meaning.column.binary:
                 return builder.member(builder.column(meaning.position), [1])
-            if (yes := _codes_meaning(meaning.column, True)) is not None:
+            if (yes := meaning.column.codes_meaning(True)) is not None:
                 return builder.member(builder.column(meaning.position), yes)
         elif isinstance(value, int) and isinstance(written, Name):
             node = builder.nodes[value]
@@ -126,17 +137,23 @@ class Values:
             options = node.numbers if node.op is Op.SELECT else (value,)
             if {builder.value_of(option) for option in options} <= {0, 1}:
                 return builder.compare("=", value, builder.constant(1))
-        raise Mistake(
-            f"{written} is not true or false. Compare it with something. (At least is '>=', "
-            "and numbers are written like 1000.5, with no comma.)",
-            written.span,
-        )
+        if isinstance(written, Name) and (found := self._text_column(value)):
+            mend = f"Test a category: {written} = {Text(found.column.categories[0])}."
+        elif isinstance(written, Name):
+            mend = "Compare it with something. At least is '>=', not '=>'."
+        elif isinstance(written, Number):
+            mend = "Numbers have no comma, as in 1000.5. To name one, write a fact: limit(30)."
+        else:
+            mend = "Compare it with something. To name a number, write 'f(Y) :- Y is ...'."
+        raise Mistake(f"{written} is not true or false. {mend}", written.span)
 
     def arithmetic(self, op: Op, operands: Sequence[Value], written: Term) -> Value:
         numbers = [each if isinstance(each, Choice) else self.number(each) for each in operands]
         plain = [each for each in numbers if isinstance(each, int)]
         if len(plain) == len(numbers):
-            return self._builder.arithmetic(op, plain)
+            result = self._builder.arithmetic(op, plain)
+            self._dates.note(result, op, plain)
+            return result
         if len(numbers) == 1:
             return self._combine(op, numbers, written)
         return reduce(lambda left, right: self._combine(op, [left, right], written), numbers)
@@ -166,6 +183,7 @@ class Values:
             if equal is not None:
                 return equal if operator == "=" else negate(equal)
         operands = [self._beside(left, right), self._beside(right, left)]
+        self._dates.check(operands, at)
         return self._builder.any_of(
             self._builder.all_of([guard, self._builder.compare(operator, a, b, trainable)])
             for guard, (a, b) in self._ways(operands, at)
@@ -178,7 +196,7 @@ class Values:
         faced = self.column(other)
         if faced and self._vocabulary.meaning(value.term) is None:
             if faced.column.kind is Kind.DATE and value.term.text[:1].isdigit():
-                return self._builder.constant(_days(value.term))
+                return self._dates.constant(value.term)
             if (number := parse_number(value.term.text)) is not None:
                 return self._builder.constant(number)
         return self.number(value)
@@ -223,11 +241,11 @@ class Values:
                 f"category, write {Text(found.column.categories[code])}.",
                 term.span,
             )
+        answer = ANSWERS.get(spelling(term).casefold())
+        if answer is not None and (codes := found.column.codes_meaning(answer)) is not None:
+            return codes
         if code is not None:
             return [code]
-        answer = (_YES_OR_NO | {"1": True, "0": False}).get(spelling(term).casefold())
-        if answer is not None and (codes := _codes_meaning(found.column, answer)) is not None:
-            return codes
         if self.column(value) or (found.column.is_yes_no and self._vocabulary.meaning(term)):
             return None
         mend = suggest(spelling(term), found.column.categories)
@@ -267,20 +285,3 @@ def too_many_alternatives(at: Term) -> Mistake:
         "the clauses of each helper with an output conditions that exclude one another.",
         at.span,
     )
-
-
-def _codes_meaning(column: Column, answer: bool) -> list[int] | None:
-    """The categories of a yes/no column that mean this answer; None for any other column."""
-    words = [category.casefold() for category in column.categories]
-    if column.is_yes_no:
-        return [code for code, word in enumerate(words) if _YES_OR_NO[word] is answer]
-    if words and set(words) <= {"0", "1"}:
-        return [code for code, word in enumerate(words) if (word == "1") is answer]
-    return None
-
-
-def _days(term: Name | Text) -> float:
-    try:
-        return float(as_days("", pd.Series([term.text]))[0])
-    except InstilError:
-        raise Mistake(f'{term} is not a date like "2024-01-31".', term.span) from None

@@ -1,7 +1,7 @@
 """The exact reading of a circuit, a whole layer at a time."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,19 +58,38 @@ class ExactReading:
         signs = [-1 if is_negated(literal) else 1 for literal in literals]
         return np.array(places, dtype=int), np.array(signs, dtype=np.int8)
 
-    def evaluate(self, values: np.ndarray) -> Evaluation:
-        numbers = np.empty((self._number_count, len(values)))
-        truths = np.ones((len(self.circuit.truths), len(values)), dtype=np.int8)
+    def evaluate(self, values: Any, xp: Any = np) -> Evaluation:
+        """`xp` is NumPy, or torch for an export."""
+        rows, own = values.shape[0], xp.asarray
+        numbers = xp.full((self._number_count, rows), np.nan, dtype=xp.float64)
+        truths = xp.ones((len(self.circuit.truths), rows), dtype=xp.int8)
         with np.errstate(all="ignore"):
             for op, results, operands, literals, signs, constants in self._groups:
                 if op is Op.COLUMN:
-                    numbers[results] = values.T[constants[0, :, 0].astype(int)]
+                    numbers[own(results)] = values.T[own(constants[0, :, 0].astype(int))]
                 elif op is Op.CONSTANT:
-                    numbers[results] = constants[0]
-                elif op is not Op.TRUE:
-                    result = apply(np, op, numbers[operands], truths[literals] * signs, constants)
-                    (truths if op in TRUTHS else numbers)[results] = result
+                    numbers[own(results)] = own(constants[0])
+                elif op not in (Op.TRUE, Op.PREDICTION):
+                    result = apply(
+                        xp,
+                        op,
+                        numbers[own(operands)] if operands.size else None,
+                        truths[own(literals)] * own(signs, dtype=xp.int8)
+                        if literals.size
+                        else None,
+                        own(constants),
+                    )
+                    (truths if op in TRUTHS else numbers)[own(results)] = result
         return Evaluation(numbers, truths)
+
+    def truths_of(self, evaluation: Evaluation, literals: Sequence[int], xp: Any = np) -> Any:
+        """`[literals, rows]`."""
+        places, signs = self.locate(literals)
+        return evaluation.truths[xp.asarray(places)] * xp.asarray(signs[:, None], dtype=xp.int8)
+
+    def numbers_of(self, evaluation: Evaluation, nodes: Sequence[int], xp: Any = np) -> Any:
+        """`[nodes, rows]`."""
+        return evaluation.numbers[xp.asarray(np.array([self.places[n] for n in nodes], dtype=int))]
 
     def blocks(self, values: np.ndarray) -> Iterator[tuple[slice, Evaluation]]:
         """Evaluate some rows at a time, so that memory does not grow with rows × rules."""
@@ -80,8 +99,7 @@ class ExactReading:
 
     def fires(self, values: np.ndarray, literals: Sequence[int]) -> np.ndarray:
         """Boolean `[rows, literals]`: where each is definitely true."""
-        places, signs = self.locate(literals)
         fires = np.empty((len(literals), len(values)), dtype=bool)
         for rows, evaluation in self.blocks(values):
-            fires[:, rows] = evaluation.truths[places] == signs[:, None]
+            fires[:, rows] = self.truths_of(evaluation, literals) > 0
         return fires.T

@@ -3,24 +3,28 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
 from instil.knowledge.circuit import Circuit, Op
+from instil.knowledge.constraints import Constraints
 from instil.knowledge.exact import Evaluation, ExactReading
 from instil.tables.encoding import mean_and_spread
+from instil.tables.sample import Sample
 
 RAMP_WIDTH = 0.5
 """How many standard deviations a continuous comparison takes to go from false to true."""
 
 _CALIBRATION_ROWS = 4096
-_MAX_MARGIN = 100.0
+_FAR = 100.0
 _LEAST_MARGIN = 1e-6
 _MAX_STEPS = 1e6
 
 
 class Layout:
-    """Where facts stand in a row: exact truths (1, -1 or 0), then ramps, then margins.
+    """Where facts stand in a row: exact truths (1, -1 or 0), ramps, margins, then the rest.
 
     A ramp is a comparison's fuzzy truth. A margin is how far it is on the true side of its
     boundary, in standard deviations. An unknown one is far on the false side, so it moves no
@@ -32,22 +36,33 @@ class Layout:
         self.exact = circuit.truths
         self.ramp = {node: truths + place for node, place in circuit.comparisons.items()}
         self.margin = {node: place + comparisons for node, place in self.ramp.items()}
-        self.width = truths + 2 * comparisons
+        limits = len(circuit.constraints[0].forbids) or 2 if circuit.constraints else 0
+        sizes = truths + 2 * comparisons, len(circuit.values), len(circuit.concepts), limits
+        ends = list(accumulate(sizes))
+        self.values = slice(ends[0], ends[1])
+        """The standardised number that each regression rule gives."""
+        self.concepts = slice(ends[1], ends[2])
+        """What the table says of each concept: 1, 0, or -1 for nothing."""
+        self.limits = slice(ends[2], ends[3])
+        """As `Constraints` gives them."""
+        self.width = ends[3]
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The scale of each comparison, fitted on training rows. Each array is `[comparisons]`."""
+    """The scale of each comparison, fitted on training rows: arrays of `[comparisons]`."""
 
     spread: np.ndarray
     boundary: np.ndarray
     """Where left - right changes the truth: half-way between two evenly spaced values, or 0."""
     discrete: np.ndarray
     """Whether all the columns that it reads are evenly spaced, which leaves no room for a ramp."""
+    target: np.ndarray
+    """In regression, the mean and the standard deviation of the labels: `[2]`."""
 
     @classmethod
-    def fit(cls, reading: ExactReading, values: np.ndarray) -> "Calibration":
-        circuit = reading.circuit
+    def fit(cls, reading: ExactReading, sample: Sample) -> "Calibration":
+        circuit, values = reading.circuit, sample.values
         numbers = reading.evaluate(values[:: 1 + len(values) // _CALIBRATION_ROWS]).numbers
 
         @cache
@@ -77,38 +92,75 @@ class Calibration:
                 half_way = step and anchor + (np.floor(-anchor / step + 1e-6) + 0.5) * step
                 scales.append((spread, half_way if node.op is Op.GREATER else 0, discrete[index]))
         spreads, boundaries, flags = np.array(scales, dtype=float).reshape(-1, 3).T
-        return cls(spreads, boundaries, flags > 0)
+        (centre,), (scale,) = mean_and_spread(sample.labels[:, None])
+        return cls(spreads, boundaries, flags > 0, np.array([centre, scale or 1.0]))
 
 
 class FactEncoder:
-    def __init__(self, reading: ExactReading) -> None:
+    def __init__(self, reading: ExactReading, constraints: Constraints) -> None:
         self._reading = reading
+        self._constraints = constraints
         circuit = reading.circuit
         self.layout = Layout(circuit)
         nodes = [circuit.nodes[index] for index in circuit.comparisons]
         operands = [[reading.places[child] for child in node.numbers] for node in nodes]
-        self._left, self._right = np.array(operands, dtype=int).reshape(-1, 2).T
+        self._left, self._right = np.array(operands, dtype=int).reshape(-1, 2).T.copy()
         self._truths = np.array([reading.places[i] for i in circuit.comparisons], dtype=int)
-        self._is_equality = np.array([node.op is Op.EQUAL for node in nodes], dtype=bool)[:, None]
+        self._ramp_at_boundary = np.array([[1 if n.op is Op.EQUAL else 0.5] for n in nodes])
 
     def encode(self, values: np.ndarray, calibration: Calibration) -> np.ndarray:
-        """float32 `[rows, layout.width]`, all finite."""
+        """float32 `[rows, layout.width]`, with no NaN."""
         facts = np.empty((self.layout.width, len(values)), dtype=np.float32)
+        concepts = list(self._reading.circuit.concepts)
+        if concepts:
+            told, values = values[:, concepts], values.copy()
+            facts[self.layout.concepts] = np.nan_to_num(told, nan=-1).T
+            values[:, concepts] = np.nan
         for rows, evaluation in self._reading.blocks(values):
-            np.concatenate(self._facts(evaluation, calibration), out=facts[:, rows])
+            facts[: self.layout.values.stop, rows] = self.of(evaluation, calibration)
+            if self._constraints.each:
+                facts[self.layout.limits, rows] = _narrowed(
+                    self._constraints.limits_in(evaluation), self._reading.circuit
+                )
+        if concepts:
+            # The network will tell the concepts, so only other missing cells leave a rule unknown.
+            others = [each for each in self._reading.circuit.columns if each not in concepts]
+            exact = facts[: len(self.layout.exact)]
+            exact[(exact == 0) & ~np.isnan(values[:, others]).any(axis=1)] = -1
         return facts.T
 
-    def _facts(self, evaluation: Evaluation, calibration: Calibration) -> list[np.ndarray]:
+    def of(self, evaluation: Evaluation, calibration: Calibration, xp: Any = np) -> Any:
+        """The facts up to `layout.values`, as `[facts, rows]`."""
         numbers, truths = evaluation
-        exact = truths[self._truths]
+        own, parts = xp.asarray, [truths]
         with np.errstate(all="ignore"):
-            gap = numbers[self._left] - numbers[self._right] - calibration.boundary[:, None]
-            distance = np.fmin(np.abs(gap / calibration.spread[:, None]), _MAX_MARGIN)
-        # The sign is the exact truth's, so no rounding can move a row across the boundary.
-        margin = np.maximum(distance, _LEAST_MARGIN) * np.where(exact > 0, 1, -1)
-        ramp = margin / RAMP_WIDTH + np.where(self._is_equality, 1.0, 0.5)
-        ramp = np.where(calibration.discrete[:, None], exact > 0, ramp.clip(0, 1))
-        return [truths, ramp, margin]
+            if len(self._truths):
+                holds = truths[own(self._truths)] > 0
+                gap = numbers[own(self._left)] - numbers[own(self._right)]
+                gap = (gap - own(calibration.boundary[:, None])) / own(calibration.spread[:, None])
+                distance = xp.where(xp.isnan(gap), _FAR, xp.abs(gap)).clip(_LEAST_MARGIN, _FAR)
+                # The sign is the exact truth's, so no rounding can move a row across the boundary.
+                margin = xp.where(holds, distance, -distance)
+                ramp = margin / own(
+                    np.where(calibration.discrete, _LEAST_MARGIN / 2, RAMP_WIDTH)[:, None]
+                )
+                parts += [(ramp + own(self._ramp_at_boundary)).clip(0, 1), margin]
+            if given := self._reading.circuit.values:
+                centre, scale = calibration.target.tolist()
+                scaled = (self._reading.numbers_of(evaluation, given, xp) - centre) / scale
+                parts.append(xp.where(xp.isnan(scaled), 0.0, scaled).clip(-_FAR, _FAR))
+        return xp.concatenate([own(part, dtype=xp.float32) for part in parts], axis=0)
+
+
+def _narrowed(limits: np.ndarray, circuit: Circuit) -> np.ndarray:
+    """In float32, with bounds rounded inward."""
+    with np.errstate(over="ignore"):
+        rounded = limits.astype(np.float32)
+    if circuit.constraints[0].forbids:
+        return rounded
+    inward = np.array([[np.inf], [-np.inf]], dtype=np.float32)
+    outside = np.stack([rounded[0] < limits[0], rounded[1] > limits[1]])
+    return np.where(outside, np.nextafter(rounded, inward), rounded)
 
 
 def even_spacing(distinct: np.ndarray) -> float:

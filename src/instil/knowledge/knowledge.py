@@ -1,23 +1,31 @@
 """A theory tied to a table's columns and classes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from instil.knowledge.circuit import FALSE, Circuit
-from instil.knowledge.exact import ExactReading
+from instil.knowledge.circuit import FALSE, TRUE, Circuit
+from instil.knowledge.constraints import Constraints
+from instil.knowledge.exact import Evaluation, ExactReading
 from instil.knowledge.facts import Calibration, FactEncoder
 from instil.tables.encoding import Encoder
 from instil.tables.sample import Sample
-from instil.tables.schema import Schema
-from instil.tables.target import UNLABELLED, Target
+from instil.tables.schema import Schema, with_text_names
+from instil.tables.target import Target
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from instil.fuzzy.logics import Logic
+
+
+_CELLS_PER_BLOCK = 2_000_000
+_CERTAIN = 2000.0
+"""A gap in scores that leaves the lower one a probability of exactly 0."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,20 +35,34 @@ class Knowledge:
     schema: Schema
     target: Target
     exact: ExactReading
-    fact_encoder: FactEncoder
     calibration: Calibration
     encoder: Encoder
-    commonest: int
-    """The class that the rules predict where none of them fires."""
+    shares: np.ndarray
+    """Each class's share of the labelled rows."""
 
     @classmethod
-    def fit(cls, circuit: Circuit, sample: Sample) -> "Knowledge":
-        exact = ExactReading(circuit)
-        return cls(sample.schema, sample.target, exact, FactEncoder(exact), **_fit(exact, sample))
+    def fit(cls, exact: ExactReading, sample: Sample) -> "Knowledge":
+        counts = np.bincount(sample.strata[sample.labelled], minlength=sample.target.outputs)
+        return cls(
+            sample.schema,
+            sample.target,
+            exact,
+            Calibration.fit(exact, sample),
+            Encoder.fit(sample.schema, sample.values),
+            counts / max(counts.sum(), 1),
+        )
 
     def refit(self, sample: Sample) -> "Knowledge":
         """The same rules, with all that depends on the data fitted on other rows."""
-        return replace(self, **_fit(self.exact, sample))
+        return Knowledge.fit(self.exact, sample)
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        return Constraints(self.exact, self.schema, self.target)
+
+    @cached_property
+    def fact_encoder(self) -> FactEncoder:
+        return FactEncoder(self.exact, self.constraints)
 
     @property
     def circuit(self) -> Circuit:
@@ -58,57 +80,89 @@ class Knowledge:
     def truth(
         self, X: pd.DataFrame, logic: "str | Logic" = "exact", *, helpers: bool = False
     ) -> pd.DataFrame:
-        """How true each class's rules are on each row, from 0 to 1; on request each helper too."""
-        named = self.circuit.helpers if helpers else {}
-        literals = [*self.class_literals, *named.values()]
-        values = self.schema.values(X)
-        if logic == "exact":
-            truth = self.exact.fires(values, literals)
-        else:
-            from instil.fuzzy.reading import fuzzy_truth
+        """How true each class's rules are on each row, from 0 to 1; on request each helper too.
 
-            truth = fuzzy_truth(self, values, literals, logic)
-        return pd.DataFrame(truth, index=X.index, columns=[*self.classes, *named], dtype=float)
+        In regression there is a column for each rule instead, named after its line.
+        """
+        X = with_text_names(X)
+        names, literals = map(list, zip(*self.named_literals(helpers), strict=True))
+        truth = self.read(self.schema.values(X), literals, logic)
+        return pd.DataFrame(truth, index=X.index, columns=names, dtype=float)
+
+    def named_literals(self, helpers: bool) -> list[tuple[Any, int]]:
+        named = list(zip(self.classes, self.class_literals, strict=True))
+        if self.target.is_numeric:
+            named = [(f"line {rule.clause.line}", rule.holds) for rule in self.circuit.class_rules]
+        return named + list(self.circuit.helpers.items() if helpers else ())
+
+    def read(self, values: np.ndarray, literals: Sequence[int], logic: "str | Logic") -> np.ndarray:
+        if logic == "exact":
+            return self.exact.fires(values, literals)
+        from instil.fuzzy.reading import fuzzy_truth
+
+        return fuzzy_truth(self, values, literals, logic)
 
     def encode(self, X: pd.DataFrame) -> "Tensor":
         """The facts that an educated module's rules read: float32 `[rows, facts]`."""
-        return _tensor(self.facts(self.schema.values(X)))
+        values = self.schema.values(X)
+        self.constraints.limits(values)
+        return _tensor(self.facts(values))
 
     def inputs(self, X: pd.DataFrame) -> "Tensor":
         """The table, scaled and one-hot, for a network to read: float32 `[rows, inputs]`."""
         return _tensor(self.encoder.transform(self.schema.values(X)))
 
     def labels(self, y: Any) -> "Tensor":
-        """Labels as positions in `classes`, with -1 where one is missing: int64 `[rows]`."""
-        return _tensor(self.target.codes(y))
+        """Positions in `classes`, with -1 for no label; in regression, numbers, with NaN."""
+        codes = self.target.codes(y)
+        return _tensor(codes.astype(np.float32) if self.target.is_numeric else codes)
 
     def facts(self, values: np.ndarray) -> np.ndarray:
         return self.fact_encoder.encode(values, self.calibration)
 
+    def blocks(self, values: np.ndarray) -> list[np.ndarray]:
+        """The rows in parts whose facts and inputs are small, however many rules there are."""
+        width = self.fact_encoder.layout.width + self.encoder.width
+        return np.array_split(values, 1 + len(values) // max(64, _CELLS_PER_BLOCK // width))
+
+    def verdicts(self, evaluation: Evaluation, xp: Any = np) -> Any:
+        """The rules as a predictor, as scores `[rows, classes]` or numbers `[rows, 1]`.
+
+        The first rule that fires wins. Behind it come the later ones, for where a constraint
+        forbids its class, and then the commonest classes. A number falls back on the mean.
+        """
+        own, rules = xp.asarray, self.circuit.class_rules
+        fires = self.exact.truths_of(evaluation, [TRUE, *(rule.holds for rule in rules)], xp) > 0
+        ranks = own(np.array([0.5, *range(len(rules), 0, -1)])[:, None])
+        ranks = xp.where(fires, ranks, 0.0)
+        if self.target.is_numeric:
+            centre = float(self.calibration.target[0])
+            if not rules:
+                return ranks.T * 0 + centre
+            first = (ranks == xp.amax(ranks, 0))[1:]
+            given = xp.where(first, self.exact.numbers_of(evaluation, self.circuit.values, xp), 0.0)
+            return xp.where(xp.any(first, 0), xp.sum(given, 0), centre)[:, None]
+        labels = np.array([-1, *(rule.label for rule in rules)])
+        places = (
+            np.flatnonzero((labels == label) | (labels < 0)) for label in range(len(self.classes))
+        )
+        best = xp.stack([xp.amax(ranks[own(each)], 0) for each in places], axis=1)
+        return best * _CERTAIN + own(np.log(self.shares.clip(1e-12)))
+
     def conclude(self, values: np.ndarray) -> np.ndarray:
-        """The rules as a predictor: the class of the first that fires, else the commonest."""
-        rules = self.circuit.class_rules
-        places, signs = self.exact.locate([rule.holds for rule in rules])
-        labels = np.array([rule.label for rule in rules])
-        concluded = np.empty(len(values), dtype=np.int64)
-        for rows, evaluation in self.exact.blocks(values):
-            fires = evaluation.truths[places] == signs[:, None]
-            concluded[rows] = np.where(fires.any(0), labels[fires.argmax(0)], self.commonest)
-        return concluded
+        """`verdicts` for all rows."""
+        return np.concatenate([self.verdicts(each) for _, each in self.exact.blocks(values)])
+
+    def decide(self, outputs: np.ndarray) -> np.ndarray:
+        """Scores to class codes, or `[rows, 1]` to numbers."""
+        return outputs[:, 0] if self.target.is_numeric else outputs.argmax(axis=1)
 
     def __repr__(self) -> str:
-        return f"<Knowledge: {len(self.circuit.rules)} clauses, classes {list(self.classes)}>"
-
-
-def _fit(exact: ExactReading, sample: Sample) -> dict[str, Any]:
-    return {
-        "calibration": Calibration.fit(exact, sample.values),
-        "encoder": Encoder.fit(sample.schema, sample.values),
-        "commonest": int(np.bincount(sample.labels[sample.labels != UNLABELLED], None, 1).argmax()),
-    }
+        target = "a number" if self.target.is_numeric else f"classes {list(self.classes)}"
+        return f"<Knowledge: {len(self.circuit.rules)} clauses, {target}>"
 
 
 def _tensor(array: np.ndarray) -> "Tensor":
     import torch
 
-    return torch.from_numpy(np.ascontiguousarray(array))
+    return torch.from_numpy(np.array(array, order="C"))

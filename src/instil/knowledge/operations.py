@@ -33,7 +33,7 @@ def apply(xp: Any, op: Op, numbers: Array, truths: Array, constants: Array) -> A
             chosen = xp.amax(xp.where(truths > 0, numbers, -xp.inf), 0)
             return xp.where(xp.isinf(chosen), xp.nan, chosen)
         case Op.INDICATOR:
-            return xp.where(truths[0] == 0, xp.nan, (truths[0] > 0) * 1.0)
+            return xp.where(truths[0] == 0, xp.nan, xp.asarray(truths[0] > 0, dtype=xp.float64))
         case Op.GREATER:
             return _truth(xp, numbers[0] > numbers[1], numbers[0] <= numbers[1])
         case Op.EQUAL:

@@ -46,8 +46,12 @@ class Predicates:
     def __init__(self, program: Program, target: Target) -> None:
         self.clauses = program.clauses
         self.labels = Names(target.names)
-        self._target = Names([target.name or "class"])
-        self._labelled = self._find_labelled()
+        self._target = Names([target.name or "y"])
+        self.concluding = target.names or self._target.names
+        """The names of heads that conclude something."""
+        self.is_numeric = target.is_numeric
+        self._labelled = self._find_valued() if target.is_numeric else self._find_labelled()
+        self.constraints: list[int] = []
         self.definitions: dict[Predicate, list[int]] = defaultdict(list)
         """The clauses of each predicate, by their place in the file."""
         self.label_of: dict[int, int] = {}
@@ -60,11 +64,25 @@ class Predicates:
         self.definitions = dict(self.definitions)
         self.order = self._dependence_order(program.ordered)
         """Predicates and the places of class rules, each after all that it needs."""
+        self.about_the_prediction: set[Predicate] = set()
+        """Helpers that make sense only in a constraint."""
+        for step in self.order if self.constraints else ():
+            if isinstance(step, Helper) and any(
+                map(self._needs_prediction, self.definitions[step])
+            ):
+                self.about_the_prediction.add(step)
+
+    def _needs_prediction(self, place: int) -> bool:
+        return any(
+            each in self.about_the_prediction
+            or (isinstance(each, Class) and (self.is_numeric or each not in self.definitions))
+            for each in self._mentions(place)
+        )
 
     def _file(self, place: int, clause: Clause) -> None:
         if clause.head is None:
-            raise Mistake("Constraints (':- body.') are not supported. Remove it.", clause.span)
-        if (label := self._concluded_by(clause.head)) is not None:
+            self.constraints.append(place)
+        elif (label := self._concluded_by(clause.head)) is not None:
             self.label_of[place] = label
             self.definitions[Class(label)].append(place)
         elif isinstance(clause.head, Name | Call):
@@ -84,12 +102,14 @@ class Predicates:
                 "Only column variables may stand before the class. Move this test to the body.",
                 wrong[0].span,
             )
+        if self.is_numeric:
+            return 0
         if (label := self.labels.find(last)) is None:
             raise self._unknown_class(last)
         return label
 
     def _unknown_class(self, term: Term) -> Mistake:
-        mend = suggest(spelling(term), self.labels.names)
+        mend = suggest(spelling(term), self.labels.names) or "The target is a number."
         return Mistake(f"Unknown class {spelling(term)!r}. {mend}", term.span)
 
     def _names_target(self, call: Call) -> bool:
@@ -97,16 +117,18 @@ class Predicates:
             call.name.text == "class" or bool(self._target.matches(call.name))
         )
 
+    def _find_valued(self) -> set[Helper]:
+        """The predicate named after the target or, with none, the one that no rule calls."""
+        heads, _ = heads_and_calls(self.clauses)
+        _, called = heads_and_calls([clause for clause in self.clauses if clause.head])
+        named = {key for key in heads if self._target.matches(Name(key.name))}
+        uncalled = heads.keys() - called
+        return named or (uncalled if len(uncalled) == 1 else set())
+
     def _find_labelled(self) -> set[Helper]:
         """PSyKI's class predicates, which have any name and end each head with a label."""
-        heads: dict[Helper, list[Call]] = defaultdict(list)
-        called = set()
-        for clause in self.clauses:
-            if isinstance(clause.head, Call):
-                heads[signature(clause.head)].append(clause.head)
-            calls = (term for term in _walk(clause.body) if isinstance(term, Call))
-            called |= set(map(signature, calls)) - {signature(clause.head)}
-        shaped = {key for key, calls in heads.items() if all(map(_ends_in_constant, calls))}
+        heads, called = heads_and_calls(self.clauses)
+        shaped = {key for key, calls in heads.items() if all(map(ends_in_constant, calls))}
         named = {key for key in shaped if key.name == "class"}
         labelled = {
             key for key in shaped if any(self.labels.matches(h.arguments[-1]) for h in heads[key])
@@ -143,7 +165,17 @@ class Predicates:
     def describe(self, predicate: Predicate) -> str:
         if isinstance(predicate, Helper):
             return predicate.name
+        if self.is_numeric:
+            return "the predicted value"
         return f"class({Name(self.labels.names[predicate.label])})"
+
+    def gives_value(self, term: Term) -> bool:
+        """Whether a call, such as `mpg(Y)`, speaks of the predicted number."""
+        return (
+            self.is_numeric
+            and isinstance(term, Call)
+            and (signature(term) in self._labelled or self._names_target(term))
+        )
 
     def recursion(self, cycle: Sequence[Predicate | int]) -> Mistake:
         """The mistake for a cycle in which each step needs the next."""
@@ -174,6 +206,9 @@ class Predicates:
             return []
 
     def _needs(self, place: int) -> Iterator[Predicate]:
+        return (each for each in self._mentions(place) if each in self.definitions)
+
+    def _mentions(self, place: int) -> Iterator[Predicate]:
         body = self.clauses[place].body
         terms = _walk(body)
         # A name elsewhere, as in `job = miner`, may be a category that a helper is named after.
@@ -183,7 +218,7 @@ class Predicates:
                 predicate = self.named(term)
             except Mistake:
                 continue  # Compiling the clause reports it.
-            if predicate in self.definitions and not _is_local(term, self.clauses[place]):
+            if predicate and not _is_local(term, self.clauses[place]):
                 yield predicate
 
     def unknown(self, call: Call, built_in: Sequence[str]) -> Mistake:
@@ -192,8 +227,20 @@ class Predicates:
         if arities := [helper.arity for helper in helpers if helper.name == name]:
             wanted = listed(arities).replace("'", "")
             return Mistake(f"{name!r} takes {wanted} arguments, but gets {arity} here.", call.span)
-        known = [*(helper.name for helper in helpers), "class", *built_in]
+        known = [*(helper.name for helper in helpers), "class", *self._target.names, *built_in]
         return Mistake(f"Unknown predicate {name!r}. {suggest(name, known)}", call.name.span)
+
+
+def heads_and_calls(clauses: Sequence[Clause]) -> tuple[dict[Helper, list[Call]], set[Helper]]:
+    """The heads that have arguments, and the predicates that others' bodies call."""
+    heads: dict[Helper, list[Call]] = defaultdict(list)
+    called = set()
+    for clause in clauses:
+        if isinstance(clause.head, Call):
+            heads[signature(clause.head)].append(clause.head)
+        calls = (term for term in _walk(clause.body) if isinstance(term, Call))
+        called |= set(map(signature, calls)) - {signature(clause.head)}
+    return heads, called
 
 
 def _walk(term: Term | None) -> list[Term]:
@@ -205,7 +252,7 @@ def _is_local(term: Term, clause: Clause) -> bool:
     return isinstance(term, Name) and term.is_variable and term in head
 
 
-def _ends_in_constant(head: Call) -> bool:
+def ends_in_constant(head: Call) -> bool:
     *columns, last = head.arguments
     is_variable = [isinstance(term, Name) and term.is_variable for term in (*columns, last)]
     return all(is_variable[:-1]) and not is_variable[-1]

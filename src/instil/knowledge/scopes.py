@@ -55,9 +55,13 @@ class Scopes:
 
     def _analyse(self, place: int, clause: Clause) -> Scope:
         arguments = clause.head.parts if clause.head else ()
+        columns: tuple[Term, ...] = ()
         parameters: dict[str, None] = {}
         goals: list[Term] = []
-        if place not in self._predicates.label_of:
+        is_helper = place not in self._predicates.label_of
+        if is_helper or self._predicates.is_numeric:
+            # The variables before a rule's value are columns, found by name.
+            arguments, columns = (arguments, ()) if is_helper else (arguments[-1:], arguments)
             for position, term in enumerate(arguments):
                 if isinstance(term, Name) and term.is_variable and term.text not in parameters:
                     parameters[term.text if term.text != "_" else f"_#{position}"] = None
@@ -66,7 +70,7 @@ class Scopes:
                     parameters[stand_in.text] = None
                     goals.append(Operation("=", (stand_in, term), span=term.span))
         goals += conjuncts(clause.body) if clause.body else []
-        listed = {name.text for term in arguments for name in variables(term)}
+        listed = {name.text for term in (*columns, *arguments) for name in variables(term)}
         local = self._body_locals(goals) - listed
         return Scope(tuple(parameters), tuple(goals), frozenset(local), not clause.fixed)
 
@@ -93,6 +97,8 @@ class Scopes:
             strengths = [Binding.COMPUTES]
         elif is_operation(goal, "="):
             strengths = [Binding.MATCHES] * 2
+        elif self._predicates.gives_value(goal):
+            strengths = [Binding.READS] * (len(goal.parts) - 1) + [Binding.COMPUTES]
         elif signature(goal) in self._outputs:
             outputs = self._outputs[signature(goal)]
             strengths = [
@@ -104,7 +110,7 @@ class Scopes:
         return {
             term.text: strength
             for term, strength in zip(goal.parts, strengths, strict=False)
-            if isinstance(term, Name) and term.is_variable
+            if strength and isinstance(term, Name) and term.is_variable
         }
 
     def schedule(self, goals: Sequence[Term], unbound: Collection[str]) -> list[Term]:

@@ -57,6 +57,7 @@ class Solver:
         predicates: Predicates,
         truth_of: Callable[[Predicate], int],
     ) -> None:
+        self._in_constraint = vocabulary.in_constraint
         self._builder = builder
         self._schema = vocabulary.schema
         self._predicates = predicates
@@ -73,7 +74,7 @@ class Solver:
 
     @property
     def _trainable(self) -> bool:
-        return self._scopes.of(self._place).trainable
+        return self._scopes.of(self._place).trainable and not self._in_constraint
 
     def clause(self, place: int, arguments: Sequence[Value] = ()) -> list[Solution]:
         """The ways in which a clause holds. Outputs are bound under their argument's position."""
@@ -176,12 +177,12 @@ class Solver:
     def _solve(self, goal: Term, bindings: Bindings, keep: Names) -> list[Solution]:
         if isinstance(goal, Call) and isinstance(helper := self._predicates.named(goal), Helper):
             return self._call(helper, goal, bindings)
+        if self._predicates.gives_value(goal):
+            return self._equate(goal, self._prediction(goal), bindings)
+        if is_operation(goal, "in", "not_in"):
+            goal = built_ins.membership(goal, self._lists_columns)
         if isinstance(goal, Call) and goal.name.text in ("between", "in", "not_in"):
-            head = self._predicates.clauses[self._place].head
-            lists_columns = self._place in self._predicates.label_of and bool(
-                head and head.parts[1:]
-            )
-            goal = built_ins.range_test(goal, lists_columns)
+            goal = built_ins.range_test(goal, self._lists_columns)
         if is_operation(goal, "and"):
             return self._conjunction(conjuncts(goal), bindings, keep)
         if is_operation(goal, "or"):
@@ -193,6 +194,23 @@ class Solver:
             literals = built_ins.pattern_literals(self._builder, self._schema, goal)
             return [Solution(tuple(literals), bindings)]
         return [Solution((self._test(goal, bindings),), bindings)]
+
+    @property
+    def _lists_columns(self) -> bool:
+        """Whether the clause is in PSyKI's style."""
+        head = self._predicates.clauses[self._place].head
+        return self._place in self._predicates.label_of and bool(head and head.parts[1:])
+
+    def _prediction(self, call: Term) -> int:
+        if not self._in_constraint:
+            raise Mistake("Only a constraint can speak of the predicted value.", call.span)
+        return self._builder.prediction()
+
+    def _equate(self, call: Term, number: int, bindings: Bindings) -> list[Solution]:
+        last = call.parts[-1]
+        if is_unbound(value := self.value(last, bindings)):
+            return [Solution((), bindings | {str(last): number})]
+        return [Solution((self.values.compare("=", value, number, call, False),), bindings)]
 
     def _call(self, helper: Helper, call: Call, bindings: Bindings) -> list[Solution]:
         arguments = [_moved(self.value(term, bindings), Origin.PASSED) for term in call.arguments]
@@ -247,6 +265,10 @@ class Solver:
                 one, other = (self.value(operand, bindings) for operand in operands)
                 return self.values.compare(operator.replace("is", "="), one, other, goal, trainable)
             case Call() if isinstance(predicate := self._predicates.named(goal), Class):
+                if not (self._in_constraint or predicate in self._predicates.definitions):
+                    raise Mistake(
+                        "This class has no rule, so a body cannot use it. Add its rule.", goal.span
+                    )
                 return self._truth_of(predicate)
             case Call(Name("missing"), (term,)):
                 return self.values.missing(self.value(term, bindings))

@@ -27,7 +27,10 @@ Meaning = TableColumn | Indicator | Helper | Class | bool
 
 
 class Vocabulary:
-    def __init__(self, schema: Schema, predicates: Predicates, target: str | None) -> None:
+    def __init__(
+        self, schema: Schema, predicates: Predicates, target: str | None, *, in_constraint: bool
+    ) -> None:
+        self.in_constraint = in_constraint
         self.schema = schema
         self._predicates = predicates
         self._target = Names([target] if target else [])
@@ -41,11 +44,10 @@ class Vocabulary:
     def meaning(self, term: Term) -> Meaning | None:
         readings = self._readings(term) if isinstance(term, Name) else []
         if len(readings) > 1:
-            raise Mistake(
-                f"{term} could be {' or '.join(map(self._describe, readings))}. Write the one "
-                "you mean exactly, in single quotes, or rename one of them.",
-                term.span,
-            )
+            is_loose = len(self._readings(Name(spelling(term), quoted=True))) < 2
+            mend = "Write the one you mean exactly, in single quotes" if is_loose else "Rename one"
+            choices = " or ".join(map(self._describe, readings))
+            raise Mistake(f"{term} could be {choices}. {mend}.", term.span)
         return readings[0] if readings else None
 
     def _find_readings(self, name: Name) -> list[Meaning]:
@@ -60,8 +62,9 @@ class Vocabulary:
             readings += [TableColumn(each, self.schema.columns[each]) for each in columns]
             readings += [] if columns and name.quoted else self._indicators(spelt)
             classes = map(Class, self._predicates.labels.matches(spelt))
-            # A class with no rule is not a reading that anyone means.
-            readings += [each for each in classes if each in self._predicates.definitions]
+            # Outside a constraint, a class with no rule is not a reading that anyone means.
+            defined = self._predicates.definitions
+            readings += [each for each in classes if self.in_constraint or each in defined]
             if readings:
                 break
         return readings
@@ -90,7 +93,8 @@ class Vocabulary:
     def unknown(self, term: Term) -> Mistake:
         text = spelling(term)
         if self._target.matches(term):
-            message = f"{text!r} is the target, which rules predict. Test a class as class(...)."
+            usage = f"{text}(Y), Y > 3" if self._predicates.is_numeric else "class(...)"
+            message = f"{text!r} is the target, which rules predict. Speak of it as {usage}."
         elif self._predicates.labels.matches(term):
             message = f"The class {text!r} has no rule, so a body cannot use it. Add its rule."
         elif text in self.schema.sources:
@@ -102,7 +106,12 @@ class Vocabulary:
     def _mend(self, text: str) -> str:
         columns = list(self.schema.sources)
         helpers = [key.name for key in self._predicates.definitions if isinstance(key, Helper)]
-        if hyphenated := [name for name in columns if text in name.split("-") and name != text]:
+        categories = (each for column in self.schema.columns for each in column.categories)
+        if text.casefold() in ("nan", "na", "null", "none"):
+            return "To test for a missing cell, write missing(x)."
+        if hyphenated := [
+            name for name in (*columns, *categories) if text in name.split("-") and name != text
+        ]:
             return f"A hyphen subtracts, so quote the name: {hyphenated[0]!r}."
         if text in helpers:
             return "The helper of that name takes arguments."

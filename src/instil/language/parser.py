@@ -13,6 +13,9 @@ from instil.language.statements import Statement, program_of
 from instil.language.syntax import Name, Program, Span, Term
 from instil.language.terms import TermBuilder, span_of
 
+DIALECTS = {"instil": "", "towell": r"%override NAME: /[^\W\d]\w*(-\w+)*/"}
+"""What each adds to the grammar. In Towell's notation, a hyphen is part of a name."""
+
 _END_OF_CLAUSE = re.compile(r"\.(?=\s|$)")
 _EXPECTED = {
     "NAME": "a name",
@@ -26,10 +29,13 @@ _EXPECTED = {
     "DOT": "a full stop",
 }
 _HINTS = (
-    (r"['\"‘’“”`]", "Close the quote on the same line."),
+    (r"['\"‘’“”`]", "Close the quote on the same line, as in 'a name'."),
     (r"(?i:and\b)|&", "Write ',' for and."),
     (r"(?i:or\b)|\|", "Write ';' for or."),
-    (r"(?i:then\b)", "Write 'conclusion :- condition.'"),
+    (r"not\s+in\b", "Write '\\+ x in [...]'."),
+    (r"(?<=-)>", "Write '=>' for implies."),
+    (r"(?<=\d)_\d", "Write numbers like 50000."),
+    (r"(?i:then\b|if\b)", "Write 'conclusion :- condition.'"),
     (r"[!~](?!=)", "Write '\\+' for not."),
     (r"#|//?(?!\*)", "Start a comment with '%'."),
     (r"/\*", "Close the comment with '*/'."),
@@ -38,7 +44,7 @@ _HINTS = (
 )
 
 
-def parse(source: Source) -> Program:
+def parse(source: Source, dialect: str) -> Program:
     if len(source.text) > MAX_CHARACTERS:
         raise InstilError(
             f"{source.name} has {len(source.text):,} characters, and the limit for rules is "
@@ -48,7 +54,7 @@ def parse(source: Source) -> Program:
     start = 0
     while len(mistakes) < MAX_MISTAKES_SHOWN:
         try:
-            statements = _parser().parse(TextSlice(source.text, start, len(source.text)))
+            statements = _parser(dialect).parse(TextSlice(source.text, start, len(source.text)))
         except UnexpectedInput as error:
             mistakes.append(_explain(error, source.text))
         except Mistake as mistake:
@@ -82,8 +88,9 @@ class _StatementBuilder(TermBuilder):
 
 
 @cache
-def _parser() -> Lark:
+def _parser(dialect: str) -> Lark:
     grammar = files("instil.language").joinpath("grammar.lark").read_text(encoding="utf-8")
+    grammar += DIALECTS[dialect]
     return Lark(grammar, parser="lalr", transformer=_StatementBuilder())
 
 
@@ -94,7 +101,8 @@ def _explain(error: UnexpectedInput, text: str) -> Mistake:
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         end = error.token.end_pos or len(text)
         message = f"Syntax error: the text ends inside a clause. Expected {expected}."
-        return Mistake(message, Span(end, end))
+        hint = " A % starts a comment." * text.startswith("%", end)
+        return Mistake(message + hint, Span(end, end))
     start = error.pos_in_stream or 0
     found = str(error.token) if isinstance(error, UnexpectedToken) else text[start]
     hints = (hint for pattern, hint in _HINTS if re.compile(pattern).match(text, start))

@@ -86,8 +86,8 @@ class Call(Term):
 class Operation(Term):
     """An operator and its operands.
 
-    The operators are `CONNECTIVES`, `COMPARISONS`, `is`, `in`, `list`, `@`, and `+`, `-`, `*`
-    and `/`. A sum has any number of terms, and `-` has one: `a - b` is `a + (-b)`.
+    The operators are `CONNECTIVES`, `COMPARISONS`, `is`, `in`, `not_in`, `list`, `@`, `+`, `-`,
+    `*` and `/`. A sum has any number of terms, and `-` has one: `a - b` is `a + (-b)`.
     The first operand of `of` is its count.
     """
 
@@ -162,7 +162,7 @@ def variables(term: Term | None) -> list[Name]:
 
 _BINDING = {
     "<=>": 0, "=>": 1, "or": 2, "and": 3, "not": 4,
-    **dict.fromkeys((*COMPARISONS, "is", "in"), 5),
+    **dict.fromkeys((*COMPARISONS, "is", "in", "not_in"), 5),
     "+": 6, "*": 7, "/": 7, "-": 8,
 }  # fmt: skip
 

@@ -22,7 +22,7 @@ class Findings:
     notes: Sequence[str] = ()
     """Caveats to show beside the verdict."""
     rules: pd.DataFrame | None = None
-    """A row per clause: `line`, `rule`, `label`, `fires`, `coverage`, `precision`, `remark`."""
+    """A row per clause, as in `Check.rules`."""
 
     @cached_property
     def verdict(self) -> Verdict:

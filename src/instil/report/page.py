@@ -14,7 +14,7 @@ from instil.errors import InstilError
 from instil.report.captions import METHODS, Caption, caption
 from instil.report.findings import Findings
 from instil.report.palette import Look, looks
-from instil.report.rows import ScoreRow, rule_rows, score_rows
+from instil.report.rows import ScoreRow, rule_rows, score_heading, score_rows
 from instil.robustness.grids import Grid, grids
 from instil.robustness.runs import CLEAN
 from instil.robustness.wording import joined, metric_words
@@ -114,5 +114,6 @@ def _render(findings: Findings, sections: list[_Section], method_looks: dict[str
         methods={name: METHODS.get(name, "") for name in findings.scores["method"]},
         sections=sections,
         looks=method_looks,
+        rule_score="" if findings.rules is None else score_heading(findings.rules),
         rules=[] if findings.rules is None else rule_rows(findings.rules),
     )

@@ -31,10 +31,11 @@ class ScoreRow:
 class RuleRow:
     line: str
     rule: str
-    label: str | None
+    role: str
     fires: str
     coverage: str
-    precision: str
+    score: str
+    """Its precision or, in regression, its RMSE."""
     remark: str
 
 
@@ -61,14 +62,18 @@ def rule_rows(rules: pd.DataFrame) -> list[RuleRow]:
         RuleRow(
             str(row.line),
             row.rule,
-            None if pd.isna(row.label) else str(row.label),
+            row.kind if pd.isna(row.label) else f"class {row.label}",
             f"{row.fires:,}",
             _percent(row.coverage),
-            _percent(row.precision),
+            _percent(row.precision) if pd.isna(row.rmse) else f"{row.rmse:.3g}",
             row.remark,
         )
         for row in rules.itertuples()
     ]
+
+
+def score_heading(rules: pd.DataFrame) -> str:
+    return "RMSE" if rules["rmse"].notna().any() else "Precision"
 
 
 def _comparison(row: Row, numbers: Numbers) -> dict[str, str]:

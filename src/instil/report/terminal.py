@@ -17,7 +17,8 @@ def scores_table(findings: Findings) -> Table:
     """A section per dataset and degradation. It fits 80 columns."""
     caption = (
         f"Test {metric_words(findings.metric)} after clean training, and its mean over the "
-        f"levels. p is Holm-corrected. A gain above 1 means losing less than {BASELINE} does."
+        f"levels. p is Holm-corrected for all the comparisons, and the intervals are not. "
+        f"A gain above 1 means losing less than {BASELINE} does."
     )
     table = Table(
         box=box.SIMPLE_HEAD,

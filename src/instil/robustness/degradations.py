@@ -14,7 +14,6 @@ from instil.robustness.runs import CLEAN
 from instil.tables.encoding import mean_and_spread
 from instil.tables.sample import Sample
 from instil.tables.schema import Kind
-from instil.tables.target import UNLABELLED
 
 
 class Degradation(Protocol):
@@ -42,8 +41,8 @@ class Drop:
         _require(self, level, lambda share: 0 < share < 1, "a share above 0 and below 1")
 
     def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
-        by_class = np.lexsort((rng.random(len(sample)), sample.labels))
-        _, starts, sizes = np.unique(sample.labels[by_class], return_index=True, return_counts=True)
+        by_class = np.lexsort((rng.random(len(sample)), sample.strata))
+        _, starts, sizes = np.unique(sample.strata[by_class], return_index=True, return_counts=True)
         quotas = np.maximum(sizes - np.rint(level * sizes), 1)
         kept = np.arange(len(sample)) < np.repeat(starts + quotas, sizes)
         return sample.take(np.sort(by_class[kept]))
@@ -67,7 +66,7 @@ class Noise:
         values = sample.values.copy(order="F")
         swap_chance = math.erfc(0.5 / (level * math.sqrt(2)))
         for column, cells in zip(sample.schema.columns, values.T, strict=True):
-            if not column.is_input or np.isnan(cells).all():
+            if column.is_concept or np.isnan(cells).all():
                 continue
             if column.kind is Kind.CATEGORY:
                 known = cells >= 0
@@ -94,7 +93,7 @@ class Flip:
 
     def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
         labels = sample.labels.copy()
-        labelled = np.flatnonzero(labels != UNLABELLED)
+        labelled = np.flatnonzero(sample.labelled)
         flipped = rng.choice(labelled, round(level * len(labelled)), replace=False)
         labels[flipped] = _others(labels[flipped], np.unique(labels[labelled]), rng)
         return replace(sample, labels=labels)

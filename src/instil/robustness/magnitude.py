@@ -14,10 +14,12 @@ import pandas as pd
 from scipy.linalg import solve_triangular
 
 from instil.errors import InstilError
+from instil.knowledge.task import infer_target
+from instil.knowledge.theory import NO_RULES
 from instil.tables.encoding import Encoder
 from instil.tables.sample import Sample
-from instil.tables.schema import Schema
-from instil.tables.target import UNLABELLED, Target
+from instil.tables.schema import Column, Kind, Schema
+from instil.tables.target import Target
 
 _ROUNDING = 1e-10
 
@@ -48,12 +50,13 @@ class Magnitude:
                 f"shrinkage is {shrinkage}. Use a number from 0 to 1, or None for Ledoit-Wolf."
             )
         self._shrinkage = shrinkage
+        clean = _with_classes(clean)
         self._encoder = Encoder.fit(clean.schema, clean.values)
         inputs = self._encoder.transform(clean.values)
         self._varying = np.flatnonzero(np.ptp(inputs, axis=0))
         self._mean = inputs.mean(axis=0, dtype=float)[self._varying]
         self._spread = inputs.std(axis=0, dtype=float)[self._varying]
-        labelled = clean.labels[clean.labels != UNLABELLED]
+        labelled = clean.labels[clean.labelled]
         self._classes, sizes = np.unique(labelled, return_counts=True)
         self._weights = sizes / sizes.sum()
         self._clean = self._fit_classes(clean) if len(self._varying) else []
@@ -61,7 +64,7 @@ class Magnitude:
     def __call__(self, degraded: Sample) -> float:
         if not self._clean:
             return 0.0
-        pairs = zip(self._clean, self._fit_classes(degraded), strict=True)
+        pairs = zip(self._clean, self._fit_classes(_with_classes(degraded)), strict=True)
         total = float(self._weights @ [before.divergence_from(after) for before, after in pairs])
         return 0.0 if total < _ROUNDING else total
 
@@ -95,6 +98,15 @@ class Magnitude:
         return _Gaussian((mean - self._mean) / self._spread, factor)
 
 
+def _with_classes(sample: Sample) -> Sample:
+    """A regression counts as one class, with its target as a column."""
+    if not sample.target.is_numeric:
+        return sample
+    schema = Schema((*sample.schema.columns, Column("", Kind.NUMBER)))
+    values = np.column_stack([sample.values, sample.labels])
+    return Sample(schema, Target(None, ("all rows",)), values, sample.strata)
+
+
 def magnitude(
     X: pd.DataFrame,
     y: Any,
@@ -102,6 +114,7 @@ def magnitude(
     y_degraded: Any,
     *,
     shrinkage: float | None = None,
+    task: str | None = None,
 ) -> float:
     """How far the degraded rows lie from the clean ones: Ψ, in nats. See `Magnitude`.
 
@@ -109,7 +122,7 @@ def magnitude(
     >>> round(magnitude(X, y, X + 1, y), 3)
     0.5
     """
-    schema, target = Schema.infer(X), Target.infer(y)
+    schema, target = Schema.infer(X), infer_target(NO_RULES.program, y, None, task)
     schema = schema.without_identifiers(schema.values(X))
     measure = Magnitude(Sample.of(X, y, schema, target), shrinkage)
     return measure(Sample.of(X_degraded, y_degraded, schema, target))

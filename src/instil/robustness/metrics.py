@@ -1,4 +1,4 @@
-"""How good predictions are. The built-in metrics read integer class codes."""
+"""How good predictions are. The built-in metrics read class codes, or numbers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,10 +36,21 @@ def macro_f1(true: np.ndarray, predicted: np.ndarray) -> float:
     return _mean_ratio(2 * hits, actual + claimed)
 
 
-METRICS = {
+def rmse(true: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.sqrt(np.mean((true - predicted) ** 2)))
+
+
+def r2(true: np.ndarray, predicted: np.ndarray) -> float:
+    """NaN if the true numbers are all equal."""
+    return float(1 - rmse(true, predicted) ** 2 / (true.var() or np.nan))
+
+
+CLASS_METRICS = {
     function.__name__: Metric(function.__name__, function)
     for function in (accuracy, balanced_accuracy, macro_f1)
 }
+NUMBER_METRICS = {"r2": Metric("r2", r2), "rmse": Metric("rmse", rmse, higher_is_better=False)}
+METRICS = CLASS_METRICS | NUMBER_METRICS
 
 
 def _class_counts(true: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:

@@ -10,7 +10,12 @@ from instil.robustness.metrics import Metric
 
 ABSENT = "–"
 
-_METRIC_WORDS = {"balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
+_METRIC_WORDS = {
+    "balanced_accuracy": "balanced accuracy",
+    "macro_f1": "macro-F1",
+    "r2": "R²",
+    "rmse": "RMSE",
+}
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 
 from instil.robustness.magnitude import Magnitude
 from instil.robustness.runs import CLEAN
-from instil.studies.methods import Trial
 from instil.studies.plan import Cell, Chunk, Plan, seed_for
 from instil.tables.sample import Sample
+from instil.training.tasks import Trial
 
 Measurements = dict[Cell, dict[str, float]]
 
@@ -42,9 +42,11 @@ def run_chunk(plan: Plan, chunk: Chunk) -> Measurements:
 
     measured = {}
     predictors = plan.methods[chunk.method].fit(trials(), plan.recipe)
-    for cell, predict in zip(cells, predictors, strict=True):
+    for cell, predictor in zip(cells, predictors, strict=True):
         test = plan.sample.take(plan.split(cell.repeat).test)
-        predicted = predict(test.values)
+        outputs = None if predictor is None else predictor.outputs(test.values)
+        failed = outputs is None or np.isnan(outputs).any()
+        predicted = None if failed else plan.knowledge.decide(outputs)  # type: ignore[arg-type]
         measured[cell] = {
             name: np.nan if predicted is None else metric.function(test.labels, predicted)
             for name, metric in plan.metrics.items()

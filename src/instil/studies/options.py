@@ -11,15 +11,16 @@ import numpy as np
 from instil.errors import InstilError, look_up, notify
 from instil.knowledge.knowledge import Knowledge
 from instil.robustness.degradations import Custom, Degradation
-from instil.robustness.metrics import METRICS, Metric
-from instil.robustness.runs import CLEAN, RUN_COLUMNS
-from instil.studies.methods import choose_methods
+from instil.robustness.metrics import CLASS_METRICS, NUMBER_METRICS, Metric
+from instil.robustness.runs import BASELINE, CLEAN, RUN_COLUMNS
 from instil.studies.plan import Plan, seed_for
 from instil.studies.presets import DEFAULT_DEGRADATIONS, PRESETS, Preset
 from instil.studies.splits import TEST_SHARE, check_splittable, stratified_split
 from instil.tables.sample import Sample
-from instil.tables.target import UNLABELLED, Target
+from instil.tables.target import Target
+from instil.training.methods import Method, Network, as_method
 from instil.training.recipe import Recipe
+from instil.training.tasks import build
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,11 @@ def make_plan(knowledge: Knowledge, sample: Sample, options: Options) -> tuple[P
     with collecting():
         check_splittable(sample)
     with collecting():
-        wanted = preset.methods if options.methods is None else _several(options.methods)
-        methods = choose_methods(wanted, options.logic, preset.kill_form)
+        knowledge.constraints.limits(sample.values)
     with collecting():
-        degradations, levels = _degradations(options.degrade, preset)
+        methods = _methods(options, preset, sample.target)
+    with collecting():
+        degradations, levels = _degradations(options.degrade, preset, sample.target)
     with collecting():
         metric = _metric(options.metric, sample.target)
     with collecting():
@@ -74,7 +76,11 @@ def make_plan(knowledge: Knowledge, sample: Sample, options: Options) -> tuple[P
     seeds = (
         [seed_for("split", options.seed, r) for r in range(repeats)] if fresh else [options.seed]
     )
-    metrics = METRICS | {metric.name: metric}
+    metrics = _built_in_metrics(sample.target) | {metric.name: metric}
+    for method in methods.values():
+        if isinstance(method, Network):
+            # Whatever an injector refuses, it refuses before any training.
+            build(method.injector, knowledge, recipe, seed=0, probe=sample)
     return Plan(
         sample,
         knowledge,
@@ -85,7 +91,7 @@ def make_plan(knowledge: Knowledge, sample: Sample, options: Options) -> tuple[P
         recipe,
         repeats,
         fresh,
-        [stratified_split(sample.labels, seed) for seed in seeds],
+        [stratified_split(sample.strata, seed) for seed in seeds],
         options.seed,
     ), metric
 
@@ -96,9 +102,9 @@ def check_whole(name: str, value: Any, least: int) -> None:
 
 
 def _labelled(sample: Sample) -> Sample:
-    if unlabelled := int((sample.labels == UNLABELLED).sum()):
+    if unlabelled := int((~sample.labelled).sum()):
         notify(f"The study leaves out the rows that have no label: {unlabelled:,} of them.")
-        return sample.take(np.flatnonzero(sample.labels != UNLABELLED))
+        return sample.take(np.flatnonzero(sample.labelled))
     return sample
 
 
@@ -107,15 +113,40 @@ def _several(given: Any) -> Any:
     return given if is_many else [given]
 
 
+def _methods(options: Options, preset: Preset, target: Target) -> dict[str, Method]:
+    """By name, with `plain` first, since the others are compared with it."""
+    usual = [name for name in preset.methods if not (target.is_numeric and name == "kbann")]
+    wanted = usual if options.methods is None else _several(options.methods)
+    named = wanted.items() if isinstance(wanted, Mapping) else [(_name(m), m) for m in wanted]
+    kill_form = "penalty" if target.is_numeric else preset.kill_form
+    chosen: dict[str, Method] = {}
+    for name, given in named:
+        method = as_method(given, options.logic, kill_form)
+        if chosen.setdefault(name, method) != method:
+            raise InstilError(
+                f"Two methods are called {name!r}. Name each: methods={{'a': ..., 'b': ...}}."
+            )
+    return {BASELINE: as_method(BASELINE, options.logic)} | chosen
+
+
+def _name(method: Any) -> str:
+    if isinstance(method, str):
+        return method
+    return str(getattr(method, "name", type(method).__name__.lower()))
+
+
 def _degradations(
-    wanted: Any, preset: Preset
+    wanted: Any, preset: Preset, target: Target
 ) -> tuple[dict[str, Degradation], dict[str, tuple[float, ...]]]:
-    wanted = DEFAULT_DEGRADATIONS if wanted is None else _several(wanted)
+    usual = [name for name in DEFAULT_DEGRADATIONS if not (target.is_numeric and name == "flip")]
+    wanted = usual if wanted is None else _several(wanted)
     pairs = wanted.items() if isinstance(wanted, Mapping) else [(each, None) for each in wanted]
     degradations, levels = {}, {}
     for given, chosen in pairs:
         if given == CLEAN:
             continue
+        if given == "flip" and target.is_numeric:
+            raise InstilError("flip changes classes, and a regression has none. Use drop or noise.")
         is_name = isinstance(given, str)
         degradation = (
             look_up("degradation", given, preset.degradations) if is_name else Custom(given)
@@ -133,14 +164,23 @@ def _degradations(
     return degradations, levels
 
 
+def _built_in_metrics(target: Target) -> dict[str, Metric]:
+    return NUMBER_METRICS if target.is_numeric else CLASS_METRICS
+
+
 def _metric(given: Any, target: Target) -> Metric:
+    built_in = _built_in_metrics(target)
+    if given is None:
+        return next(iter(built_in.values()))
     if isinstance(given, str):
-        return look_up("metric", given.replace("-", "_").lower(), METRICS)
+        return look_up("metric", given.replace("-", "_").lower(), built_in)
     if not isinstance(given, Metric):
         if not callable(given):
             raise InstilError(f"{given!r} is not a metric. Pass a name, or a function (y, guess).")
         given = Metric(getattr(given, "__name__", "metric"), given)
     if given.name in RUN_COLUMNS:
         raise InstilError(f"A metric cannot be called {given.name!r}. Rename it.")
+    if target.is_numeric:
+        return given
     labels, function = target.labels(np.arange(len(target.classes))).to_numpy(), given.function
     return replace(given, function=lambda true, guess: float(function(labels[true], labels[guess])))

@@ -11,9 +11,9 @@ from instil.knowledge.knowledge import Knowledge
 from instil.robustness.degradations import Degradation
 from instil.robustness.metrics import Metric
 from instil.robustness.runs import CLEAN
-from instil.studies.methods import Method, Network
 from instil.studies.splits import Split
 from instil.tables.sample import Sample
+from instil.training.methods import Method, Network
 from instil.training.recipe import Recipe
 
 _BYTES_PER_CHUNK = 400e6

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,8 @@ from instil.errors import InstilError, listed
 from instil.report.findings import Findings
 from instil.report.page import write_report
 from instil.robustness.metrics import Metric
-from instil.robustness.runs import check_runs
 from instil.robustness.scores import score
+from instil.studies.description import describe
 from instil.tables.writing import write_atomically, write_csv
 
 FORMAT = 1
@@ -28,18 +27,20 @@ class StudyResult:
     settings: dict[str, Any]
 
     @classmethod
-    def of_runs(
-        cls, runs: pd.DataFrame, metric: Metric, test_to_train: float, notes: Sequence[str] = ()
-    ) -> "StudyResult":
-        """Score a table of runs, whoever made it."""
-        runs = check_runs(runs, metric)
-        scores = score(runs, metric, test_to_train)
-        settings = {
-            "test_to_train": test_to_train,
-            "metric": {"name": metric.name, "higher_is_better": metric.higher_is_better},
-            "notes": list(notes),
-        }
-        return cls(Findings(runs, scores, metric, test_to_train, notes=notes), settings)
+    def of(cls, runs: pd.DataFrame, metric: Metric, settings: dict[str, Any]) -> "StudyResult":
+        """Score runs. Of the settings, only `test_to_train` is needed."""
+        ratio = settings["test_to_train"]
+        findings = Findings(
+            runs,
+            score(runs, metric, ratio),
+            metric,
+            ratio,
+            describe(settings) if "data" in settings else {},
+            settings.get("notes", ()),
+            pd.DataFrame(settings["rule_checks"]) if settings.get("rule_checks") else None,
+        )
+        scored_by = {"name": metric.name, "higher_is_better": metric.higher_is_better}
+        return cls(findings, settings | {"metric": scored_by})
 
     @property
     def runs(self) -> pd.DataFrame:

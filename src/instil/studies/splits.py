@@ -24,6 +24,13 @@ def stratified_split(labels: np.ndarray, seed: int) -> Split:
 
 
 def check_splittable(sample: Sample) -> None:
+    if sample.target.is_numeric:
+        if len(sample) < 2 * LEAST_ROWS_PER_CLASS or not np.ptp(sample.labels):
+            raise InstilError(
+                f"A regression needs {2 * LEAST_ROWS_PER_CLASS} rows and a target that varies. "
+                "Add rows, or check that this is the right column."
+            )
+        return
     counts = np.bincount(sample.labels, minlength=len(sample.target.classes))
     if np.count_nonzero(counts) < 2:
         raise InstilError("The labelled rows hold a single class. Add rows of another class.")

@@ -10,16 +10,13 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 
 from instil.errors import InstilError
 from instil.fuzzy.logics import Logic
-from instil.knowledge.check import check
-from instil.knowledge.theory import Theory
-from instil.report.findings import Findings
+from instil.knowledge.theory import BINDING_OPTIONS, Theory
 from instil.robustness.runs import RUN_KEY
-from instil.robustness.scores import score
 from instil.studies.chunks import Measurements
 from instil.studies.executors import Executor, LocalPool
 from instil.studies.options import Options, check_whole, make_plan
 from instil.studies.plan import Plan
-from instil.studies.record import describe, record
+from instil.studies.record import record
 from instil.studies.result import StudyResult
 
 
@@ -31,48 +28,39 @@ def study(
     methods: Sequence[Any] | Mapping[str, Any] | None = None,
     degrade: Sequence[Any] | Mapping[Any, Sequence[float] | None] | None = None,
     repeats: int | None = None,
-    metric: Any = "accuracy",
+    metric: Any = None,
     preset: str = "default",
     split: str | None = None,
     logic: str | Logic = "godel",
     seed: int = 0,
-    classes: Sequence[Any] | None = None,
     jobs: int | None = None,
     progress: bool = True,
     name: str = "data",
     notes: Sequence[str] = (),
-    **training: Any,
+    **settings: Any,
 ) -> StudyResult:
     """Train each method on degraded rows, and test it on clean ones.
 
     `methods` holds names and injectors, or maps names to them; `plain` always takes part.
     `degrade` holds names and functions `(X, y, level, rng) -> (X, y)`, or maps them to levels.
     `metric` is a name, a function `(y, predicted)` or a `Metric`. `split` is "fresh" or "fixed".
-    `training` may set `hidden`, `learning_rate`, `batch_size`, `epochs` and `device`. What is
-    left unset comes from the `preset`, "default" or "paper". `name` and `notes` go in the report.
+    `settings` may hold the options of `Theory.bind`, and `network`, `hidden`, `learning_rate`,
+    `batch_size`, `epochs` and `device`. What is left unset comes from the `preset`, "default" or
+    "paper". `name` and `notes` go in the report.
     """
     if not isinstance(theory, Theory):
         raise InstilError("theory must be a Theory: use Theory.read(path) or Theory.parse(text).")
     jobs = joblib.cpu_count() if jobs in (None, -1) else jobs
     check_whole("jobs", jobs, least=1)
-    knowledge, sample = theory.bind_rows(X, y, classes=classes)
+    binding = {key: value for key, value in settings.items() if key in BINDING_OPTIONS}
+    training = {key: value for key, value in settings.items() if key not in binding}
+    knowledge, sample = theory.bind_rows(X, y, **binding)
     options = Options(methods, degrade, repeats, metric, preset, split, logic, seed, training)
     plan, scored_by = make_plan(knowledge, sample, options)
 
     runs = _runs(plan, _execute(plan, LocalPool(jobs), progress), name)
-    training_rows, test_rows = map(len, plan.split(0))
-    test_to_train = test_rows / training_rows if plan.fresh_splits else 0.0
-    settings = record(plan, options, theory, scored_by, test_to_train)
-    findings = Findings(
-        runs,
-        score(runs, scored_by, test_to_train),
-        scored_by,
-        test_to_train,
-        describe(settings),
-        tuple(notes),
-        check(knowledge, plan.sample).rules,
-    )
-    return StudyResult(findings, {"name": name} | settings | {"notes": list(notes)})
+    settings = {"name": name, **record(plan, options, theory), "notes": list(notes)}
+    return StudyResult.of(runs, scored_by, settings)
 
 
 def _execute(plan: Plan, executor: Executor, visible: bool) -> dict[str | None, Measurements]:

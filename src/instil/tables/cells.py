@@ -1,11 +1,20 @@
 """One column's cells as numbers, days or text, whatever pandas type holds them."""
 
+import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from instil.errors import InstilError
+
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?$")
+
+
+def as_pandas(data: Any) -> Any:
+    """A Polars or Arrow table or column as pandas' own. Anything else is left as it is."""
+    return data.to_pandas() if hasattr(type(data), "to_pandas") else data
 
 
 def as_numbers(name: str, cells: pd.Series) -> np.ndarray:
@@ -13,6 +22,8 @@ def as_numbers(name: str, cells: pd.Series) -> np.ndarray:
         # Widening 29.9 bit by bit gives 29.8999996, on the wrong side of a rule's 29.9.
         codes, distinct = pd.factorize(cells)
         numbers = np.append(np.asarray(distinct).astype(str).astype(float), np.nan)[codes]
+    elif cells.dtype.kind in "mM":
+        numbers = np.full(len(cells), np.nan)
     else:
         numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
     _refuse_unread(name, cells, ~np.isfinite(numbers), "a finite number")
@@ -21,6 +32,11 @@ def as_numbers(name: str, cells: pd.Series) -> np.ndarray:
 
 def as_days(name: str, cells: pd.Series) -> np.ndarray:
     """Days since 1970. Text must be ISO 8601, since 01/02/2024 has two readings."""
+    cells = (
+        as_text(cells)
+        if cells.dtype.kind in "OUT" and not isinstance(cells.dtype, pd.DatetimeTZDtype)
+        else cells
+    )
     moments = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
     days = (moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
     _refuse_unread(name, cells, days.isna().to_numpy(), "a date like 2024-01-31")

@@ -1,6 +1,7 @@
 """Coded cells to a network's inputs. Everything here is fitted on training rows alone."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from instil.tables.schema import Kind, Schema
 MAX_CATEGORIES = 256
 """Inputs per text column. Rarer categories, like unseen ones, set none of them."""
 
-_MAX_DEVIATIONS = 1e4
+_LARGEST = 1e9
+"""Keeps a network's sums finite, however far out a cell is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,45 +22,60 @@ class Encoder:
     """
 
     numeric: np.ndarray
-    mean: np.ndarray
+    centre: np.ndarray
     scale: np.ndarray
+    fill: np.ndarray
+    """The input for a missing number."""
     flagged: np.ndarray
     """The columns that have a missing-cell flag."""
     flag_seen: np.ndarray
-    categories: dict[int, np.ndarray]
-    """For each text column, the code that each of its inputs stands for, or NaN for none."""
+    coded: np.ndarray
+    """The column of each one-hot input."""
+    codes: np.ndarray
+    """The category that each stands for, or NaN for one that training did not see."""
 
     @classmethod
     def fit(cls, schema: Schema, values: np.ndarray) -> "Encoder":
         inputs = [(i, column) for i, column in enumerate(schema.columns) if column.is_input]
         numeric = np.array([i for i, c in inputs if c.kind is not Kind.CATEGORY], dtype=int)
         flagged = np.array([i for i in numeric if schema.columns[i].has_missing], dtype=int)
-        mean, scale = mean_and_spread(values[:, numeric])
-        categories = {
-            index: _commonest(values[:, index], len(column.categories))
-            for index, column in inputs
-            if column.kind is Kind.CATEGORY
-        }
-        # A column that was constant in training taught nothing, so it stays at zero.
-        scale[scale == 0] = np.inf
+        centre, scale = mean_and_spread(values[:, numeric])
+        fill = np.zeros_like(centre)
+        if schema.scaled:
+            # A column that was constant in training taught nothing, so it stays at zero.
+            scale[scale == 0] = np.inf
+        else:
+            centre, scale, fill = fill, np.ones_like(scale), centre
+        texts = [(i, len(c.categories)) for i, c in inputs if c.kind is Kind.CATEGORY]
+        codes = [_commonest(values[:, index], categories) for index, categories in texts]
+        coded = np.repeat(np.array([i for i, _ in texts], dtype=int), [len(c) for c in codes])
         flag_seen = np.isnan(values[:, flagged]).any(axis=0)
-        return cls(numeric, mean, scale, flagged, flag_seen, categories)
+        return cls(
+            numeric, centre, scale, fill, flagged, flag_seen, coded, np.concatenate([[], *codes])
+        )
 
     @property
     def width(self) -> int:
-        return len(self.numeric) + len(self.flagged) + sum(map(len, self.categories.values()))
+        return len(self.numeric) + len(self.flagged) + len(self.coded)
 
-    def parts(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The inputs as float32 numbers and Boolean flags, which take a quarter of the memory."""
-        scaled = np.nan_to_num((values[:, self.numeric] - self.mean) / self.scale)
-        numbers = scaled.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS).astype(np.float32, order="C")
-        flags = [np.isnan(values[:, self.flagged]) & self.flag_seen]
-        flags += [values[:, [index]] == codes for index, codes in self.categories.items()]
-        return numbers, np.ascontiguousarray(np.concatenate(flags, axis=1))
+    def parts(self, values: Any, xp: Any = np) -> tuple[Any, Any]:
+        """The inputs as float32 numbers and Boolean flags, which take a quarter of the memory.
 
-    def transform(self, values: np.ndarray) -> np.ndarray:
+        `xp` is NumPy, or torch for an export.
+        """
+        own, cells = xp.asarray, values.T
+        scaled = (cells[own(self.numeric)].T - own(self.centre)) / own(self.scale)
+        numbers = xp.where(xp.isnan(scaled), own(self.fill), scaled).clip(-_LARGEST, _LARGEST)
+        flags = [
+            xp.isnan(cells[own(self.flagged)].T) & own(self.flag_seen),
+            own(self.codes) == cells[own(self.coded)].T,
+        ]
+        return own(numbers, dtype=xp.float32), xp.concatenate(flags, axis=1)
+
+    def transform(self, values: Any, xp: Any = np) -> Any:
         """float32 `[rows, width]`."""
-        return np.concatenate(self.parts(values), axis=1, dtype=np.float32)
+        numbers, flags = self.parts(values, xp)
+        return xp.concatenate([numbers, xp.asarray(flags, dtype=xp.float32)], axis=1)
 
 
 def mean_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from instil.errors import InstilError
 from instil.tables.schema import Schema
-from instil.tables.target import Target
+from instil.tables.target import UNLABELLED, Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Sample:
     values: np.ndarray
     """float64 `[rows, columns]`, as `Schema.values` gives."""
     labels: np.ndarray
-    """int64 `[rows]`, as `Target.codes` gives."""
+    """`[rows]`, as `Target.codes` gives."""
 
     @classmethod
     def of(cls, X: pd.DataFrame, y: Any, schema: Schema, target: Target) -> "Sample":
@@ -31,6 +31,15 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return ~np.isnan(self.labels) if self.target.is_numeric else self.labels != UNLABELLED
+
+    @property
+    def strata(self) -> np.ndarray:
+        """The groups that a split or a drop keeps in proportion: one, in regression."""
+        return np.where(self.labelled, 0, UNLABELLED) if self.target.is_numeric else self.labels
 
     def take(self, rows: np.ndarray) -> "Sample":
         return replace(self, values=self.values[rows], labels=self.labels[rows])

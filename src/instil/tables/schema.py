@@ -1,7 +1,7 @@
 """What a table's columns are, and its cells as one matrix of numbers."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -10,14 +10,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from instil.errors import InstilError, listed, notify, suggest
-from instil.tables.cells import as_days, as_numbers, as_text, sort_texts
+from instil.errors import InstilError, listed, look_up, notify, suggest
+from instil.tables.cells import (
+    ISO_DATE,
+    as_days,
+    as_numbers,
+    as_pandas,
+    as_text,
+    parse_number,
+    sort_texts,
+)
 from instil.tables.sequences import alphabet, position_name, positions, split_letters
 
 UNSEEN = -1.0
 """The code of a category that the schema does not know. A missing cell is NaN."""
 
 _YES_NO = ({"false", "true"}, {"no", "yes"}, {"n", "y"})
+ANSWERS = {"true": True, "yes": True, "y": True, "1": True}
+ANSWERS |= {"false": False, "no": False, "n": False, "0": False}
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key)$|^unnamed: \d+$)|[a-z](Id|ID)$")
 _ROWS_TO_JUDGE_IDS = 20
 
@@ -39,6 +49,10 @@ class Column:
     has_missing: bool = False
     is_input: bool = True
     """False for an id or a name: rules may read it, and networks do not."""
+    is_read: bool = True
+    """False if nothing reads it. It then keeps no categories, so a model holds no names."""
+    is_concept: bool = False
+    """Whether a network predicts this yes-or-no column, which a table may then lack."""
     sequence: str | None = None
     """The text column of which this column is one position."""
 
@@ -47,10 +61,24 @@ class Column:
         words = {category.casefold() for category in self.categories}
         return bool(words) and any(words <= pair for pair in _YES_NO)
 
+    @cached_property
+    def codes_by_number(self) -> dict[float | None, int]:
+        numbers = enumerate(map(parse_number, self.categories))
+        return {number: code for code, number in numbers if number is not None}
+
+    def codes_meaning(self, answer: bool) -> list[int] | None:
+        """The categories of a yes/no or 0/1 column that mean this answer; None for another."""
+        if not (self.is_yes_no or (self.categories and set(self.categories) <= {"0", "1"})):
+            return None
+        words = enumerate(self.categories)
+        return [code for code, word in words if ANSWERS[word.casefold()] is answer]
+
 
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
+    scaled: bool = True
+    """Whether networks read numbers standardised, or as they are."""
 
     @classmethod
     def infer(
@@ -58,20 +86,25 @@ class Schema:
         table: pd.DataFrame,
         *,
         sequences: Mapping[str, int] | None = None,
+        concepts: Sequence[str] = (),
     ) -> "Schema":
         """Describe a table. `sequences` maps each text column to split to its first position."""
-        table = _with_text_names(table)
-        if table.empty:
+        table = with_text_names(table)
+        if not len(table) or not (len(table.columns) or concepts):
             raise InstilError(
                 f"The table has {len(table)} rows and {table.shape[1]} feature columns. "
                 "It needs at least one of each, beside the target."
             )
         columns: list[Column] = []
-        for name, cells in table.items():
+        for name, cells in table.drop(columns=list(concepts), errors="ignore").items():
             if sequences and name in sequences:
                 columns += _describe_sequence(name, cells, sequences[name])
             else:
                 columns.append(_describe(name, cells))
+        columns += [
+            Column(name, Kind.CATEGORY, ("False", "True"), is_input=False, is_concept=True)
+            for name in concepts
+        ]
         return cls(tuple(columns))
 
     @cached_property
@@ -88,21 +121,45 @@ class Schema:
 
     def without_identifiers(self, values: np.ndarray, keep: Collection[int] = ()) -> "Schema":
         """Hide ids and names from networks, which could only memorise them."""
-        hidden = {
-            index
-            for index, column in enumerate(self.columns)
-            if _identifies_rows(column, values[:, index], read_by_rules=index in keep)
-        }
-        if len(hidden) == len(self.columns):
+        inputs = [index for index, column in enumerate(self.columns) if column.is_input]
+        hidden = [
+            self.names[index]
+            for index in inputs
+            if _identifies_rows(self.columns[index], values[:, index], read_by_rules=index in keep)
+        ]
+        if hidden and len(hidden) == len(inputs):
             raise InstilError(
-                f"Every column ({listed(self.names)}) looks like an id or a name, so there is "
+                f"Every column ({listed(hidden)}) looks like an id or a name, so there is "
                 "nothing to learn from. Add columns that describe the rows."
             )
         if hidden:
-            names = listed(self.names[index] for index in sorted(hidden))
-            notify(f"Left out of the network's inputs, as an id or a name: {names}.")
+            notify(f"Hidden from any network, as an id or a name: {listed(hidden)}.")
+        return self.with_inputs(self.sources.keys() - hidden)
+
+    def with_inputs(self, names: Collection[str]) -> "Schema":
+        """Show networks these of the table's columns, and no others."""
+        for name in names:
+            look_up("input column", name, self.sources)
+        shown = set(names)
         return Schema(
-            tuple(replace(c, is_input=i not in hidden) for i, c in enumerate(self.columns))
+            tuple(
+                replace(
+                    column,
+                    is_input=not column.is_concept and (column.sequence or column.name) in shown,
+                )
+                for column in self.columns
+            )
+        )
+
+    def in_use(self, keep: Collection[int]) -> "Schema":
+        """Mark the columns that neither networks nor rules read as ones that a table may lack."""
+        return Schema(
+            tuple(
+                column
+                if column.is_input or column.sequence or column.is_concept or index in keep
+                else Column(column.name, Kind.CATEGORY, is_input=False, is_read=False)
+                for index, column in enumerate(self.columns)
+            )
         )
 
     def values(self, table: pd.DataFrame) -> np.ndarray:
@@ -110,7 +167,13 @@ class Schema:
 
         Columns are found by name, so their order and any extra ones do not matter.
         """
-        table = _with_text_names(table)
+        table = with_text_names(table)
+        blank = [
+            column.name
+            for column in self.columns
+            if not column.is_read or (column.is_concept and column.name not in table.columns)
+        ]
+        table = table.assign(**dict.fromkeys(blank, np.nan))
         if absent := [name for name in self.sources if name not in table.columns]:
             raise InstilError(
                 f"The table lacks the column {listed(absent)}. {suggest(absent[0], table.columns)}"
@@ -123,6 +186,15 @@ class Schema:
                 values[:, indices] = _letter_codes(letters, first.categories)
             else:
                 values[:, indices[0]] = _cell_values(first, table[name])
+        unseen = [
+            column.name
+            for column, cells in zip(self.columns, values.T, strict=True)
+            if column.kind is Kind.CATEGORY and (cells == UNSEEN).any()
+        ]
+        if unseen:
+            notify(
+                f"Some cells of {listed(unseen)} hold a new category, which equals no known one."
+            )
         return values
 
     def frame(self, values: np.ndarray) -> pd.DataFrame:
@@ -144,7 +216,8 @@ class Schema:
         return pd.DataFrame(table)
 
 
-def _with_text_names(table: pd.DataFrame) -> pd.DataFrame:
+def with_text_names(table: Any) -> pd.DataFrame:
+    table = as_pandas(table)
     if not isinstance(table, pd.DataFrame):
         raise InstilError(
             f"X must be a pandas DataFrame, since rules name its columns; got "
@@ -174,6 +247,8 @@ def _describe(name: str, cells: pd.Series) -> Column:
     if content == "boolean":
         return Column(name, Kind.CATEGORY, ("False", "True"), has_missing=has_missing)
     texts = as_text(pd.Series(cells.unique())).dropna().unique()
+    if len(texts) and all(map(ISO_DATE.match, texts)):
+        return Column(name, Kind.DATE, has_missing=has_missing)
     return Column(name, Kind.CATEGORY, sort_texts(texts), has_missing=has_missing)
 
 
@@ -194,8 +269,18 @@ def _cell_values(column: Column, cells: pd.Series) -> np.ndarray:
     row_codes, distinct = pd.factorize(cells)
     texts = as_text(pd.Series(distinct))
     codes = pd.Index(column.categories).get_indexer(texts).astype(float)
+    for place in np.flatnonzero((codes == UNSEEN) & texts.notna()):
+        codes[place] = _code_by_meaning(column, texts[place])
     codes[texts.isna().to_numpy()] = np.nan
     return np.append(codes, np.nan)[row_codes]
+
+
+def _code_by_meaning(column: Column, text: str) -> float:
+    """`TRUE` in a column of True and False, or `2.0` in one that holds 2."""
+    answer, number = ANSWERS.get(text.casefold()), parse_number(text)
+    if answer is not None and (codes := column.codes_meaning(answer)):
+        return codes[0]
+    return column.codes_by_number.get(number, UNSEEN)
 
 
 def _letter_codes(letters: np.ndarray, known: tuple[str, ...]) -> np.ndarray:

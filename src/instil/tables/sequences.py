@@ -45,6 +45,12 @@ def split_letters(name: str, cells: pd.Series, length: int | None = None) -> np.
     return letters
 
 
+def looks_like_dna(cells: pd.Series) -> bool:
+    pattern = f"(?i)[{''.join(IUPAC)}?.-]{{4,}}"
+    texts = as_text(cells.head(100)).dropna().astype(str)
+    return len(texts) > 0 and bool(texts.str.fullmatch(pattern).all())
+
+
 def alphabet(letters: np.ndarray) -> tuple[str, ...]:
     """The letters that are categories. In DNA, an ambiguous letter is a missing cell."""
     seen = set(np.unique(letters).tolist()) - _GAPS

@@ -21,6 +21,8 @@ class Recipe:
     """With this, every network trains that long, with no weight decay. Without, both the length
     and the decay are chosen on rows held out from its training rows."""
     device: str = "cpu"
+    network: Any = None
+    """In place of `hidden`: a module to copy, or a function `(inputs, outputs)` that makes one."""
 
     @classmethod
     def suited_to(cls, rows: int) -> "Recipe":
@@ -35,9 +37,13 @@ class Recipe:
         recipe = replace(recipe, hidden=tuple(np.atleast_1d(recipe.hidden).tolist()))
         counts = (*recipe.hidden, recipe.batch_size, 1 if recipe.epochs is None else recipe.epochs)
         if not all(isinstance(count, Integral) and int(count) > 0 for count in counts):
-            raise InstilError("hidden, batch_size and epochs take whole numbers from 1 up.")
+            raise InstilError(
+                "batch_size and epochs take whole numbers from 1 up, as does hidden=(32, 16)."
+            )
         if not (isinstance(recipe.learning_rate, Real) and recipe.learning_rate > 0):
             raise InstilError(f"learning_rate must be above 0, not {recipe.learning_rate!r}.")
+        if not (recipe.network is None or callable(recipe.network)):
+            raise InstilError("network= takes a torch.nn.Module, or a function that makes one.")
         try:
             torch.zeros(1, device=recipe.device).item()
         except (RuntimeError, AssertionError, ImportError, TypeError):

@@ -13,7 +13,6 @@ from instil.injectors.educated import Educated
 from instil.knowledge.knowledge import Knowledge
 from instil.tables.sample import Sample
 
-_ROWS_PER_BLOCK = 16_384
 _SHUFFLED_AHEAD = 2048
 
 
@@ -27,10 +26,18 @@ class Rows:
     targets: Tensor
 
     @classmethod
-    def of(cls, sample: Sample, knowledge: Knowledge, module: Educated) -> "Rows":
+    def of(
+        cls,
+        sample: Sample,
+        knowledge: Knowledge,
+        module: Educated,
+        weights: np.ndarray | None = None,
+    ) -> "Rows":
         numbers, flags = map(torch.from_numpy, knowledge.encoder.parts(sample.values))
         prepared = prepare(module, knowledge, sample.values)
-        return cls(numbers, flags, prepared, module.targets(torch.from_numpy(sample.labels)))
+        shares = None if weights is None else torch.tensor(weights)
+        targets = module.outputs.targets(torch.tensor(sample.labels), shares)
+        return cls(numbers, flags, prepared, targets)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -40,7 +47,7 @@ class Rows:
 def prepare(module: Educated, knowledge: Knowledge, values: np.ndarray) -> Tensor:
     if not module.reads_facts:
         return torch.empty(len(values), 0)
-    blocks = np.array_split(values, 1 + len(values) // _ROWS_PER_BLOCK)
+    blocks = knowledge.blocks(values)
     return torch.cat([module.prepare(torch.from_numpy(knowledge.facts(rows))) for rows in blocks])
 
 

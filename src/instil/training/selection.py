@@ -6,12 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from instil.injectors.educated import Educated
+from instil.tables.target import UNLABELLED
 from instil.training.recipe import Recipe
 from instil.training.tasks import Task
 from instil.training.trainer import Member, Outcome, Schedule, train
-
-PRIORS = (1.0, 10.0)
-"""The candidates for weight decay, times the number of rows: less data is shrunk harder."""
 
 _HELD_OUT_ROWS = 2000
 _FOLDS = 5
@@ -45,19 +43,20 @@ def _trials(task: Task, recipe: Recipe) -> list[Candidate]:
     rows = len(task.rows)
     steps = max(_MAX_STEPS_ON_FEW_ROWS, recipe.steps(rows, _MAX_EPOCHS))
     folds = [(np.delete(np.arange(rows), held), held) for held in _held_out(task)]
-    labelled = int(task.rows.targets.any(dim=1).sum())
+    labelled = np.count_nonzero(task.strata != UNLABELLED)
     return [
         [Member(module, task.rows, steps, task.seed, prior / labelled, *fold) for fold in folds]
         for module in task.module.candidates()
-        for prior in PRIORS
+        for prior in module.outputs.priors
     ]
 
 
 def _held_out(task: Task) -> list[np.ndarray]:
     """Stratified folds of the labelled rows: as many as it takes to judge by enough rows."""
-    targets = task.rows.targets.numpy()
-    labelled = np.random.default_rng(task.seed).permutation(np.flatnonzero(targets.any(axis=1)))
-    by_class = labelled[np.argsort(targets[labelled].argmax(axis=1), kind="stable")]
+    labelled = np.random.default_rng(task.seed).permutation(
+        np.flatnonzero(task.strata != UNLABELLED)
+    )
+    by_class = labelled[np.argsort(task.strata[labelled], kind="stable")]
     stride = min(len(by_class), max(_FOLDS, len(by_class) // _HELD_OUT_ROWS))
     folds = min(stride, -(-_ROWS_TO_JUDGE * stride // len(by_class)))
     return [by_class[fold::stride] for fold in range(folds)]
@@ -65,9 +64,9 @@ def _held_out(task: Task) -> list[np.ndarray]:
 
 def _best(task: Task, candidates: list[Candidate], outcomes: dict[Member, Outcome]) -> Member:
     """The best candidate: as it is if it saw nearly all rows, else to train again on all."""
-    targets = task.rows.targets
+    labelled = np.count_nonzero(task.strata != UNLABELLED)
     # Unlabelled rows scale the targets up, and with them what is measured.
-    scale = len(targets) / int(targets.any(dim=1).sum())
+    scale = len(task.rows) / labelled
     judged = sum(len(m.validation) for m in candidates[0] if m.validation is not None)
 
     def badness(folds: Candidate) -> float:
@@ -81,7 +80,7 @@ def _best(task: Task, candidates: list[Candidate], outcomes: dict[Member, Outcom
     standard_error = math.sqrt(error * (1 - error) / judged)
     folds = favourite if badness(favourite) <= badness(ranked[0]) + standard_error else ranked[0]
     first = folds[0]
-    if first.training is not None and len(first.training) >= 0.9 * len(task.rows):
+    if judged <= 0.1 * labelled:
         return first
     steps = round(float(np.mean([outcomes[member].steps for member in folds])))
     return Member(first.module, task.rows, max(steps, 1), task.seed, first.decay)

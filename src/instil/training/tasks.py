@@ -1,50 +1,107 @@
 """A seeded, untrained module with the rows that it will train on."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import nn
 
+from instil.errors import InstilError
 from instil.injectors.educated import Educated, Injector
 from instil.injectors.foreign import Foreign
+from instil.injectors.host import raw_outputs
 from instil.injectors.mlp import MLP
+from instil.injectors.outputs import NumberOutputs
 from instil.knowledge.knowledge import Knowledge
 from instil.tables.sample import Sample
-from instil.tables.target import UNLABELLED
 from instil.training.recipe import Recipe
 from instil.training.rows import Rows
 
 _ENOUGH_ROWS = 1000
 _MADE_PER_ROW = 8
+_ROWS_TO_PROBE = 256
+
+
+class Trial(NamedTuple):
+    training: Sample
+    knowledge: Knowledge
+    """Fitted on `training` alone."""
+    seed: int
+    weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    knowledge: Knowledge
     module: Educated
     rows: Rows
+    strata: np.ndarray
+    """As `Sample.strata`."""
     seed: int
 
 
-def make_task(
-    injector: Injector, knowledge: Knowledge, sample: Sample, recipe: Recipe, seed: int
-) -> Task:
-    module = build(injector, knowledge, recipe, seed)
-    if module.wants_unlabelled_rows:
+def make_task(injector: Injector, trial: Trial, recipe: Recipe) -> Task:
+    sample, knowledge, seed, weights = trial
+    module = build(injector, knowledge, recipe, seed, sample)
+    if weights is not None and isinstance(module, Foreign):
+        raise InstilError("This injector's loss takes no weights. Fit without them.")
+    if not (module.learns_from_unlabelled or sample.labelled.all()):
+        kept = np.flatnonzero(sample.labelled)
+        sample, weights = sample.take(kept), None if weights is None else weights[kept]
+    if module.wants_recombined_rows:
         sample = _with_recombined_rows(sample, np.random.default_rng(seed))
-    return Task(module, Rows.of(sample, knowledge, module), seed)
+        weights = None if weights is None else np.pad(weights, (0, len(sample) - len(weights)))
+    return Task(knowledge, module, Rows.of(sample, knowledge, module, weights), sample.strata, seed)
 
 
-def build(injector: Injector, knowledge: Knowledge, recipe: Recipe, seed: int) -> Educated:
+def build(
+    injector: Injector, knowledge: Knowledge, recipe: Recipe, seed: int, probe: Sample | None = None
+) -> Educated:
     """With one seed, every injector starts from the same network. Global state is untouched."""
-    classes = len(knowledge.classes)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network: Any = None
         if not getattr(injector, "builds_network", False):
-            network = MLP([knowledge.encoder.width, *recipe.hidden, classes])
+            network = _network(knowledge, recipe)
+        is_fitted = bool(probe and network and recipe.network) and _predicts(
+            network, knowledge, probe
+        )
         module = injector.inject(network, knowledge)
-    return module if isinstance(module, Educated) else Foreign(module, classes)
+    educated = module if isinstance(module, Educated) else Foreign(module, knowledge)
+    for part in () if is_fitted else module.modules():
+        if isinstance(part, NumberOutputs):
+            part.rescale()
+    return educated
+
+
+def _network(knowledge: Knowledge, recipe: Recipe) -> nn.Module:
+    inputs, outputs = knowledge.encoder.width, knowledge.target.outputs
+    if recipe.network is None:
+        return MLP([inputs, *recipe.hidden, outputs])
+    if isinstance(recipe.network, nn.Module):
+        return deepcopy(recipe.network).cpu()
+    if not isinstance(made := recipe.network(inputs, outputs), nn.Module):
+        raise InstilError(f"network= returned {type(made).__name__}, not a torch.nn.Module.")
+    return made
+
+
+@torch.no_grad()
+def _predicts(network: nn.Module, knowledge: Knowledge, probe: Any) -> bool:
+    """Try a user's network. True if it already gives the target's numbers, in their own unit."""
+    rows = probe.take(np.flatnonzero(probe.labelled)[:_ROWS_TO_PROBE])
+    x = torch.from_numpy(knowledge.encoder.transform(rows.values))
+    try:
+        raw = raw_outputs(lambda: network.eval()(x), knowledge.target)
+    except (RuntimeError, IndexError) as error:
+        raise InstilError(
+            f"The network cannot read the table's inputs, float32 [rows, {x.shape[1]}]: {error}\n"
+            "Choose its columns with inputs=, or pass a function (inputs, outputs) -> network."
+        ) from error
+    return knowledge.target.is_numeric and np.mean((raw[0].numpy() - rows.labels) ** 2) < np.var(
+        rows.labels
+    )
 
 
 def _with_recombined_rows(sample: Sample, random: np.random.Generator) -> Sample:
@@ -54,5 +111,5 @@ def _with_recombined_rows(sample: Sample, random: np.random.Generator) -> Sample
         return sample
     parents = sample.values[random.integers(len(sample), size=(2, count))]
     children = np.where(random.random(parents[0].shape) < 0.5, *parents)
-    labels = np.pad(sample.labels, (0, count), constant_values=UNLABELLED)
+    labels = np.concatenate([sample.labels, sample.target.codes([None] * count)])
     return replace(sample, values=np.concatenate([sample.values, children]), labels=labels)

@@ -17,7 +17,7 @@ ROUND = 8
 """Steps of the network for each step of the rules' thresholds and weights.
 
 Those are few and move slowly, yet their gradient costs more than a small network's. Their
-learning rate is √8 times the network's, and a penalty is taken then too, eightfold.
+learning rate is eight times the network's, and a penalty is taken then too, eightfold.
 """
 
 _LEAST_IMPROVEMENT = 3e-4
@@ -129,11 +129,11 @@ class _Run:
         self.active = np.arange(len(members))
         self.step = 0
         self.last_steps = np.array([member.steps for member in members])
-        decays = torch.tensor([member.decay for member in members], device=self.device)
+        decays = torch.tensor([float(member.decay) for member in members], device=self.device)
         population, rate = self.population, schedule.learning_rate
         self.optimisers = [
             Adam(population, population.weights, rate, decays),
-            Adam(population, population.rules, rate * ROUND**0.5, decays),
+            Adam(population, population.rules, rate * ROUND, decays),
         ]
         self.kept = [tensor.detach().clone() for tensor in self.population.tensors]
         self.kept_steps = np.zeros(len(members), dtype=int)

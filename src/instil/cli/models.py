@@ -1,0 +1,124 @@
+"""`instil fit`, `instil predict` and `instil export`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from instil.cli.data import (
+    Columns,
+    Data,
+    Device,
+    LogicName,
+    Ordered,
+    Rules,
+    Seed,
+    TargetName,
+    Task,
+    load_problem,
+    load_table,
+)
+from instil.errors import InstilError
+
+if TYPE_CHECKING:
+    from instil.estimators.base import RuleEstimator
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
+
+
+def fit(
+    data: Data,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model's file.")],
+    rules: Rules = None,
+    target: TargetName = None,
+    ordered: Ordered = False,
+    columns: Columns = None,
+    task: Task = None,
+    method: Annotated[str, Option(help="plain, rules, kins, kill or kbann.")] = "kins",
+    logic: LogicName = "godel",
+    seed: Seed = 0,
+    device: Device = "cpu",
+) -> None:
+    """Train one predictor on all the rows, and save it."""
+    problem = load_problem(data, rules, target, ordered, columns)
+    _check_destination(out, data, rules)
+
+    from instil.estimators.classifier import RuleClassifier
+    from instil.estimators.regressor import RuleRegressor
+    from instil.knowledge.task import infer_target
+
+    predicted = infer_target(problem.theory.program, problem.y, None, task)
+    kind = RuleRegressor if predicted.is_numeric else RuleClassifier
+    model: RuleEstimator = kind(
+        problem.theory, method=method, logic=logic, device=device, random_state=seed
+    )
+    labels = (
+        problem.y
+        if predicted.is_numeric
+        else predicted.labels(predicted.codes(problem.y)).astype("category")
+    )
+    model.fit(problem.X, labels).save(out)
+    goal = "a number" if predicted.is_numeric else f"{predicted.outputs} classes"
+    print(f"Fitted {method} on {len(problem.X):,} rows, to predict {predicted.name} ({goal}).")
+    print(f"Model: {out.resolve()}")
+
+
+def predict(
+    model: Model,
+    data: Data,
+    columns: Columns = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="[default: standard output]")] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Give each row's reasons as text, or in a .csv as columns.")
+    ] = False,
+) -> None:
+    """Write CSV: the prediction, then p_<class> for each class."""
+    import pandas as pd
+
+    from instil.estimators.classifier import RuleClassifier
+    from instil.estimators.explanations import as_text
+    from instil.estimators.loading import load
+    from instil.tables.schema import Kind
+    from instil.tables.writing import write_atomically, write_csv
+
+    if out:
+        _check_destination(out, model, data)
+    fitted = load(model)
+    knowledge = fitted.knowledge_
+    texts = [c.sequence or c.name for c in knowledge.schema.columns if c.kind is Kind.CATEGORY]
+    X = load_table(data, columns, texts)
+    if explain:
+        table = fitted.explain(X)
+        if not (out and out.suffix == ".csv"):
+            text = "\n\n".join(as_text(table)) + "\n"
+            write_atomically(out, text.encode()) if out else sys.stdout.write(text)
+            return
+    elif isinstance(fitted, RuleClassifier):
+        names = pd.Index(knowledge.target.names)
+        table = pd.DataFrame(fitted.predict_proba(X), columns="p_" + names)
+        table.insert(0, "prediction", names[table.to_numpy().argmax(axis=1)])
+    else:
+        table = pd.DataFrame({"prediction": fitted.predict(X)})
+    write_csv(table, out or sys.stdout)
+
+
+def export(
+    model: Model, out: Annotated[Path, Option(metavar="FILE.onnx", help="The ONNX file.")]
+) -> None:
+    """Write the model as ONNX, with its rules, encoding and constraints."""
+    from instil.estimators.loading import load
+
+    _check_destination(out, model)
+    load(model).export(out)
+    print(f"ONNX model: {out.resolve()}")
+
+
+def _check_destination(out: Path, *sources: str | Path | None) -> None:
+    if out.is_dir() or not out.parent.is_dir():
+        cause = "is a folder" if out.is_dir() else "is in a folder that does not exist"
+        raise InstilError(f"--out {str(out)!r} {cause}. Name a file in an existing folder.")
+    if out.exists() and any(
+        each and Path(each).exists() and out.samefile(each) for each in sources
+    ):
+        raise InstilError(f"--out {str(out)!r} would replace an input. Name another file.")

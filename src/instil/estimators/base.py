@@ -1,0 +1,167 @@
+"""What the classifier and the regressor share."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, check_random_state
+
+from instil.errors import InstilError
+from instil.estimators.explanations import explain
+from instil.estimators.frames import as_fitted, as_labels, as_theory, learn_columns
+from instil.estimators.model_file import write_model
+from instil.estimators.weights import counted_rows, in_own_order
+from instil.fuzzy.logics import Logic
+from instil.injectors.hosted import Hosted
+from instil.injectors.kbann import KbannNetwork
+from instil.knowledge.knowledge import Knowledge
+from instil.tables.sample import Sample
+from instil.training.methods import as_method
+from instil.training.predictors import NetworkPredictor, Predictor
+from instil.training.recipe import Recipe
+from instil.training.tasks import Trial
+
+_RECIPE = ("network", "hidden", "epochs", "batch_size", "learning_rate", "device")
+
+
+class RuleEstimator(BaseEstimator):
+    _task: ClassVar[str]
+
+    def __init__(
+        self,
+        theory: Any = None,
+        *,
+        method: Any = "kins",
+        logic: str | Logic = "godel",
+        columns: Sequence[str] | None = None,
+        network: Any = None,
+        inputs: Sequence[str] | None = None,
+        scale: bool = True,
+        concepts: Sequence[str] = (),
+        hidden: Sequence[int] | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        device: str = "cpu",
+        random_state: Any = None,
+    ) -> None:
+        self.theory = theory
+        self.method = method
+        self.logic = logic
+        self.columns = columns
+        self.network = network
+        self.inputs = inputs
+        self.scale = scale
+        self.concepts = concepts
+        self.hidden = hidden
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.device = device
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Rows whose label is missing are unlabelled: KILL learns from them too."""
+        self.__dict__.pop("predictor_", None)
+        theory, method = as_theory(self.theory), as_method(self.method, self.logic)
+        labels, table = as_labels(y, self), learn_columns(self, X)
+        weights = np.ones(len(table))
+        if sample_weight is not None and len(labels) == len(table):
+            rows, weights = counted_rows(sample_weight, len(table))
+            table, labels = table.iloc[rows], labels.iloc[rows]
+        knowledge, sample = theory.bind_rows(
+            table,
+            labels,
+            classes=self._declared_classes(labels),
+            task=self._task,
+            inputs=self.inputs,
+            scale=self.scale,
+            concepts=self.concepts,
+        )
+        if (labelled := np.count_nonzero(sample.labelled)) < 2:
+            raise InstilError(
+                f"Fitting needs two labelled rows or more, and got {labelled} sample."
+            )
+        order = in_own_order(sample)
+        sample, weights = sample.take(order), (weights * self._class_weights(sample))[order]
+        trial = Trial(
+            sample, knowledge.refit(sample), self._seed(), weights if np.ptp(weights) else None
+        )
+        self.recipe_ = Recipe.suited_to(len(sample)).changed(self._training_settings())
+        (predictor,) = method.fit([trial], self.recipe_)
+        if predictor is None:
+            raise InstilError("Training diverged. Lower learning_rate, or look for extreme cells.")
+        self.theory_ = theory
+        return self._adopt(predictor)
+
+    def _adopt(self, predictor: Predictor) -> Self:
+        if isinstance(predictor, NetworkPredictor):
+            module = predictor.module
+            if isinstance(module, KbannNetwork) or (
+                isinstance(module, Hosted) and module.host.is_stackable
+            ):
+                # In float32, a row's rounding would depend on the rows beside it.
+                predictor = replace(predictor, module=module.double(), dtype=torch.float64)
+        self.predictor_ = predictor
+        return self
+
+    def _training_settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _RECIPE if getattr(self, name) is not None}
+
+    def _declared_classes(self, labels: pd.Series) -> Sequence[Any] | None:
+        return None
+
+    def _class_weights(self, sample: Sample) -> np.ndarray | float:
+        return 1.0
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral) and int(self.random_state) >= 0:
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    @property
+    def knowledge_(self) -> Knowledge:
+        return self.predictor_.knowledge
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "predictor_")
+
+    def _values(self, X: Any) -> tuple[pd.DataFrame, np.ndarray]:
+        check_is_fitted(self)
+        table = as_fitted(self, X)
+        return table, self.knowledge_.schema.values(table)
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        _, values = self._values(X)
+        outputs = self.predictor_.outputs(values)
+        if len(broken := np.flatnonzero(np.isnan(outputs).any(axis=1))):
+            raise InstilError(f"The network overflows on row {broken[0] + 1}. Check its cells.")
+        return outputs
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """For each row: the prediction, the rules that fired or nearly did, and any constraint."""
+        table, values = self._values(X)
+        return explain(self.predictor_, values).set_axis(table.index)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file, which `instil.load` reads. It replaces an old one whole or not at all."""
+        check_is_fitted(self)
+        write_model(self, path)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write an ONNX model, with the rules, the encoding and the constraints in it."""
+        check_is_fitted(self)
+        from instil.estimators.onnx_file import write_onnx
+
+        write_onnx(self.predictor_, path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

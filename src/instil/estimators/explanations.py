@@ -1,0 +1,133 @@
+"""Why a row got its prediction."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from instil.knowledge.circuit import TRUE, node_of
+from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.near_misses import near_misses
+from instil.knowledge.wording import atom_text, cell_text
+from instil.language.syntax import Clause
+from instil.training.predictors import Predictor
+
+NEAR_MISSES_SHOWN = 3
+CELLS_SHOWN = 12
+AGREEMENT = 0.25
+"""How near two numbers must be to agree, in standard deviations of the target."""
+
+
+def explain(predictor: Predictor, values: np.ndarray) -> pd.DataFrame:
+    knowledge, target = predictor.knowledge, predictor.knowledge.target
+    free = predictor.unconstrained(values)
+    final = knowledge.constraints.enforce(free, values)
+    own, predicted = knowledge.decide(free), knowledge.decide(final)
+    concluded = knowledge.decide(knowledge.conclude(values))
+    writer = _Writer(knowledge)
+    reasons = [each for rows in knowledge.blocks(values) for each in writer.reasons(rows)]
+    table = pd.DataFrame(reasons, columns=["fired", "nearly"], dtype=str)
+    covered = table["fired"] != ""
+    if target.is_numeric:
+        agrees = np.abs(own - concluded) <= AGREEMENT * knowledge.calibration.target[1]
+    else:
+        firing = knowledge.exact.fires(values, knowledge.class_literals)
+        agrees = firing[np.arange(len(own)), own]
+    broken = knowledge.constraints.broken(values, own)
+    columns = {
+        "prediction": target.labels(predicted),
+        "probability": softmax(final, axis=1).max(axis=1),
+        "rules": target.labels(concluded).where(covered),
+        "network": target.labels(own),
+        "agrees": pd.Series(agrees, dtype="boolean").where(covered),
+        **table,
+        "constraint": [writer.constraints(*pair) for pair in zip(broken.T, values, strict=True)],
+    }
+    return pd.DataFrame(columns).drop(columns=["probability"] * target.is_numeric)
+
+
+class _Writer:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._rules = knowledge.circuit.class_rules
+        circuit, schema = knowledge.circuit, knowledge.schema
+        self._test = cache(lambda literal: atom_text(circuit, schema, literal))
+        self._columns = cache(lambda *nodes: circuit.columns_under(nodes))
+        self._headings = {r.clause.span: f"line {r.clause.line}: {r.clause}" for r in circuit.rules}
+        self._cell = cache(
+            lambda at, cell: f"{schema.names[at]} = {cell_text(schema.columns[at], cell)}"
+        )
+
+    def reasons(self, values: np.ndarray) -> Iterator[tuple[str, str]]:
+        knowledge, rules = self._knowledge, self._rules
+        fires = knowledge.exact.fires(values, [rule.holds for rule in rules])
+        if knowledge.circuit.ordered:
+            fires &= fires.cumsum(axis=1) == 1
+        culprits, distances = near_misses(knowledge, values, [rule.body for rule in rules])
+        read = [
+            self._columns(node_of(rule.body), *[rule.value] * (rule.value is not None))
+            for rule in rules
+        ]
+        for row, cells in enumerate(values.tolist()):
+            fired = [
+                self._cite(rules[p].clause, read[p], cells) for p in np.flatnonzero(fires[row])
+            ]
+            missed = np.flatnonzero(culprits[:, row] != TRUE)
+            nearly = [
+                self._cite(
+                    rules[place].clause,
+                    self._columns(node_of(test)),
+                    cells,
+                    f"needs {self._test(test)}; ",
+                )
+                for place in missed[np.argsort(distances[missed, row], kind="stable")][
+                    :NEAR_MISSES_SHOWN
+                ]
+                for test in [int(culprits[place, row])]
+            ]
+            yield "\n".join(fired), "\n".join(nearly)
+
+    def constraints(self, broken: np.ndarray, cells: np.ndarray) -> str:
+        chosen = (self._knowledge.constraints.each[place] for place in np.flatnonzero(broken))
+        return "\n".join(
+            self._cite(c.clause, self._columns(*c.nodes), cells.tolist()) for c in chosen
+        )
+
+    def _cite(self, clause: Clause, columns: list[int], cells: list[float], lead: str = "") -> str:
+        # NaN is no key for a cache, since it equals nothing; np.nan is found by identity.
+        shown = [
+            self._cell(at, cells[at] if cells[at] == cells[at] else np.nan)
+            for at in columns[:CELLS_SHOWN]
+        ]
+        detail = lead + ", ".join(shown + ["..."] * (len(columns) > CELLS_SHOWN))
+        return self._headings[clause.span] + (f" [{detail}]" if detail else "")
+
+
+def as_text(explanation: pd.DataFrame) -> Iterator[str]:
+    """A paragraph for each row."""
+
+    def shown(value: object) -> str:
+        return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+    for number, row in enumerate(explanation.to_dict("records"), start=1):
+        chance = f" (probability {row['probability']:.3f})" if "probability" in row else ""
+        lines = [f"Row {number}: {shown(row['prediction'])}{chance}"]
+        if pd.isna(row["agrees"]):
+            lines.append("No rule fires.")
+        elif row["agrees"]:
+            lines.append("The model agrees with the rules.")
+        else:
+            lines.append(
+                f"The rules say {shown(row['rules'])}, and the model {shown(row['network'])}."
+            )
+        leads = {
+            "fired": "Fired",
+            "nearly": "Nearly fired",
+            "constraint": f"Ruled out {shown(row['network'])}",
+        }
+        lines += [
+            f"{lead}, {line}" for key, lead in leads.items() for line in row[key].splitlines()
+        ]
+        yield "\n  ".join(lines)

@@ -1,0 +1,68 @@
+"""Rule truths as features for any model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from instil.estimators.frames import as_fitted, as_theory, learn_columns
+from instil.fuzzy.logics import Logic, as_logic
+from instil.knowledge.task import target_in
+
+
+class RuleFeatures(TransformerMixin, BaseEstimator):
+    """A column for each class that the theory concludes and, with `helpers`, for each helper.
+
+    Rules that compute a number give a column each, and `value`: the number of the first that
+    fires, or 0. Labels are never read, and constraints are ignored.
+
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": [12, 40], "smoker": [False, True]})
+    >>> RuleFeatures("adult :- age >= 18. risky :- adult, smoker.").fit_transform(X)
+    array([[0.],
+           [1.]])
+    """
+
+    def __init__(
+        self,
+        theory: Any = None,
+        *,
+        logic: str | Logic = "godel",
+        helpers: bool = False,
+        columns: Sequence[str] | None = None,
+    ) -> None:
+        self.theory = theory
+        self.logic = logic
+        self.helpers = helpers
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        as_logic(self.logic)
+        theory = as_theory(self.theory)
+        rules = replace(theory.program, clauses=tuple(c for c in theory.clauses if c.head))
+        table = learn_columns(self, X)
+        self.knowledge_ = replace(theory, program=rules).bind(table, target_in(rules), inputs=[])
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        knowledge = self.knowledge_
+        values = knowledge.schema.values(as_fitted(self, X))
+        literals = [literal for _, literal in knowledge.named_literals(self.helpers)]
+        truths = knowledge.read(values, literals, self.logic).astype(float)
+        return (
+            np.hstack([truths, knowledge.conclude(values)]) if knowledge.circuit.values else truths
+        )
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        names = [name for name, _ in self.knowledge_.named_literals(self.helpers)]
+        return np.array(names + ["value"] * bool(self.knowledge_.circuit.values), dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

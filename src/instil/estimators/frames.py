@@ -1,0 +1,74 @@
+"""What scikit-learn's conventions allow as X and y, as a DataFrame and a Series."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_array, column_or_1d
+
+from instil.errors import InstilError
+from instil.knowledge.theory import NO_RULES, Theory
+from instil.tables.cells import as_pandas
+from instil.tables.schema import with_text_names
+from instil.tables.target import as_series
+
+
+def as_theory(given: Any) -> Theory:
+    if given is None or isinstance(given, Theory):
+        return given or NO_RULES
+    if isinstance(given, os.PathLike):
+        return Theory.read(given)
+    is_text = isinstance(given, str) and ("\n" in given or given.rstrip().endswith("."))
+    if not is_text:
+        raise InstilError(f"{given!r} is not a theory. For a file, pass Theory.read(path).")
+    return Theory.parse(given)
+
+
+def learn_columns(estimator: Any, X: Any) -> pd.DataFrame:
+    """The table to fit on. Sets the attributes by which scikit-learn knows its columns."""
+    X = as_pandas(X)
+    table = _as_frame(X, estimator.columns, type(estimator).__name__)
+    estimator.columns_ = list(table.columns)
+    estimator.n_features_in_ = table.shape[1]
+    vars(estimator).pop("feature_names_in_", None)
+    if _has_names(X):
+        estimator.feature_names_in_ = table.columns.to_numpy(dtype=object)
+    return table
+
+
+def as_fitted(estimator: Any, X: Any) -> pd.DataFrame:
+    """A frame's columns are found by name, and an array's by their places in the fit."""
+    return _as_frame(as_pandas(X), estimator.columns_, type(estimator).__name__)
+
+
+def as_labels(y: Any, estimator: Any) -> pd.Series:
+    if y is None:
+        name = type(estimator).__name__
+        raise InstilError(f"{name} requires y to be passed, but the target y is None.")
+    y = as_pandas(y)
+    if not isinstance(y, pd.Series | pd.DataFrame):
+        y = column_or_1d(np.asarray(y, dtype=object if isinstance(y, list) else None), warn=True)
+        y = pd.Series(y).infer_objects()
+    return as_series(y)
+
+
+def _has_names(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and X.columns.dtype.kind != "i"
+
+
+def _as_frame(X: Any, names: Sequence[str] | None, estimator: str) -> pd.DataFrame:
+    if _has_names(X):
+        return with_text_names(X)
+    if not isinstance(X, pd.DataFrame):
+        # A list of rows may mix numbers and text, which NumPy would turn all into text.
+        cells = np.asarray(X, dtype=object) if isinstance(X, list) else X
+        X = pd.DataFrame(check_array(cells, dtype=None, ensure_all_finite=False)).infer_objects()
+    names = [f"x{place}" for place in range(X.shape[1])] if names is None else names
+    if len(names) != X.shape[1]:
+        raise InstilError(
+            f"X has {X.shape[1]} features, but {estimator} is expecting {len(names)} features as "
+            "input. Pass a DataFrame, or an array with one column for each name."
+        )
+    return with_text_names(X.set_axis(list(names), axis="columns"))

@@ -1,0 +1,103 @@
+"""A model as one safetensors file: arrays, and a description in JSON. No code is stored or run."""
+
+import hashlib
+import json
+import os
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from instil.errors import InstilError
+from instil.injectors.concepts import Concepts
+from instil.injectors.kbann import KBANN
+from instil.injectors.kill import KILL
+from instil.injectors.kins import KINS
+from instil.knowledge.records import record_knowledge
+from instil.tables.writing import write_atomically
+from instil.text import read_bytes
+from instil.training.predictors import NetworkPredictor
+
+FORMAT = 1
+INJECTORS = {kind.__name__: kind for kind in (KINS, KILL, KBANN, Concepts)}
+
+_HEADER_LENGTH = 8
+
+
+def write_model(model: Any, path: str | os.PathLike[str]) -> None:
+    described, arrays = record_knowledge(model.theory_, model.knowledge_)
+    if isinstance(model.predictor_, NetworkPredictor):
+        weights = model.predictor_.module.state_dict()
+        arrays |= {f"module.{name}": tensor.numpy() for name, tensor in weights.items()}
+    settings = model.get_params(deep=False)
+    del settings["theory"]
+    description = {
+        "instil": version("instil"),
+        "estimator": "RuleRegressor" if model.knowledge_.target.is_numeric else "RuleClassifier",
+        "settings": {name: _recorded(value) for name, value in settings.items()},
+        "recipe": {name: _recorded(value) for name, value in vars(model.recipe_).items()},
+        "columns": model.columns_,
+        "columns_named": hasattr(model, "feature_names_in_"),
+        **described,
+    }
+    try:
+        text = json.dumps(description, default=_plain)
+    except TypeError as error:
+        raise InstilError(
+            f"Labels must be text, numbers or Booleans to be saved: {error}."
+        ) from None
+    arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
+    metadata = {"instil_format": str(FORMAT), "model": text, "sha256": _digest(text, arrays)}
+    write_atomically(Path(path).expanduser(), safetensors.numpy.save(arrays, metadata))
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    data, name = read_bytes(path, "model file"), repr(os.fspath(path))
+    end = _HEADER_LENGTH + int.from_bytes(data[:_HEADER_LENGTH], "little")
+    if b'"instil_format"' not in data[_HEADER_LENGTH:end] and not (
+        data[_HEADER_LENGTH:].startswith(b'{"__metadata__"') and end > len(data)
+    ):
+        raise InstilError(f"{name} is not an Instil model. Name a file that fit or save wrote.")
+    try:
+        metadata = json.loads(data[_HEADER_LENGTH:end])["__metadata__"]
+        is_newer = int(metadata["instil_format"]) > FORMAT
+        arrays = {} if is_newer else safetensors.numpy.load(data)
+        is_whole = is_newer or metadata["sha256"] == _digest(metadata["model"], arrays)
+    except (ValueError, KeyError, TypeError, safetensors.SafetensorError):
+        is_whole = False
+    if not is_whole:
+        raise InstilError(f"The model {name} is cut short or damaged. Copy it again, or fit anew.")
+    if is_newer:
+        raise InstilError(f"The model {name} was saved by a newer Instil. Upgrade to load it.")
+    return json.loads(metadata["model"]), arrays
+
+
+def _digest(text: str, arrays: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name in sorted(arrays):
+        digest.update(f"{name}{arrays[name].dtype}{arrays[name].shape}".encode())
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"{value!r} is none of those")
+
+
+def _recorded(value: Any) -> Any:
+    """A setting as JSON. Of a user's own object, only the name of its type is kept."""
+    if value is None or isinstance(value, str | int | float | np.generic):
+        return value
+    if isinstance(value, dict):
+        return {"pairs": [[key, _recorded(item)] for key, item in value.items()]}
+    if type(value) in INJECTORS.values():
+        options = {field.name: _recorded(getattr(value, field.name)) for field in fields(value)}
+        return {"injector": type(value).__name__, "options": options}
+    if isinstance(value, list | tuple | range) or hasattr(value, "tolist"):
+        return [_recorded(item) for item in value]
+    return {"own": getattr(value, "__name__", type(value).__name__)}

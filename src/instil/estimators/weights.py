@@ -1,0 +1,33 @@
+"""Sample weights."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from instil.errors import InstilError
+from instil.tables.sample import Sample
+
+_MOST_COPIES = 10
+
+
+def counted_rows(sample_weight: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to train on, and their weights. A small whole weight repeats its row instead."""
+    weights = np.asarray(sample_weight, dtype=float)
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,):
+        raise InstilError(f"sample_weight has the shape {weights.shape}. Give one weight per row.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InstilError("Each sample weight must be a finite number from 0 up.")
+    if not weights.any():
+        raise InstilError("Every sample weight is zero. At least one must be above 0.")
+    if (weights % 1 == 0).all() and weights.mean() <= _MOST_COPIES:
+        chosen = np.repeat(np.arange(rows), weights.astype(int))
+        return chosen, np.ones(len(chosen))
+    return np.flatnonzero(weights), weights[weights > 0]
+
+
+def in_own_order(sample: Sample) -> np.ndarray:
+    """An order that depends on the rows' contents alone, so that shuffling changes no fit."""
+    cells = pd.DataFrame(np.column_stack([sample.values, sample.labels]))
+    return np.argsort(pd.util.hash_pandas_object(cells, index=False).to_numpy(), kind="stable")

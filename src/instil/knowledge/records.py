@@ -1,0 +1,85 @@
+"""Knowledge as plain data, for model files.
+
+The circuit itself is kept, so a model does not depend on how a later compiler numbers its nodes.
+"""
+
+from dataclasses import asdict, replace
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from instil.knowledge.circuit import Bound, Circuit, Constraint, Node, Op, Rule
+from instil.knowledge.exact import ExactReading
+from instil.knowledge.facts import Calibration
+from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.theory import NO_RULES, Theory
+from instil.tables.encoding import Encoder
+from instil.tables.schema import Column, Kind, Schema
+from instil.tables.target import Target
+
+Arrays = dict[str, np.ndarray]
+
+
+def record_knowledge(theory: Theory, knowledge: Knowledge) -> tuple[dict[str, Any], Arrays]:
+    circuit = knowledge.circuit
+    described = {
+        "theory": {**asdict(theory.source), "ordered": theory.ordered, "dialect": theory.dialect},
+        "schema": asdict(knowledge.schema),
+        "target": asdict(knowledge.target),
+        "circuit": {
+            "nodes": [[node.op.name, *node[1:]] for node in circuit.nodes],
+            "rules": [[rule.label, rule.body, rule.holds, rule.value] for rule in circuit.rules],
+            "classes": list(circuit.classes.items()),
+            "helpers": circuit.helpers,
+            "constraints": [[each.forbids, each.bounds] for each in circuit.constraints],
+            "concepts": circuit.concepts,
+        },
+    }
+    described["theory"]["name"] = PurePath(theory.source.name).name
+    arrays = {
+        f"{part}.{name}": array
+        for part in ("calibration", "encoder")
+        for name, array in vars(getattr(knowledge, part)).items()
+    }
+    return described, arrays | {"shares": knowledge.shares}
+
+
+def restore_knowledge(described: dict[str, Any], arrays: Arrays) -> tuple[Theory, Knowledge]:
+    theory = Theory.parse(**described["theory"]) if described["theory"]["text"] else NO_RULES
+    columns = (Column(**each) for each in described["schema"]["columns"])
+    schema = Schema(
+        tuple(replace(c, kind=Kind(c.kind), categories=tuple(c.categories)) for c in columns),
+        described["schema"]["scaled"],
+    )
+
+    def part(name: str) -> Arrays:
+        return {k.partition(".")[2]: array for k, array in arrays.items() if k.startswith(name)}
+
+    return theory, Knowledge(
+        schema,
+        Target(described["target"]["name"], tuple(described["target"]["classes"])),
+        ExactReading(_circuit(described["circuit"], theory)),
+        Calibration(**part("calibration.")),
+        Encoder(**part("encoder.")),
+        arrays["shares"],
+    )
+
+
+def _circuit(saved: dict[str, Any], theory: Theory) -> Circuit:
+    headless = [clause for clause in theory.clauses if clause.head is None]
+    return Circuit(
+        tuple(
+            Node(Op[op], tuple(numbers), tuple(literals), tuple(constants), trainable)
+            for op, numbers, literals, constants, trainable in saved["nodes"]
+        ),
+        tuple(Rule(c, *rest) for c, rest in zip(theory.clauses, saved["rules"], strict=True)),
+        dict(saved["classes"]),
+        saved["helpers"],
+        theory.ordered,
+        tuple(
+            Constraint(clause, tuple(forbids), tuple(Bound(*bound) for bound in bounds))
+            for clause, (forbids, bounds) in zip(headless, saved["constraints"], strict=True)
+        ),
+        tuple(saved["concepts"]),
+    )
