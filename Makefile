@@ -18,6 +18,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/trainer.py
+	$(BIN)/python benchmarks/estimators.py
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

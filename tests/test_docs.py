@@ -1,6 +1,7 @@
 """The code in the README and the docs runs as it is written."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -18,11 +19,18 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_runs(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     names = {}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
     assert "instil" in names
+
+
+def test_the_readmes_example_is_five_lines_and_uses_the_rules_that_it_shows():
+    (example,), (rules,) = (blocks(PAGES[0], language) for language in ("python", "prolog"))
+    assert len(list(filter(None, example.splitlines()))) == 5
+    assert Theory.parse(rules).clauses == Theory.read(ROOT / "examples/rules.pl").clauses
 
 
 @pytest.mark.parametrize("rules", [block for page in PAGES for block in blocks(page, "prolog")])

@@ -85,7 +85,7 @@ def test_a_roughly_right_formula_and_thirty_rows_beat_plain():
         ]
         for method in ("plain", "kins", "kill")
     }
-    print({method: np.mean(each) for method, each in scores.items()})
+    print(pd.DataFrame(scores).round(3))
     for method in ("kins", "kill"):
         assert ttest_rel(scores[method], scores["plain"], alternative="greater").pvalue < 0.01
 

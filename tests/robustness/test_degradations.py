@@ -85,7 +85,7 @@ def test_noise_leaves_ids_and_lone_categories_alone():
     X = pd.DataFrame({"id": range(50), "site": "north", "x": rng().normal(size=50)})
     clean = sample_of(X, np.arange(50) % 2)
     with pytest.warns(InstilNotice):
-        clean = replace(clean, schema=clean.schema.without_identifiers(clean.values))
+        clean = replace(clean, schema=clean.schema.without_identifiers(clean.values).in_use([]))
     changed = Noise().degrade(clean, 1.0, rng()).values != clean.values
     assert changed.any(axis=0).tolist() == [False, False, True]
 

@@ -1,5 +1,6 @@
 """What a network's outputs mean: scores of classes, or a number, as `[..., outputs, rows]`."""
 
+import math
 from abc import ABC, abstractmethod
 
 import torch
@@ -41,6 +42,10 @@ class Outputs(Stackable, ABC):
         """What a user cares about, as `[..., rows]`."""
 
     @abstractmethod
+    def spread_of_error(self, mean: float) -> float:
+        """About how much one row's error varies, given the mean."""
+
+    @abstractmethod
     def present(self, raw: Tensor, facts: Tensor | None) -> Tensor:
         """A network's output, with rows first, as the user gets it: within the constraints."""
 
@@ -76,6 +81,9 @@ class ClassOutputs(Outputs):
 
     def errors(self, predictions: Tensor, targets: Tensor) -> Tensor:
         return ((predictions < predictions.amax(-2, keepdim=True)) * targets.mT).sum(-2)
+
+    def spread_of_error(self, mean: float) -> float:
+        return math.sqrt(min(mean, 0.5) * (1 - min(mean, 0.5)))
 
     def present(self, raw: Tensor, facts: Tensor | None) -> Tensor:
         if self.limits is None:
@@ -130,6 +138,9 @@ class NumberOutputs(Outputs):
 
     def errors(self, predictions: Tensor, targets: Tensor) -> Tensor:
         return self.losses(predictions, targets).squeeze(-2)
+
+    def spread_of_error(self, mean: float) -> float:
+        return math.sqrt(2) * mean
 
     def present(self, raw: Tensor, facts: Tensor | None) -> Tensor:
         numbers = self.predict(raw.reshape(1, -1))[0].to(raw.dtype)

@@ -66,7 +66,7 @@ class Noise:
         values = sample.values.copy(order="F")
         swap_chance = math.erfc(0.5 / (level * math.sqrt(2)))
         for column, cells in zip(sample.schema.columns, values.T, strict=True):
-            if column.is_concept or np.isnan(cells).all():
+            if column.is_concept or not column.is_read or np.isnan(cells).all():
                 continue
             if column.kind is Kind.CATEGORY:
                 known = cells >= 0

@@ -45,9 +45,13 @@ def _trials(task: Task, recipe: Recipe) -> list[Candidate]:
     folds = [(np.delete(np.arange(rows), held), held) for held in _held_out(task)]
     labelled = np.count_nonzero(task.strata != UNLABELLED)
     return [
-        [Member(module, task.rows, steps, task.seed, prior / labelled, *fold) for fold in folds]
+        [
+            Member(module, task.rows, steps, task.seed, prior / labelled, *fold, team)
+            for fold in folds
+        ]
         for module in task.module.candidates()
         for prior in module.outputs.priors
+        for team in [object()]
     ]
 
 
@@ -71,16 +75,15 @@ def _best(task: Task, candidates: list[Candidate], outcomes: dict[Member, Outcom
 
     def badness(folds: Candidate) -> float:
         # Under wrong labels the loss alone would prefer a doubtful model to a right one.
-        total = sum(outcomes[m].error + _LOSS_SHARE * outcomes[m].loss for m in folds)
-        return total / len(folds) / scale
+        outcome = outcomes[folds[0]]
+        return (outcome.error + _LOSS_SHARE * outcome.loss) / scale
 
     ranked = sorted(candidates, key=badness)
     favourite = next(each for each in ranked if each[0].module is candidates[0][0].module)
-    error = min(badness(ranked[0]), 0.5)
-    standard_error = math.sqrt(error * (1 - error) / judged)
+    standard_error = task.module.outputs.spread_of_error(badness(ranked[0])) / math.sqrt(judged)
     folds = favourite if badness(favourite) <= badness(ranked[0]) + standard_error else ranked[0]
     first = folds[0]
     if judged <= 0.1 * labelled:
         return first
-    steps = round(float(np.mean([outcomes[member].steps for member in folds])))
+    steps = outcomes[first].steps
     return Member(first.module, task.rows, max(steps, 1), task.seed, first.decay)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -50,6 +51,9 @@ class Member:
     """Positions in `rows`; by default, all."""
     validation: np.ndarray | None = None
     """With these, the outcome is the state that did best on them."""
+    team: object = None
+    """Members of one team, such as the folds of a candidate, are judged together and stop
+    together. They have equal `steps`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,7 @@ class Outcome:
     """The step that `state` is from."""
     loss: float
     error: float
-    """Like `loss`, on the validation rows; NaN without them."""
+    """Like `loss`, on the validation rows of the team; NaN without them."""
     diverged: bool
 
     @torch.no_grad()
@@ -74,17 +78,23 @@ def train(members: Sequence[Member], schedule: Schedule) -> list[Outcome]:
 
     The modules have one shape, and either all or none have validation rows.
     """
-    if not members:
-        return []
-    order = sorted(range(len(members)), key=lambda place: -members[place].steps)
-    size = population_size(members[0].module, schedule.batch_size)
-    outcomes: dict[int, Outcome] = {}
+    teams: dict[object, list[Member]] = {}
+    for member in sorted(members, key=lambda member: -member.steps):
+        teams.setdefault(member.team or member, []).append(member)
+    outcomes: dict[Member, Outcome] = {}
     _keep_freed_memory()
     with _without_denormals():
-        for places in np.array_split(order, -(-len(order) // size)):
-            run = _Run([members[place] for place in places], schedule)
-            outcomes.update(zip(places.tolist(), run.finish(), strict=True))
-    return [outcomes[place] for place in range(len(members))]
+        for population in _populations(list(teams.values()), schedule):
+            outcomes.update(zip(population, _Run(population, schedule).finish(), strict=True))
+    return [outcomes[member] for member in members]
+
+
+def _populations(teams: list[list[Member]], schedule: Schedule) -> Iterator[list[Member]]:
+    if teams:
+        size = population_size(teams[0][0].module, schedule.batch_size)
+        count = min(len(teams), -(-sum(map(len, teams)) // size))
+        for places in np.array_split(range(len(teams)), count):
+            yield [member for place in places for member in teams[place]]
 
 
 def population_size(module: Educated, batch_size: int) -> int:
@@ -127,6 +137,7 @@ class _Run:
             for m, offset in zip(members, self.store.offsets, strict=True)
         ]
         self.active = np.arange(len(members))
+        self.teams = pd.factorize(np.array([m.team or m for m in members], dtype=object))[0]
         self.step = 0
         self.last_steps = np.array([member.steps for member in members])
         decays = torch.tensor([float(member.decay) for member in members], device=self.device)
@@ -199,7 +210,9 @@ class _Run:
             judged = module.judge(x, module.read(fetched.prepared), fetched.targets)
             total += (torch.stack(judged) * weights).sum(-1)
         module.train()
-        losses, errors = total.cpu().numpy()
+        teams = self.teams[self.active]
+        sizes = np.bincount(teams)[teams]
+        losses, errors = (np.bincount(teams, each)[teams] / sizes for each in total.cpu().numpy())
         improved = due & (losses < self.losses[self.active] - _LEAST_IMPROVEMENT)
         self.losses[self.active[improved]] = losses[improved]
         self.errors[self.active[improved]] = errors[improved]
