@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from instil.estimators.loading import load
     from instil.estimators.regressor import RuleRegressor
     from instil.fuzzy.logics import Logic
+    from instil.injectors.anchor import Anchor
     from instil.injectors.concepts import Concepts
     from instil.injectors.kbann import KBANN
     from instil.injectors.kill import KILL
     from instil.injectors.kins import KINS
     from instil.knowledge.knowledge import Knowledge
     from instil.knowledge.theory import Theory
+    from instil.robustness.degradations import Confuse
     from instil.robustness.magnitude import magnitude
     from instil.robustness.metrics import Metric
     from instil.studies.result import StudyResult
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from instil.tables.reading import read_table
 
 _HOMES = {
+    "Anchor": "injectors.anchor",
+    "Confuse": "robustness.degradations",
     "Concepts": "injectors.concepts",
     "InstilError": "errors",
     "InstilNotice": "errors",
@@ -52,7 +56,9 @@ __all__ = [
     "KBANN",
     "KILL",
     "KINS",
+    "Anchor",
     "Concepts",
+    "Confuse",
     "InstilError",
     "InstilNotice",
     "Knowledge",

@@ -1,5 +1,6 @@
 """`instil fit`, `instil predict` and `instil export`."""
 
+import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -35,7 +36,9 @@ def fit(
     ordered: Ordered = False,
     columns: Columns = None,
     task: Task = None,
-    method: Annotated[str, Option(help="plain, rules, kins, kill or kbann.")] = "kins",
+    method: Annotated[
+        str, Option(help="anchor, anchor-trusting, kins, kill, kbann, plain or rules.")
+    ] = "anchor",
     logic: LogicName = "godel",
     seed: Seed = 0,
     device: Device = "cpu",
@@ -61,6 +64,8 @@ def fit(
     model.fit(problem.X, labels).save(out)
     goal = "a number" if predicted.is_numeric else f"{predicted.outputs} classes"
     print(f"Fitted {method} on {len(problem.X):,} rows, to predict {predicted.name} ({goal}).")
+    if hasattr(model, "trust_"):
+        _show_audit(model)
     print(f"Model: {out.resolve()}")
 
 
@@ -84,6 +89,8 @@ def predict(
 
     if out:
         _check_destination(out, model, data)
+        if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".pq", ".tsv", ".json"):
+            raise InstilError(f"predict writes CSV, not {out.suffix}. Name a .csv file.")
     fitted = load(model)
     knowledge = fitted.knowledge_
     texts = [c.sequence or c.name for c in knowledge.schema.columns if c.kind is Kind.CATEGORY]
@@ -112,6 +119,27 @@ def export(
     _check_destination(out, model)
     load(model).export(out)
     print(f"ONNX model: {out.resolve()}")
+
+
+def _show_audit(model: "RuleEstimator") -> None:
+    suspects = model.suspects_
+    print(f"\nAbout {model.wrong_label_share_:.1%} of the labels seem wrong.")
+    for row, (label, likelier, chance) in zip(
+        suspects.index[:5], suspects.to_numpy(), strict=False
+    ):
+        likelier = f"{likelier:.4g}" if isinstance(likelier, float) else likelier
+        print(
+            f"  Row {row + 1}: {label} is wrong with probability {chance:.2f}; likelier {likelier}"
+        )
+    if len(model.trust_):
+        print("\nTrust in each rule, from 0 for a guess to 1 for always right:")
+    for rule in model.trust_.itertuples():
+        trust = "   –" if math.isnan(rule.trust) else f"{rule.trust:.2f}"
+        print(
+            f"  {trust}  line {rule.line}: {rule.rule}"
+            + (f"  ({rule.remark})" if rule.remark else "")
+        )
+    print()
 
 
 def _check_destination(out: Path, *sources: str | Path | None) -> None:

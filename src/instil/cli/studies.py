@@ -40,11 +40,20 @@ def study(
     ] = None,
     overwrite: Overwrite = False,
     methods: Annotated[
-        str | None, Option(metavar="A,B", help="Among plain, rules, kins, kill and kbann.")
+        str | None,
+        Option(
+            metavar="A,B",
+            help="Among plain, rules, kins, kill, kbann, anchor, anchor-trusting, logistic and "
+            "boosting.",
+        ),
     ] = None,
     degrade: Annotated[
         str | None,
-        Option(metavar="A,B=L:L", help="Among drop, noise and flip: drop,flip=0.1:0.2. Or none."),
+        Option(
+            metavar="A,B=L:L",
+            help="Among drop, noise, flip, confuse, missing, outliers and rules, as in "
+            "drop,flip=0.1:0.2. Or none.",
+        ),
     ] = None,
     repeats: Annotated[int | None, Option(metavar="N", help="[default: 10]")] = None,
     metric: Annotated[
@@ -173,4 +182,9 @@ def _present(result: "StudyResult", report: Path) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(scores_table(result.findings))
     console.print(f"\n{result.verdict}\n")
+    if audit := result.findings.audit:
+        console.print(
+            f"Anchor estimates that {audit['wrong_share']:.1%} of the table's labels are wrong."
+        )
+        console.print(*audit["warnings"][:8], "", sep="\n")
     print(f"Report: {report.resolve()}")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -12,7 +12,7 @@ import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from instil.errors import InstilError
+from instil.errors import InstilError, notify
 from instil.estimators.explanations import explain
 from instil.estimators.frames import as_fitted, as_labels, as_theory, learn_columns
 from instil.estimators.model_file import write_model
@@ -22,12 +22,14 @@ from instil.injectors.hosted import Hosted
 from instil.injectors.kbann import KbannNetwork
 from instil.knowledge.knowledge import Knowledge
 from instil.tables.sample import Sample
+from instil.training.audit import Audit, audit
 from instil.training.methods import as_method
 from instil.training.predictors import NetworkPredictor, Predictor
-from instil.training.recipe import Recipe
+from instil.training.recipe import SETTINGS, Recipe
 from instil.training.tasks import Trial
 
-_RECIPE = ("network", "hidden", "epochs", "batch_size", "learning_rate", "device")
+_WARNINGS_SHOWN = 8
+_ROWS_TO_COMPARE = 10_000
 
 
 class RuleEstimator(BaseEstimator):
@@ -37,7 +39,7 @@ class RuleEstimator(BaseEstimator):
         self,
         theory: Any = None,
         *,
-        method: Any = "kins",
+        method: Any = "anchor",
         logic: str | Logic = "godel",
         columns: Sequence[str] | None = None,
         network: Any = None,
@@ -77,7 +79,7 @@ class RuleEstimator(BaseEstimator):
             table, labels = table.iloc[rows], labels.iloc[rows]
         knowledge, sample = theory.bind_rows(
             table,
-            labels,
+            self._decoded(labels),
             classes=self._declared_classes(labels),
             task=self._task,
             inputs=self.inputs,
@@ -88,7 +90,8 @@ class RuleEstimator(BaseEstimator):
             raise InstilError(
                 f"Fitting needs two labelled rows or more, and got {labelled} sample."
             )
-        order = in_own_order(sample)
+        _notify_of_clash(knowledge, sample)
+        given, order = sample, in_own_order(sample)
         sample, weights = sample.take(order), (weights * self._class_weights(sample))[order]
         trial = Trial(
             sample, knowledge.refit(sample), self._seed(), weights if np.ptp(weights) else None
@@ -98,7 +101,33 @@ class RuleEstimator(BaseEstimator):
         if predictor is None:
             raise InstilError("Training diverged. Lower learning_rate, or look for extreme cells.")
         self.theory_ = theory
-        return self._adopt(predictor)
+        self._adopt(predictor)
+        self._learned(audit(self.predictor_, given, table.index))
+        return self
+
+    def _learned(self, found: Audit | None) -> None:
+        for name in ("wrong_label_share_", "suspects_", "trust_"):
+            self.__dict__.pop(name, None)
+        if found:
+            self.wrong_label_share_, self.trust_ = found.wrong_share, found.trust
+            self.suspects_ = found.suspects
+            if warnings := list(found.warnings()):
+                more = len(warnings) - _WARNINGS_SHOWN
+                notify(
+                    "\n".join(warnings[:_WARNINGS_SHOWN] + [f"... and {more} more."] * (more > 0))
+                )
+
+    def set_params(self, **params: Any) -> Self:
+        """Also takes an injector's options, such as `method__weight`."""
+        options = {k.removeprefix("method__"): params.pop(k) for k in [*params] if "method__" in k}
+        super().set_params(**params)
+        if options:
+            if not is_dataclass(self.method) or isinstance(self.method, type):
+                raise InstilError(
+                    "To set method__..., give the method as an object: instil.KILL()."
+                )
+            self.method = replace(self.method, **options)
+        return self
 
     def _adopt(self, predictor: Predictor) -> Self:
         if isinstance(predictor, NetworkPredictor):
@@ -112,7 +141,10 @@ class RuleEstimator(BaseEstimator):
         return self
 
     def _training_settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _RECIPE if getattr(self, name) is not None}
+        return {name: getattr(self, name) for name in SETTINGS if getattr(self, name) is not None}
+
+    def _decoded(self, labels: pd.Series) -> pd.Series:
+        return labels
 
     def _declared_classes(self, labels: pd.Series) -> Sequence[Any] | None:
         return None
@@ -165,3 +197,16 @@ class RuleEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _notify_of_clash(knowledge: Knowledge, sample: Sample) -> None:
+    """Most labels against a constraint usually means that a step before changed the units."""
+    if knowledge.constraints.each:
+        known = sample.take(np.flatnonzero(sample.labelled)[:_ROWS_TO_COMPARE])
+        shares = knowledge.constraints.broken(known.values, known.labels).mean(axis=1)
+        for constraint, share in zip(knowledge.constraints.each, shares, strict=True):
+            if share > 0.25:
+                notify(
+                    f"The constraint on line {constraint.clause.line} forbids {share:.0%} of the "
+                    "labels. Check it, and that X and y are in the units that the rules speak of."
+                )

@@ -32,7 +32,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         self,
         theory: Any = None,
         *,
-        method: Any = "kins",
+        method: Any = "anchor",
         logic: str | Logic = "godel",
         classes: Sequence[Any] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -62,6 +62,14 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return softmax(self._outputs(X), axis=1)
+
+    def _decoded(self, labels: pd.Series) -> pd.Series:
+        """`cross_val_predict` hands over positions among the sorted classes, not the labels."""
+        if self.classes is None or labels.dtype.kind != "i" or labels.isin(self.classes).all():
+            return labels
+        if not labels.between(0, len(self.classes) - 1).all():
+            return labels
+        return labels.map(dict(enumerate(sorted(self.classes))))
 
     def _declared_classes(self, labels: pd.Series) -> Sequence[Any]:
         """Sorted, since scikit-learn's metrics take the columns of `predict_proba` to be."""

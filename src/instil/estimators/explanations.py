@@ -62,9 +62,7 @@ class _Writer:
 
     def reasons(self, values: np.ndarray) -> Iterator[tuple[str, str]]:
         knowledge, rules = self._knowledge, self._rules
-        fires = knowledge.exact.fires(values, [rule.holds for rule in rules])
-        if knowledge.circuit.ordered:
-            fires &= fires.cumsum(axis=1) == 1
+        fires = knowledge.firing(values)
         culprits, distances = near_misses(knowledge, values, [rule.body for rule in rules])
         read = [
             self._columns(node_of(rule.body), *[rule.value] * (rule.value is not None))

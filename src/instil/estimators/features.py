@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,7 +18,7 @@ class RuleFeatures(TransformerMixin, BaseEstimator):
     """A column for each class that the theory concludes and, with `helpers`, for each helper.
 
     Rules that compute a number give a column each, and `value`: the number of the first that
-    fires, or 0. Labels are never read, and constraints are ignored.
+    fires, or 0. Labels serve only to tell classes from helpers, and constraints are ignored.
 
     >>> import pandas as pd
     >>> X = pd.DataFrame({"age": [12, 40], "smoker": [False, True]})
@@ -44,7 +45,9 @@ class RuleFeatures(TransformerMixin, BaseEstimator):
         theory = as_theory(self.theory)
         rules = replace(theory.program, clauses=tuple(c for c in theory.clauses if c.head))
         table = learn_columns(self, X)
-        self.knowledge_ = replace(theory, program=rules).bind(table, target_in(rules), inputs=[])
+        labels = [] if y is None else [str(label) for label in pd.unique(np.ravel(y))[:1000]]
+        target = target_in(rules, labels)
+        self.knowledge_ = replace(theory, program=rules).bind(table, target, inputs=[])
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from instil.errors import InstilError
 from instil.estimators.classifier import RuleClassifier
-from instil.estimators.model_file import INJECTORS, read_model
+from instil.estimators.model_file import INJECTORS, layers_of, read_model
 from instil.estimators.regressor import RuleRegressor
 from instil.knowledge.records import restore_knowledge
 from instil.training.methods import Network, as_method
@@ -55,6 +56,16 @@ def load(path: str | os.PathLike[str], **own: Any) -> RuleClassifier | RuleRegre
                 f"The saved weights do not fit this network. Pass the one that was trained. {error}"
             ) from None
         predictor = NetworkPredictor(knowledge, module.eval())
+    if layers_of(predictor) != description["layers"]:
+        raise InstilError(
+            f"The model was trained with the layers {', '.join(description['layers'])}, and these "
+            "differ. Pass the network that was trained."
+        )
+    if audit := description.get("audit"):
+        model.wrong_label_share_, model.trust_ = (
+            audit["wrong_share"],
+            pd.DataFrame(**audit["trust"]),
+        )
     return model._adopt(predictor)
 
 

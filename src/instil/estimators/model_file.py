@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from torch import nn
 
 from instil.errors import InstilError
+from instil.injectors.anchor import Anchor
 from instil.injectors.concepts import Concepts
 from instil.injectors.kbann import KBANN
 from instil.injectors.kill import KILL
@@ -19,10 +21,10 @@ from instil.injectors.kins import KINS
 from instil.knowledge.records import record_knowledge
 from instil.tables.writing import write_atomically
 from instil.text import read_bytes
-from instil.training.predictors import NetworkPredictor
+from instil.training.predictors import NetworkPredictor, Predictor
 
 FORMAT = 1
-INJECTORS = {kind.__name__: kind for kind in (KINS, KILL, KBANN, Concepts)}
+INJECTORS = {kind.__name__: kind for kind in (KINS, KILL, KBANN, Anchor, Concepts)}
 
 _HEADER_LENGTH = 8
 
@@ -41,8 +43,12 @@ def write_model(model: Any, path: str | os.PathLike[str]) -> None:
         "recipe": {name: _recorded(value) for name, value in vars(model.recipe_).items()},
         "columns": model.columns_,
         "columns_named": hasattr(model, "feature_names_in_"),
+        "layers": layers_of(model.predictor_),
         **described,
     }
+    if hasattr(model, "trust_"):
+        trust = json.loads(model.trust_.to_json(orient="split", index=False))
+        description["audit"] = {"wrong_share": model.wrong_label_share_, "trust": trust}
     try:
         text = json.dumps(description, default=_plain)
     except TypeError as error:
@@ -73,6 +79,18 @@ def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, 
     if is_newer:
         raise InstilError(f"The model {name} was saved by a newer Instil. Upgrade to load it.")
     return json.loads(metadata["model"]), arrays
+
+
+def layers_of(predictor: Predictor) -> list[str]:
+    """The kinds of layer in a user's network, since weights of one shape fit many networks."""
+    parts = predictor.module.modules() if isinstance(predictor, NetworkPredictor) else ()
+    return [
+        type(part).__name__
+        for part in parts
+        if type(part).__module__.startswith("torch.nn")
+        and not any(part.children())
+        and not isinstance(part, nn.ModuleList)
+    ]
 
 
 def _digest(text: str, arrays: dict[str, np.ndarray]) -> str:

@@ -14,7 +14,7 @@ import torch
 
 from instil.errors import InstilError
 from instil.estimators.onnx_graph import Whole
-from instil.tables.schema import UNSEEN, Column, Kind, Schema
+from instil.tables.schema import ANSWERS, Column, Kind, Schema
 from instil.tables.writing import write_atomically
 from instil.training.predictors import Predictor
 
@@ -71,8 +71,11 @@ def _traced(predictor: Predictor) -> "onnx.ModelProto":
                 optimize=False,
             )
     except torch.onnx.OnnxExporterError as error:
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise InstilError(f"torch cannot export this network to ONNX: {cause}") from error
+        cause = " ".join(str(error.__cause__ or error).split())[:400]
+        raise InstilError(
+            f"torch cannot export this network to ONNX: {cause}\n"
+            "If its code uses len(x), write x.shape[0] instead."
+        ) from error
     assert program is not None
     return program.model_proto
 
@@ -125,18 +128,16 @@ def _input_type(column: Column) -> int:
 
 
 def _codes(column: Column) -> dict[str, Any]:
-    codes = {text: float(code) for code, text in enumerate(column.categories)}
-    if column.sequence:
-        codes |= {text.lower(): code for text, code in codes.items()}
-    for answer, spellings in (
-        (True, "True true TRUE yes Yes 1"),
-        (False, "False false FALSE no No 0"),
-    ):
-        for code in (column.codes_meaning(answer) or [])[:1]:
-            codes = dict.fromkeys(spellings.split(), float(code)) | codes
+    spellings = {*column.categories, *(ANSWERS if column.codes_meaning(True) is not None else ())}
+    spellings |= {str(number) for number in column.codes_by_number}
+    spellings |= {case(text) for text in spellings for case in (str.lower, str.upper, str.title)}
+    known = {text: code for code, text in enumerate(column.categories)}
+    codes = {
+        text: float(known.get(text, column.code_by_meaning(text))) for text in sorted(spellings)
+    }
     codes[""] = np.nan
     return {
         "keys_strings": list(codes),
         "values_floats": list(codes.values()),
-        "default_float": np.nan if column.sequence else UNSEEN,
+        "default_float": np.nan if column.sequence else column.code_by_meaning(""),
     }

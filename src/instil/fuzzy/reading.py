@@ -106,11 +106,18 @@ class TrainableReading(Stackable):
     """The truth of some literals, with trainable thresholds, slopes and literal weights."""
 
     def __init__(
-        self, circuit: Circuit, literals: Sequence[int], logic: Logic, trainable: bool = True
+        self,
+        circuit: Circuit,
+        literals: Sequence[int],
+        logic: Logic,
+        trainable: bool = True,
+        weighted: bool = True,
     ) -> None:
         super().__init__()
         self.leaves = Leaves(circuit, literals, logic, trainable)
-        self.gates = Gates(circuit, self.leaves.literals, self.leaves.gates, literals, logic, True)
+        self.gates = Gates(
+            circuit, self.leaves.literals, self.leaves.gates, literals, logic, weighted
+        )
 
     def prepare(self, facts: Tensor) -> Tensor:
         return self.leaves.prepare(facts)

@@ -17,10 +17,12 @@ class ValueReading(Stackable):
     numbers, each weighted by its truth.
     """
 
-    def __init__(self, circuit: Circuit, logic: Logic, trainable: bool) -> None:
+    def __init__(
+        self, circuit: Circuit, logic: Logic, trainable: bool = True, weighted: bool = True
+    ) -> None:
         super().__init__()
         literals = [rule.holds for rule in circuit.class_rules]
-        self.truths = TrainableReading(circuit, literals, logic, trainable)
+        self.truths = TrainableReading(circuit, literals, logic, trainable, weighted)
         self._values = Layout(circuit).values
         self._rules = len(literals)
 

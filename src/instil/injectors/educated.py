@@ -58,8 +58,8 @@ class Educated(Stackable, ABC):
         """Each member's loss on a batch: `[...]`."""
         return self.outputs.loss(self.predict(x, signals), targets)
 
-    def penalty(self) -> Tensor | float:
-        """The part of the loss that no row affects: `[...]`."""
+    def penalty(self, x: Tensor, signals: Tensor) -> Tensor | float:
+        """The part of the loss that changes slowly, and that no label affects: `[...]`."""
         return 0.0
 
     def judge(self, x: Tensor, signals: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -93,7 +93,8 @@ class Educated(Stackable, ABC):
     def loss(self, x: Tensor, y: Tensor, facts: Tensor) -> Tensor:
         if len(y) != len(facts):
             raise InstilError(f"y has {len(y)} rows, and facts {len(facts)}. Pass the same rows.")
-        return self.objective(x, self.signals(facts), self.outputs.targets(y)) + self.penalty()
+        signals = self.signals(facts)
+        return self.objective(x, signals, self.outputs.targets(y)) + self.penalty(x, signals)
 
     def predict_proba(self, x: Tensor, facts: Any = None) -> Tensor:
         """`[rows, classes]`, whether the network ends in logits, a softmax or one output."""

@@ -119,7 +119,7 @@ class KbannNetwork(Educated):
         errors = targets.sum(-2, keepdim=True) * nn.functional.softplus(logits) - targets * logits
         return errors.sum((-2, -1)) / errors.shape[-1]
 
-    def penalty(self) -> Tensor:
+    def penalty(self, x: Tensor, signals: Tensor) -> Tensor:
         squares = torch.cat([change.flatten(-2) for change in self.decayed()], dim=-1).square()
         return self.regularisation * (squares / (1 + squares)).sum(-1)
 

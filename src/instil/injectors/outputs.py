@@ -122,15 +122,15 @@ class NumberOutputs(Outputs):
         return torch.stack([standard, _shares(~y.isnan(), weights)], dim=1)
 
     def labels(self, targets: Tensor) -> Tensor:
-        numbers = self._in_units(targets.mT[..., :1, :]).squeeze(-2).float()
+        numbers = self.in_units(targets.mT[..., :1, :]).squeeze(-2).float()
         return numbers.masked_fill(targets[..., 1] == 0, torch.nan)
 
-    def _in_units(self, standard: Tensor) -> Tensor:
+    def in_units(self, standard: Tensor) -> Tensor:
         centre, scale = self.target[..., None, None].unbind(-3)
         return standard * scale + centre
 
     def predict(self, raw: Tensor) -> Tensor:
-        return torch.where(self.rescaled[..., None, None] > 0, self._in_units(raw), raw)
+        return torch.where(self.rescaled[..., None, None] > 0, self.in_units(raw), raw)
 
     def losses(self, predictions: Tensor, targets: Tensor) -> Tensor:
         standard, shares = targets.mT.chunk(2, dim=-2)
@@ -143,10 +143,10 @@ class NumberOutputs(Outputs):
         return math.sqrt(2) * mean
 
     def present(self, raw: Tensor, facts: Tensor | None) -> Tensor:
-        numbers = self.predict(raw.reshape(1, -1))[0].to(raw.dtype)
-        if self.limits is not None:
-            numbers = numbers.clamp(*self._limits(facts).unbind(1))
-        return numbers.view_as(raw)
+        return self.bounded(self.predict(raw.reshape(1, -1))[0].to(raw.dtype), facts).view_as(raw)
+
+    def bounded(self, numbers: Tensor, facts: Tensor | None) -> Tensor:
+        return numbers if self.limits is None else numbers.clamp(*self._limits(facts).unbind(1))
 
 
 def outputs_for(knowledge: Knowledge) -> Outputs:

@@ -92,8 +92,8 @@ def _add_share(layer: nn.Module, _inputs: Any, output: Tensor) -> Tensor:
     if isinstance(layer, _CONVOLUTIONS):
         share = share.reshape(*share.shape, *spare)
     elif spare:
-        share = share.reshape(len(share), *spare, -1)
-    if len(share) != len(output):
+        share = share.reshape(share.shape[0], *spare, -1)
+    if share.shape[0] != output.shape[0]:
         raise InstilError(
             f"The rules have {len(share)} rows, but the layer they enter gives the shape "
             f"{tuple(output.shape)}. Pass the facts of the same rows as x, and name a layer "

@@ -127,7 +127,7 @@ class Values:
                 # A comparison has a fuzzy truth among the facts, for the network to fill in.
                 return builder.compare(">", builder.column(meaning.position), builder.constant(0))
             if meaning.column.binary:
-                return builder.member(builder.column(meaning.position), [1])
+                return negate(builder.member(builder.column(meaning.position), [0]))
             if (yes := meaning.column.codes_meaning(True)) is not None:
                 return builder.member(builder.column(meaning.position), yes)
         elif isinstance(value, int) and isinstance(written, Name):

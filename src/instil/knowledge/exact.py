@@ -93,7 +93,7 @@ class ExactReading:
 
     def blocks(self, values: np.ndarray) -> Iterator[tuple[slice, Evaluation]]:
         """Evaluate some rows at a time, so that memory does not grow with rows × rules."""
-        for start in range(0, len(values), self._block_rows):
+        for start in range(0, len(values) or 1, self._block_rows):
             rows = slice(start, start + self._block_rows)
             yield rows, self.evaluate(values[rows])
 

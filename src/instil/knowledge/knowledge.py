@@ -37,8 +37,8 @@ class Knowledge:
     exact: ExactReading
     calibration: Calibration
     encoder: Encoder
-    shares: np.ndarray
-    """Each class's share of the labelled rows."""
+    counts: np.ndarray
+    """The labelled rows of each class."""
 
     @classmethod
     def fit(cls, exact: ExactReading, sample: Sample) -> "Knowledge":
@@ -49,7 +49,7 @@ class Knowledge:
             exact,
             Calibration.fit(exact, sample),
             Encoder.fit(sample.schema, sample.values),
-            counts / max(counts.sum(), 1),
+            counts,
         )
 
     def refit(self, sample: Sample) -> "Knowledge":
@@ -125,6 +125,13 @@ class Knowledge:
         width = self.fact_encoder.layout.width + self.encoder.width
         return np.array_split(values, 1 + len(values) // max(64, _CELLS_PER_BLOCK // width))
 
+    def firing(self, values: np.ndarray) -> np.ndarray:
+        """`[rows, class rules]`: where each fires, which in a decision list only the first does."""
+        fires = self.exact.fires(values, [rule.holds for rule in self.circuit.class_rules])
+        if self.circuit.ordered and fires.size:
+            fires &= np.arange(fires.shape[1]) == fires.argmax(axis=1)[:, None]
+        return fires
+
     def verdicts(self, evaluation: Evaluation, xp: Any = np) -> Any:
         """The rules as a predictor, as scores `[rows, classes]` or numbers `[rows, 1]`.
 
@@ -147,7 +154,7 @@ class Knowledge:
             np.flatnonzero((labels == label) | (labels < 0)) for label in range(len(self.classes))
         )
         best = xp.stack([xp.amax(ranks[own(each)], 0) for each in places], axis=1)
-        return best * _CERTAIN + own(np.log(self.shares.clip(1e-12)))
+        return best * _CERTAIN + own(np.log(self.counts.clip(1e-12)))
 
     def conclude(self, values: np.ndarray) -> np.ndarray:
         """`verdicts` for all rows."""

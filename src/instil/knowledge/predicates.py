@@ -17,6 +17,7 @@ from instil.language.syntax import (
     Span,
     Term,
     is_operation,
+    variables,
 )
 from instil.tables.target import Target
 
@@ -49,6 +50,7 @@ class Predicates:
         self._target = Names([target.name or "y"])
         self.concluding = target.names or self._target.names
         """The names of heads that conclude something."""
+        self._target_is_named = target.name is not None
         self.is_numeric = target.is_numeric
         self._labelled = self._find_valued() if target.is_numeric else self._find_labelled()
         self.constraints: list[int] = []
@@ -118,12 +120,21 @@ class Predicates:
         )
 
     def _find_valued(self) -> set[Helper]:
-        """The predicate named after the target or, with none, the one that no rule calls."""
-        heads, _ = heads_and_calls(self.clauses)
-        _, called = heads_and_calls([clause for clause in self.clauses if clause.head])
-        named = {key for key in heads if self._target.matches(Name(key.name))}
-        uncalled = heads.keys() - called
-        return named or (uncalled if len(uncalled) == 1 else set())
+        """The predicate named after the target. PSyKE's, and an unnamed target's, has any name."""
+        heads, called = heads_and_calls(self.clauses)
+        if named := {key for key in heads if self._target.matches(Name(key.name))}:
+            return named
+        if not self._target_is_named:
+            _, called = heads_and_calls([clause for clause in self.clauses if clause.head])
+        free = {
+            key
+            for key in heads.keys() - called
+            if (key.arity > 1 or not self._target_is_named)
+            and all(
+                len(variables(Call(h.name, h.arguments[:-1]))) == key.arity - 1 for h in heads[key]
+            )
+        }
+        return free if len(free) == 1 else set()
 
     def _find_labelled(self) -> set[Helper]:
         """PSyKI's class predicates, which have any name and end each head with a label."""
@@ -227,6 +238,9 @@ class Predicates:
         if arities := [helper.arity for helper in helpers if helper.name == name]:
             wanted = listed(arities).replace("'", "")
             return Mistake(f"{name!r} takes {wanted} arguments, but gets {arity} here.", call.span)
+        if self.is_numeric and arity == 1 and not self._target_is_named:
+            mend = "If that is the target, give y that name, or write y(...)."
+            return Mistake(f"Unknown predicate {name!r}. {mend}", call.name.span)
         known = [*(helper.name for helper in helpers), "class", *self._target.names, *built_in]
         return Mistake(f"Unknown predicate {name!r}. {suggest(name, known)}", call.name.span)
 

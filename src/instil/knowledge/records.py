@@ -42,7 +42,7 @@ def record_knowledge(theory: Theory, knowledge: Knowledge) -> tuple[dict[str, An
         for part in ("calibration", "encoder")
         for name, array in vars(getattr(knowledge, part)).items()
     }
-    return described, arrays | {"shares": knowledge.shares}
+    return described, arrays | {"counts": knowledge.counts}
 
 
 def restore_knowledge(described: dict[str, Any], arrays: Arrays) -> tuple[Theory, Knowledge]:
@@ -62,7 +62,7 @@ def restore_knowledge(described: dict[str, Any], arrays: Arrays) -> tuple[Theory
         ExactReading(_circuit(described["circuit"], theory)),
         Calibration(**part("calibration.")),
         Encoder(**part("encoder.")),
-        arrays["shares"],
+        arrays["counts"],
     )
 
 

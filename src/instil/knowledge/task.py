@@ -59,16 +59,22 @@ def _concluding(program: Program) -> set[Helper]:
     return unused | {key for key in heads if key.name == "class"}
 
 
-def target_in(program: Program) -> Target:
-    """The classes that a theory concludes, or its number, for when there are no labels."""
-    concluding = _concluding(program)
+def target_in(program: Program, labels: Sequence[str]) -> Target:
+    """The classes that a theory concludes, or its number. Known `labels` tell them from helpers."""
+    known = Names(labels)
+    named = {
+        signature(c.head)
+        for c in program.clauses
+        if isinstance(c.head, Name) and known.matches(c.head)
+    }
+    concluding = _concluding(program) | named
     if _computes(program):
         return Target(concluding.pop().name)
     heads = [c.head for c in program.clauses if c.head and signature(c.head) in concluding]
-    labels = [
+    concluded = [
         head.parts[-1] if head.parts else head
         for head in heads
         if not head.parts
         or (isinstance(head, Call) and (ends_in_constant(head) or head.name.text == "class"))
     ]
-    return Target(None, tuple(dict.fromkeys(map(spelling, labels))))
+    return Target(None, tuple(dict.fromkeys(map(spelling, concluded))))

@@ -108,6 +108,10 @@ class Theory:
         standardised if `scale`, and predicts the yes-or-no `concepts` for the rules to read.
         """
         X = with_text_names(X)
+        if inputs is not None:
+            # A network reads its columns in the order in which they are listed.
+            inputs = [inputs] if isinstance(inputs, str) else [*map(str, inputs)]
+            X = X[[*dict.fromkeys([*(name for name in inputs if name in X), *X])]]
         schema = Schema.infer(X, sequences=self._sequences(X), concepts=concepts)
         target = y if isinstance(y, Target) else infer_target(self.program, y, classes, task)
         if target.name in schema.sources and np.array_equal(X[target.name], y):
@@ -122,9 +126,7 @@ class Theory:
         if inputs is None:
             schema = schema.without_identifiers(sample.values, keep=circuit.columns)
         else:
-            schema = schema.with_inputs(
-                [inputs] if isinstance(inputs, str) else [*map(str, inputs)]
-            )
+            schema = schema.with_inputs(inputs)
         sample = replace(sample, schema=replace(schema.in_use(circuit.columns), scaled=scale))
         return Knowledge.fit(ExactReading(circuit), sample), sample
 

@@ -113,6 +113,8 @@ class Vocabulary:
             name for name in (*columns, *categories) if text in name.split("-") and name != text
         ]:
             return f"A hyphen subtracts, so quote the name: {hyphenated[0]!r}."
+        if columns[:1] == ["x0"] and not nearest(text, helpers):
+            return "An array's columns are x0, x1 and so on, unless columns= names them."
         if text in helpers:
             return "The helper of that name takes arguments."
         indicators = [

@@ -35,6 +35,8 @@ def atom_text(circuit: Circuit, schema: Schema, literal: int) -> str:
             return column.name if column.sequence else str(Name(column.name))
         if inner.op is Op.CONSTANT:
             return str(Number(inner.constants[0]))
+        if inner.op is Op.SELECT:
+            return "a helper's output"
         if inner.literals or depth == _DEEPEST:
             return "..."
         parts = [written(each, depth + 1) for each in inner.numbers]

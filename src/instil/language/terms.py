@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from lark import Token, Transformer, v_args
@@ -40,9 +41,9 @@ def _terms(pieces: Sequence[Term | Token]) -> tuple[Term, ...]:
 
 
 def _unquote(token: Token) -> str:
-    mark = token[0]
+    mark, text = token[0], unicodedata.normalize("NFC", token[1:-1])
     escapes = {mark * 2: mark, "\\" + mark: mark, "\\\\": "\\", "\\n": "\n"}
-    return re.sub(r"\\.|''|\"\"", lambda match: escapes.get(match[0], match[0]), token[1:-1])
+    return re.sub(r"\\.|''|\"\"", lambda match: escapes.get(match[0], match[0]), text)
 
 
 @v_args(inline=True)

@@ -10,6 +10,10 @@ METHODS = {
     "kins": "A network that gets the truth of the rules as extra features.",
     "kill": "A network that pays a cost in training for going against the rules.",
     "kbann": "A network built from the rules, then trained.",
+    "anchor": "The rules as a prior, corrected as far as the labels, which may be wrong, justify.",
+    "anchor-trusting": "Anchor, believing the rules even if that makes most labels wrong.",
+    "logistic": "A tuned linear model, with no rules.",
+    "boosting": "Gradient-boosted trees, with no rules.",
 }
 
 
@@ -36,6 +40,26 @@ _BUILT_IN = {
         "Wrong labels (flip)",
         "Share of training labels changed",
         "A share of the training rows is given another class.",
+    ),
+    "confuse": Caption(
+        "One-sided wrong labels (confuse)",
+        "Share of one class relabelled",
+        "A share of one class, usually the rarest, is labelled as another in the training rows.",
+    ),
+    "missing": Caption(
+        "Missing cells (missing)",
+        "Share of training cells blanked",
+        "Cells of the training rows are blanked at random.",
+    ),
+    "outliers": Caption(
+        "Junk rows (outliers)",
+        "Junk rows per training row",
+        "Rows with random cells and random labels are added to the training rows.",
+    ),
+    "rules": Caption(
+        "Wrong rules (rules)",
+        "Share of rules spoilt",
+        "Rules are dropped, negated or shifted. The data is untouched, so there is no gain.",
     ),
 }
 

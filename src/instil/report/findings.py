@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -23,6 +24,8 @@ class Findings:
     """Caveats to show beside the verdict."""
     rules: pd.DataFrame | None = None
     """A row per clause, as in `Check.rules`."""
+    audit: Mapping[str, Any] | None = None
+    """What Anchor made of the whole table: wrong_share, suspect_rows, suspects and trust."""
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -89,7 +89,7 @@ class Flip:
     levels: ClassVar[tuple[float, ...]] = (0.1, 0.2, 0.3, 0.4)
 
     def check(self, level: float) -> None:
-        _require(self, level, lambda share: 0 < share <= 1, "a share above 0 and at most 1")
+        check_share(self, level)
 
     def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
         labels = sample.labels.copy()
@@ -97,6 +97,75 @@ class Flip:
         flipped = rng.choice(labelled, round(level * len(labelled)), replace=False)
         labels[flipped] = _others(labels[flipped], np.unique(labels[labelled]), rng)
         return replace(sample, labels=labels)
+
+
+@dataclass(frozen=True)
+class Confuse:
+    """Relabel a share `level` of one class as another: by default, the rarest as the commonest."""
+
+    source: Any = None
+    mistaken_for: Any = None
+    name: ClassVar[str] = "confuse"
+    levels: ClassVar[tuple[float, ...]] = (0.1, 0.2, 0.3, 0.4)
+
+    def check(self, level: float) -> None:
+        check_share(self, level)
+
+    def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
+        present, counts = np.unique(sample.labels[sample.labelled], return_counts=True)
+        by_size = present[np.argsort(counts, kind="stable")]
+        source, other = sample.target.codes([self.source, self.mistaken_for])
+        source = by_size[by_size != other][0] if self.source is None else source
+        other = by_size[by_size != source][-1] if self.mistaken_for is None else other
+        labels, rows = sample.labels.copy(), np.flatnonzero(sample.labels == source)
+        labels[rng.choice(rows, round(level * len(rows)), replace=False)] = other
+        return replace(sample, labels=labels)
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Blank exactly a share `level` of the cells that networks or rules read."""
+
+    name: ClassVar[str] = "missing"
+    levels: ClassVar[tuple[float, ...]] = (0.1, 0.25, 0.5)
+
+    def check(self, level: float) -> None:
+        _require(self, level, lambda share: 0 < share < 1, "a share above 0 and below 1")
+
+    def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
+        values = sample.values.copy()
+        cells = np.flatnonzero(
+            np.broadcast_to([c.is_read for c in sample.schema.columns], values.shape)
+        )
+        values.flat[rng.choice(cells, round(level * len(cells)), replace=False)] = np.nan
+        return replace(sample, values=values)
+
+
+@dataclass(frozen=True)
+class Outliers:
+    """Add `level` times as many rows, drawn evenly from the columns' ranges, with random labels."""
+
+    name: ClassVar[str] = "outliers"
+    levels: ClassVar[tuple[float, ...]] = (0.1, 0.25, 0.5)
+
+    def check(self, level: float) -> None:
+        _require(self, level, lambda share: 0 < share <= 10, "a number above 0 and at most 10")
+
+    def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
+        count = round(level * len(sample))
+
+        def drawn(cells: np.ndarray, is_coded: bool, is_whole: bool = False) -> np.ndarray:
+            if not len(known := cells[cells >= 0 if is_coded else ~np.isnan(cells)]):
+                return np.full(count, np.nan)
+            if is_coded:
+                return rng.choice(np.unique(known), count)
+            numbers = rng.uniform(known.min(), known.max() + is_whole, count)
+            return np.floor(numbers) if is_whole else numbers
+
+        columns = zip(sample.schema.columns, sample.values.T, strict=True)
+        added = np.column_stack([drawn(v, c.kind is Kind.CATEGORY, c.integer) for c, v in columns])
+        labels = np.append(sample.labels, drawn(sample.labels, not sample.target.is_numeric))
+        return replace(sample, values=np.vstack([sample.values, added]), labels=labels)
 
 
 @dataclass(frozen=True)
@@ -148,7 +217,9 @@ class Custom:
         return getattr(self.source, "degrade", self.source)
 
 
-DEGRADATIONS: dict[str, Degradation] = {"drop": Drop(), "noise": Noise(), "flip": Flip()}
+DEGRADATIONS: dict[str, Degradation] = {
+    each.name: each for each in (Drop(), Noise(), Flip(), Confuse(), Missing(), Outliers())
+}
 
 
 def _others(codes: np.ndarray, choices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -157,6 +228,10 @@ def _others(codes: np.ndarray, choices: np.ndarray, rng: np.random.Generator) ->
         return codes
     steps = rng.integers(1, len(choices), len(codes))
     return choices[(np.searchsorted(choices, codes) + steps) % len(choices)]
+
+
+def check_share(degradation: Degradation, level: float) -> None:
+    _require(degradation, level, lambda share: 0 < share <= 1, "a share above 0 and at most 1")
 
 
 def _require(

@@ -1,6 +1,7 @@
 """Where chunks run."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -30,11 +31,17 @@ class LocalPool:
 
 
 def run_on_one_thread(plan: Plan, chunk: Chunk) -> tuple[Chunk, Measurements]:
+    with one_thread():
+        return chunk, run_chunk(plan, chunk)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
     """More threads would be slower on networks this small, and would change the rounding."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         with threadpool_limits(1):
-            return chunk, run_chunk(plan, chunk)
+            yield
     finally:
         torch.set_num_threads(threads)

@@ -10,15 +10,17 @@ import numpy as np
 
 from instil.errors import InstilError, look_up, notify
 from instil.knowledge.knowledge import Knowledge
-from instil.robustness.degradations import Custom, Degradation
+from instil.knowledge.theory import Theory
+from instil.robustness.degradations import Confuse, Custom, Degradation
 from instil.robustness.metrics import CLASS_METRICS, NUMBER_METRICS, Metric
 from instil.robustness.runs import BASELINE, CLEAN, RUN_COLUMNS
 from instil.studies.plan import Plan, seed_for
 from instil.studies.presets import DEFAULT_DEGRADATIONS, PRESETS, Preset
+from instil.studies.rivals import RIVALS, Rival
 from instil.studies.splits import TEST_SHARE, check_splittable, stratified_split
 from instil.tables.sample import Sample
 from instil.tables.target import Target
-from instil.training.methods import Method, Network, as_method
+from instil.training.methods import METHOD_NAMES, Method, Network, as_method
 from instil.training.recipe import Recipe
 from instil.training.tasks import build
 
@@ -38,7 +40,9 @@ class Options:
     training: Mapping[str, Any]
 
 
-def make_plan(knowledge: Knowledge, sample: Sample, options: Options) -> tuple[Plan, Metric]:
+def make_plan(
+    theory: Theory, knowledge: Knowledge, sample: Sample, options: Options
+) -> tuple[Plan, Metric]:
     """The plan, and the metric that the scores rest on."""
     preset = look_up("preset", options.preset, PRESETS)
     sample = _labelled(sample)
@@ -70,7 +74,7 @@ def make_plan(knowledge: Knowledge, sample: Sample, options: Options) -> tuple[P
         check_whole("seed", options.seed, least=0)
     with collecting():
         recipe = Recipe.suited_to(round(len(sample) * (1 - TEST_SHARE)))
-        recipe = recipe.changed({**preset.recipe, **options.training})
+        recipe = recipe.changed(options.training).with_defaults(preset.recipe)
     if complaints:
         raise InstilError("\n".join(complaints))
     seeds = (
@@ -83,6 +87,7 @@ def make_plan(knowledge: Knowledge, sample: Sample, options: Options) -> tuple[P
             build(method.injector, knowledge, recipe, seed=0, probe=sample)
     return Plan(
         sample,
+        theory,
         knowledge,
         methods,
         degradations,
@@ -121,12 +126,19 @@ def _methods(options: Options, preset: Preset, target: Target) -> dict[str, Meth
     kill_form = "penalty" if target.is_numeric else preset.kill_form
     chosen: dict[str, Method] = {}
     for name, given in named:
-        method = as_method(given, options.logic, kill_form)
+        if isinstance(given, str):
+            look_up("method", given, dict.fromkeys([*METHOD_NAMES, *RIVALS]))
+        is_rival = given in RIVALS if isinstance(given, str) else _is_estimator(given)
+        method = Rival(given) if is_rival else as_method(given, options.logic, kill_form)
         if chosen.setdefault(name, method) != method:
             raise InstilError(
                 f"Two methods are called {name!r}. Name each: methods={{'a': ..., 'b': ...}}."
             )
     return {BASELINE: as_method(BASELINE, options.logic)} | chosen
+
+
+def _is_estimator(given: Any) -> bool:
+    return not isinstance(given, type) and hasattr(given, "fit") and hasattr(given, "get_params")
 
 
 def _name(method: Any) -> str:
@@ -145,12 +157,14 @@ def _degradations(
     for given, chosen in pairs:
         if given == CLEAN:
             continue
-        if given == "flip" and target.is_numeric:
-            raise InstilError("flip changes classes, and a regression has none. Use drop or noise.")
+        if given in ("flip", "confuse") and target.is_numeric:
+            raise InstilError(f"{given} changes classes, and a regression has none. Use another.")
         is_name = isinstance(given, str)
-        degradation = (
-            look_up("degradation", given, preset.degradations) if is_name else Custom(given)
-        )
+        degradation: Degradation
+        if is_name:
+            degradation = look_up("degradation", given, preset.degradations)
+        else:
+            degradation = given if isinstance(given, Confuse) else Custom(given)
         name = degradation.name
         if name in degradations:
             raise InstilError(f"The degradation {name!r} is given twice. List its levels once.")

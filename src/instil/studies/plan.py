@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from instil.injectors.anchor import Anchor
 from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.theory import Theory
 from instil.robustness.degradations import Degradation
 from instil.robustness.metrics import Metric
 from instil.robustness.runs import CLEAN
 from instil.studies.splits import Split
 from instil.tables.sample import Sample
-from instil.training.methods import Method, Network
+from instil.training.methods import Method, RulesAlone
 from instil.training.recipe import Recipe
 
 _BYTES_PER_CHUNK = 400e6
@@ -40,6 +42,7 @@ class Chunk(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Plan:
     sample: Sample
+    theory: Theory
     knowledge: Knowledge
     methods: Mapping[str, Method]
     degradations: Mapping[str, Degradation]
@@ -92,4 +95,6 @@ def _share_of_rows(cell: Cell) -> float:
 
 
 def _weight(method: Method) -> float:
-    return 1.0 if isinstance(method, Network) else 0.05
+    if isinstance(method, RulesAlone):
+        return 0.05
+    return 3.0 if isinstance(getattr(method, "injector", None), Anchor) else 1.0

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from instil.robustness.degradations import DEGRADATIONS, Degradation, Noise
+from instil.robustness.spoilt_rules import SpoilRules
 
 
 @dataclass(frozen=True)
@@ -23,20 +24,22 @@ def _multiples(step: float, count: int) -> tuple[float, ...]:
     return tuple(round(step * number, 2) for number in range(1, count + 1))
 
 
+_DEGRADATIONS: dict[str, Degradation] = DEGRADATIONS | {SpoilRules.name: SpoilRules()}
+
 PRESETS = {
     "default": Preset(
-        methods=("plain", "rules", "kins", "kill", "kbann"),
+        methods=("plain", "rules", "kins", "kill", "kbann", "anchor"),
         repeats=10,
         split="fresh",
         kill_form="penalty",
-        degradations=DEGRADATIONS,
+        degradations=_DEGRADATIONS,
     ),
     "paper": Preset(
         methods=("plain", "kins", "kill", "kbann"),
         repeats=30,
         split="fixed",
         kill_form="lambda",
-        degradations=DEGRADATIONS | {"noise": Noise(raw_units=True)},
+        degradations=_DEGRADATIONS | {"noise": Noise(raw_units=True)},
         levels={
             "drop": _multiples(0.05, 19),
             "noise": _multiples(0.1, 10),

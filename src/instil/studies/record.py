@@ -1,20 +1,28 @@
 """A study's settings: as they are saved."""
 
 import hashlib
+import json
 import platform
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from instil.injectors.anchor import Anchor
 from instil.knowledge.check import check
-from instil.knowledge.theory import Theory
+from instil.studies.executors import one_thread
 from instil.studies.options import Options
 from instil.studies.plan import Plan
+from instil.training.audit import audit
 from instil.training.methods import Network
+from instil.training.tasks import Trial
 
+_SUSPECTS_KEPT = 10
 _PACKAGES = ("instil", "torch", "numpy", "pandas", "scikit-learn")
 
 
-def record(plan: Plan, options: Options, theory: Theory) -> dict[str, Any]:
+def record(plan: Plan, options: Options) -> dict[str, Any]:
     training_rows, test_rows = map(len, plan.split(0))
     sample = plan.sample
     digest = hashlib.sha256(sample.values.tobytes())
@@ -27,7 +35,7 @@ def record(plan: Plan, options: Options, theory: Theory) -> dict[str, Any]:
             "classes": list(sample.target.names),
             "sha256": digest.hexdigest(),
         },
-        "rules": str(theory),
+        "rules": str(plan.theory),
         "preset": options.preset,
         "methods": {
             name: repr(method.injector if isinstance(method, Network) else method)
@@ -43,4 +51,24 @@ def record(plan: Plan, options: Options, theory: Theory) -> dict[str, Any]:
         | {"network": plan.recipe.network and repr(plan.recipe.network)},
         "rule_checks": check(plan.knowledge, sample).to_dict()["rules"],
         "versions": {"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}},
+    }
+
+
+def audit_whole_table(plan: Plan, rows: np.ndarray) -> dict[str, Any] | None:
+    """What Anchor makes of the undegraded table, whose `rows` the study used, if it takes part."""
+    anchors = [m for m in plan.methods.values() if isinstance(getattr(m, "injector", None), Anchor)]
+    if not anchors:
+        return None
+    trial = Trial(plan.sample, plan.knowledge.refit(plan.sample), plan.seed)
+    with one_thread():
+        (predictor,) = anchors[0].fit([trial], plan.recipe)
+    if not (found := predictor and audit(predictor, plan.sample, pd.Index(rows + 1, name="row"))):
+        return None
+    suspects = found.suspects.head(_SUSPECTS_KEPT).reset_index()
+    return {
+        "wrong_share": found.wrong_share,
+        "suspect_rows": len(found.suspects),
+        "suspects": json.loads(suspects.to_json(orient="records")),
+        "trust": json.loads(found.trust.to_json(orient="records")),
+        "warnings": list(found.warnings()),
     }

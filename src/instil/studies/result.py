@@ -38,6 +38,7 @@ class StudyResult:
             describe(settings) if "data" in settings else {},
             settings.get("notes", ()),
             pd.DataFrame(settings["rule_checks"]) if settings.get("rule_checks") else None,
+            settings.get("audit"),
         )
         scored_by = {"name": metric.name, "higher_is_better": metric.higher_is_better}
         return cls(findings, settings | {"metric": scored_by})

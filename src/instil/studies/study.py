@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import joblib
+import numpy as np
 import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
@@ -16,7 +17,7 @@ from instil.studies.chunks import Measurements
 from instil.studies.executors import Executor, LocalPool
 from instil.studies.options import Options, check_whole, make_plan
 from instil.studies.plan import Plan
-from instil.studies.record import record
+from instil.studies.record import audit_whole_table, record
 from instil.studies.result import StudyResult
 
 
@@ -56,11 +57,12 @@ def study(
     training = {key: value for key, value in settings.items() if key not in binding}
     knowledge, sample = theory.bind_rows(X, y, **binding)
     options = Options(methods, degrade, repeats, metric, preset, split, logic, seed, training)
-    plan, scored_by = make_plan(knowledge, sample, options)
+    plan, scored_by = make_plan(theory, knowledge, sample, options)
 
     runs = _runs(plan, _execute(plan, LocalPool(jobs), progress), name)
-    settings = {"name": name, **record(plan, options, theory), "notes": list(notes)}
-    return StudyResult.of(runs, scored_by, settings)
+    saved = {"name": name, **record(plan, options), "notes": list(notes)}
+    saved["audit"] = audit_whole_table(plan, np.flatnonzero(sample.labelled))
+    return StudyResult.of(runs, scored_by, saved)
 
 
 def _execute(plan: Plan, executor: Executor, visible: bool) -> dict[str | None, Measurements]:

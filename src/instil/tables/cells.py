@@ -1,6 +1,7 @@
 """One column's cells as numbers, days or text, whatever pandas type holds them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -71,7 +72,7 @@ def _text(cell: object) -> str | None:
         return None
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
-    return str(cell).strip() or None
+    return unicodedata.normalize("NFC", str(cell).strip()) or None
 
 
 def _refuse_unread(name: str, cells: pd.Series, unread: np.ndarray, wanted: str) -> None:

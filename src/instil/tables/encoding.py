@@ -55,8 +55,13 @@ class Encoder:
         )
 
     @property
+    def sources(self) -> np.ndarray:
+        """The column that each input comes from."""
+        return np.concatenate([self.numeric, self.flagged, self.coded])
+
+    @property
     def width(self) -> int:
-        return len(self.numeric) + len(self.flagged) + len(self.coded)
+        return len(self.sources)
 
     def parts(self, values: Any, xp: Any = np) -> tuple[Any, Any]:
         """The inputs as float32 numbers and Boolean flags, which take a quarter of the memory.

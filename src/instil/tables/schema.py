@@ -1,6 +1,7 @@
 """What a table's columns are, and its cells as one matrix of numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -65,6 +66,23 @@ class Column:
     def codes_by_number(self) -> dict[float | None, int]:
         numbers = enumerate(map(parse_number, self.categories))
         return {number: code for code, number in numbers if number is not None}
+
+    @cached_property
+    def _codes_by_letters(self) -> dict[str, int]:
+        counts = Counter(category.casefold() for category in self.categories)
+        folded = enumerate(category.casefold() for category in self.categories)
+        return {letters: code for code, letters in folded if counts[letters] == 1}
+
+    def code_by_meaning(self, text: str) -> float:
+        """For a text that no category is spelt as: `TRUE` for True, `2.0` for 2, `RED` for red."""
+        if self.codes_meaning(True) is not None:
+            answer = ANSWERS.get(text.casefold())
+            # What is neither yes nor no is unknown, so that a constraint on it fails closed.
+            if answer is None:
+                return np.nan
+            return next(iter(self.codes_meaning(answer) or ()), UNSEEN)
+        by_number = self.codes_by_number.get(parse_number(text), UNSEEN)
+        return self._codes_by_letters.get(text.casefold(), by_number)
 
     def codes_meaning(self, answer: bool) -> list[int] | None:
         """The categories of a yes/no or 0/1 column that mean this answer; None for another."""
@@ -186,15 +204,6 @@ class Schema:
                 values[:, indices] = _letter_codes(letters, first.categories)
             else:
                 values[:, indices[0]] = _cell_values(first, table[name])
-        unseen = [
-            column.name
-            for column, cells in zip(self.columns, values.T, strict=True)
-            if column.kind is Kind.CATEGORY and (cells == UNSEEN).any()
-        ]
-        if unseen:
-            notify(
-                f"Some cells of {listed(unseen)} hold a new category, which equals no known one."
-            )
         return values
 
     def frame(self, values: np.ndarray) -> pd.DataFrame:
@@ -270,17 +279,14 @@ def _cell_values(column: Column, cells: pd.Series) -> np.ndarray:
     texts = as_text(pd.Series(distinct))
     codes = pd.Index(column.categories).get_indexer(texts).astype(float)
     for place in np.flatnonzero((codes == UNSEEN) & texts.notna()):
-        codes[place] = _code_by_meaning(column, texts[place])
+        codes[place] = column.code_by_meaning(texts[place])
+    if len(new := texts[~(codes >= 0) & texts.notna()]):
+        reading = (
+            "counts as missing" if column.codes_meaning(True) is not None else "equals no known one"
+        )
+        notify(f"A new category of {column.name!r} {reading}: {listed(new)}.")
     codes[texts.isna().to_numpy()] = np.nan
     return np.append(codes, np.nan)[row_codes]
-
-
-def _code_by_meaning(column: Column, text: str) -> float:
-    """`TRUE` in a column of True and False, or `2.0` in one that holds 2."""
-    answer, number = ANSWERS.get(text.casefold()), parse_number(text)
-    if answer is not None and (codes := column.codes_meaning(answer)):
-        return codes[0]
-    return column.codes_by_number.get(number, UNSEEN)
 
 
 def _letter_codes(letters: np.ndarray, known: tuple[str, ...]) -> np.ndarray:

@@ -33,7 +33,7 @@ class Adam:
         self._decays = self._decays[members]
         self._follow_population()
 
-    def step(self, gradients: list[Tensor]) -> None:
+    def step(self, gradients: list[Tensor], pace: float) -> None:
         for index, decay in self._decayed.items():
             gradients[index] = torch.addcmul(gradients[index], self.parameters[index], decay)
         self._count += 1
@@ -41,16 +41,16 @@ class Adam:
         # The kernel behind torch.optim.Adam(fused=True), whose Python side costs as much as a step.
         torch._fused_adam_(
             self.parameters, gradients, means, squares, [], [self._count] * len(gradients),
-            lr=self._learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
+            lr=pace * self._learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
             weight_decay=0.0, amsgrad=False, maximize=False,
         )  # fmt: skip
 
 
-def descend(losses: Tensor, optimisers: Sequence[Adam]) -> None:
+def descend(losses: Tensor, optimisers: Sequence[Adam], pace: float) -> None:
     """One step on each member's loss. No member's gradient depends on another's."""
     parameters = [parameter for each in optimisers for parameter in each.parameters]
     gradients = iter(torch.autograd.grad(losses.sum(), parameters, materialize_grads=True))
     with torch.no_grad():
         for optimiser in optimisers:
             if optimiser.parameters:
-                optimiser.step([next(gradients).contiguous() for _ in optimiser.parameters])
+                optimiser.step([next(gradients).contiguous() for _ in optimiser.parameters], pace)

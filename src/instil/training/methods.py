@@ -1,11 +1,13 @@
 """The ways to make a predictor from rows and rules, which studies and estimators share."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from instil.errors import InstilError, look_up
-from instil.fuzzy.logics import Logic
+from instil.fuzzy.logics import Logic, as_logic
+from instil.injectors.anchor import Anchor
 from instil.injectors.educated import Injector
 from instil.injectors.kbann import KBANN
 from instil.injectors.kill import KILL
@@ -14,7 +16,7 @@ from instil.injectors.plain import Plain
 from instil.training.predictors import NetworkPredictor, Predictor, RulesPredictor
 from instil.training.recipe import Recipe
 from instil.training.selection import fit
-from instil.training.tasks import Trial, make_task
+from instil.training.tasks import Task, Trial, make_task
 
 
 class Method(Protocol):
@@ -34,21 +36,35 @@ class Network:
 
     def fit(self, trials: Iterable[Trial], recipe: Recipe) -> Iterator[Predictor | None]:
         tasks = [make_task(self.injector, trial, recipe) for trial in trials]
-        for task, module in zip(tasks, fit(tasks, recipe), strict=True):
+        # Modules have one shape if they read one circuit, or none.
+        alike: dict[object, list[Task]] = defaultdict(list)
+        for task in tasks:
+            alike[task.module.reads_facts and task.knowledge.circuit].append(task)
+        modules = {
+            t: m for each in alike.values() for t, m in zip(each, fit(each, recipe), strict=True)
+        }
+        for task in tasks:
+            module = modules[task]
             yield None if module is None else NetworkPredictor(task.knowledge, module)
+
+
+_BUILT_IN: dict[str, Callable[[str | Logic, str], Method]] = {
+    "plain": lambda *_: Network(Plain()),
+    "rules": lambda *_: RulesAlone(),
+    "kins": lambda logic, _: Network(KINS(logic=logic)),
+    "kill": lambda logic, form: Network(KILL(form=form, logic=logic)),
+    "kbann": lambda *_: Network(KBANN()),
+    "anchor": lambda logic, _: Network(Anchor(logic=logic)),
+    "anchor-trusting": lambda logic, _: Network(Anchor(trust="rules", logic=logic)),
+}
+METHOD_NAMES = tuple(_BUILT_IN)
 
 
 def as_method(given: Any, logic: str | Logic, kill_form: str = "penalty") -> Method:
     """A method's name, or an injector."""
+    as_logic(logic)
     if isinstance(given, str):
-        built_in: dict[str, Method] = {
-            "plain": Network(Plain()),
-            "rules": RulesAlone(),
-            "kins": Network(KINS(logic=logic)),
-            "kill": Network(KILL(form=kill_form, logic=logic)),
-            "kbann": Network(KBANN()),
-        }
-        return look_up("method", given, built_in)
+        return look_up("method", given, _BUILT_IN)(logic, kill_form)
     if isinstance(given, type) or not hasattr(given, "inject"):
         raise InstilError(
             f"{given!r} is not a method. Pass a name, or an injector such as instil.KINS()."

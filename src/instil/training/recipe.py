@@ -11,6 +11,8 @@ import torch
 
 from instil.errors import InstilError, look_up
 
+SETTINGS = ("network", "hidden", "epochs", "batch_size", "learning_rate", "device")
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -24,16 +26,25 @@ class Recipe:
     network: Any = None
     """In place of `hidden`: a module to copy, or a function `(inputs, outputs)` that makes one."""
 
+    rows: int = 0
+    """Of the whole training set, before any are dropped."""
+    explicit: tuple[str, ...] = ()
+    """The settings that the user chose."""
+
     @classmethod
     def suited_to(cls, rows: int) -> "Recipe":
         batch_size = 32 if rows < 1000 else 64 if rows < 8000 else 256
-        return cls(hidden=(32, 16), learning_rate=0.005, batch_size=batch_size)
+        return cls(hidden=(32, 16), learning_rate=0.005, batch_size=batch_size, rows=rows)
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> "Recipe":
+        """With a preset's or a method's own settings, wherever the user chose none."""
+        return replace(self, **{k: v for k, v in defaults.items() if k not in self.explicit})
 
     def changed(self, changes: Mapping[str, Any]) -> "Recipe":
         """With a user's settings, checked."""
         for name in changes:
-            look_up("option", name, vars(self))
-        recipe = replace(self, **changes)
+            look_up("option", name, dict.fromkeys(SETTINGS))
+        recipe = replace(self, **changes, explicit=tuple(changes))
         recipe = replace(recipe, hidden=tuple(np.atleast_1d(recipe.hidden).tolist()))
         counts = (*recipe.hidden, recipe.batch_size, 1 if recipe.epochs is None else recipe.epochs)
         if not all(isinstance(count, Integral) and int(count) > 0 for count in counts):

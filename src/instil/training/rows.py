@@ -42,6 +42,9 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def inputs(self, rows: slice) -> Tensor:
+        return torch.cat([self.numbers[rows], self.flags[rows].float()], dim=1)
+
 
 @torch.no_grad()
 def prepare(module: Educated, knowledge: Knowledge, values: np.ndarray) -> Tensor:

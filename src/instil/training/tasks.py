@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from instil.errors import InstilError
+from instil.injectors.anchored_classes import AnchorClassifier
 from instil.injectors.educated import Educated, Injector
 from instil.injectors.foreign import Foreign
 from instil.injectors.host import raw_outputs
@@ -16,6 +17,7 @@ from instil.injectors.mlp import MLP
 from instil.injectors.outputs import NumberOutputs
 from instil.knowledge.knowledge import Knowledge
 from instil.tables.sample import Sample
+from instil.tables.target import UNLABELLED
 from instil.training.recipe import Recipe
 from instil.training.rows import Rows
 
@@ -40,6 +42,12 @@ class Task:
     strata: np.ndarray
     """As `Sample.strata`."""
     seed: int
+    rule_error: float | None
+    """The share of labels that the rules alone get wrong, where the method asks."""
+
+    @property
+    def labelled(self) -> int:
+        return int(np.count_nonzero(self.strata != UNLABELLED))
 
 
 def make_task(injector: Injector, trial: Trial, recipe: Recipe) -> Task:
@@ -53,7 +61,11 @@ def make_task(injector: Injector, trial: Trial, recipe: Recipe) -> Task:
     if module.wants_recombined_rows:
         sample = _with_recombined_rows(sample, np.random.default_rng(seed))
         weights = None if weights is None else np.pad(weights, (0, len(sample) - len(weights)))
-    return Task(knowledge, module, Rows.of(sample, knowledge, module, weights), sample.strata, seed)
+    rule_error = None
+    if isinstance(module, AnchorClassifier):
+        rule_error = float(np.mean(knowledge.conclude(sample.values).argmax(1) != sample.labels))
+    rows = Rows.of(sample, knowledge, module, weights)
+    return Task(knowledge, module, rows, sample.strata, seed, rule_error)
 
 
 def build(
@@ -97,7 +109,8 @@ def _predicts(network: nn.Module, knowledge: Knowledge, probe: Any) -> bool:
     except (RuntimeError, IndexError) as error:
         raise InstilError(
             f"The network cannot read the table's inputs, float32 [rows, {x.shape[1]}]: {error}\n"
-            "Choose its columns with inputs=, or pass a function (inputs, outputs) -> network."
+            "Make it float32. Choose its columns with inputs=, or pass a function "
+            "(inputs, outputs) -> network."
         ) from error
     return knowledge.target.is_numeric and np.mean((raw[0].numpy() - rows.labels) ** 2) < np.var(
         rows.labels

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
+from instil.errors import InstilError
 from instil.injectors.educated import Educated
 from instil.training.adam import Adam, descend
 from instil.training.population import Population, state
@@ -21,6 +23,7 @@ Those are few and move slowly, yet their gradient costs more than a small networ
 learning rate is eight times the network's, and a penalty is taken then too, eightfold.
 """
 
+_CHECK_EVERY = 3 * ROUND
 _LEAST_IMPROVEMENT = 3e-4
 _VALIDATION_ROWS_AT_ONCE = 256
 _CACHED_FLOATS = 450_000
@@ -31,12 +34,12 @@ _MOST_FLOATS = 50_000_000
 class Schedule:
     learning_rate: float = 1e-3
     batch_size: int = 32
-    check_every: int = 3 * ROUND
-    """Steps between looks at the validation rows: a multiple of `ROUND`."""
     patience: int = 72
     """A member with validation rows stops after this many steps without improvement, or after
     a third of its steps so far if that is more."""
     device: str = "cpu"
+    anneal: bool = False
+    """Whether the learning rate falls steadily to 0 at the last step, the only one judged."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +82,7 @@ def train(members: Sequence[Member], schedule: Schedule) -> list[Outcome]:
     The modules have one shape, and either all or none have validation rows.
     """
     teams: dict[object, list[Member]] = {}
-    for member in sorted(members, key=lambda member: -member.steps):
+    for member in sorted(members, key=lambda member: (-member.steps, member.decay > 0)):
         teams.setdefault(member.team or member, []).append(member)
     outcomes: dict[Member, Outcome] = {}
     _keep_freed_memory()
@@ -90,11 +93,13 @@ def train(members: Sequence[Member], schedule: Schedule) -> list[Outcome]:
 
 
 def _populations(teams: list[list[Member]], schedule: Schedule) -> Iterator[list[Member]]:
-    if teams:
-        size = population_size(teams[0][0].module, schedule.batch_size)
-        count = min(len(teams), -(-sum(map(len, teams)) // size))
-        for places in np.array_split(range(len(teams)), count):
-            yield [member for place in places for member in teams[place]]
+    # A population has one learning rate, so members that anneal must end together.
+    for _, group in groupby(teams, key=lambda team: schedule.anneal and team[0].steps):
+        alike = list(group)
+        size = population_size(alike[0][0].module, schedule.batch_size)
+        count = min(len(alike), -(-sum(map(len, alike)) // size))
+        for places in np.array_split(range(len(alike)), count):
+            yield [member for place in places for member in alike[place]]
 
 
 def population_size(module: Educated, batch_size: int) -> int:
@@ -141,6 +146,10 @@ class _Run:
         self.step = 0
         self.last_steps = np.array([member.steps for member in members])
         decays = torch.tensor([float(member.decay) for member in members], device=self.device)
+        if not self.population.weights:
+            raise InstilError(
+                "The network has no trainable parameter. Unfreeze at least one layer."
+            )
         population, rate = self.population, schedule.learning_rate
         self.optimisers = [
             Adam(population, population.weights, rate, decays),
@@ -171,7 +180,7 @@ class _Run:
             done = self.last_steps[self.active] == self.step
             if not self.validation:
                 self._keep_weights(done)
-            elif (due := done | (self.step % self.schedule.check_every == 0)).any():
+            elif (due := done | (self.step % _CHECK_EVERY == 0 and not self.schedule.anneal)).any():
                 done |= due & self._validate(due, *self.validation)
             if done.any():
                 self._retire(done)
@@ -186,13 +195,16 @@ class _Run:
             signals = module.read(fetched.prepared).split(size, dim=1)
         steps = zip(fetched.inputs(size), signals, fetched.targets.split(size, dim=1), strict=True)
         for x, signal, targets in steps:
+            pace = 1 - self.step / self.last_steps[0] if self.schedule.anneal else 1.0
             self.step += 1
             if self.step % ROUND:
-                descend(module.objective(x, signal, targets), self.optimisers[:1])
+                descend(module.objective(x, signal, targets), self.optimisers[:1], pace)
             else:
                 signal = module.read(fetched.prepared[:, -size:])
                 descend(
-                    module.objective(x, signal, targets) + ROUND * module.penalty(), self.optimisers
+                    module.objective(x, signal, targets) + ROUND * module.penalty(x, signal),
+                    self.optimisers,
+                    pace,
                 )
 
     @torch.no_grad()
