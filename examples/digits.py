@@ -53,7 +53,7 @@ def compare(repeats: int) -> pd.Series:
     kins = instil.KINS(at="out")
     setups = {
         "plain": {"method": "plain"},
-        "side columns": {"method": kins},
+        "side columns": {"method": "anchor"},
         # Here the table's shapes only teach the layer, in training. Predictions ignore them.
         "concepts": {"method": instil.Concepts(kins, layer="shapes"), "concepts": SHAPES},
     }

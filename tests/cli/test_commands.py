@@ -127,7 +127,10 @@ def test_fit_predict_explain_and_export(instil, tmp_path):
     table = pd.read_csv("table.csv")
     table.assign(label=table.label.replace("q", "=q")).to_csv("table.csv", index=False)
     (tmp_path / "rules.pl").write_text("p :- a > 0.3, b < 0.8.\n:- p, colour = blue.")
-    assert instil("fit", *OWN, "--out", "model.instil")[0] == 0
+    code, out, _ = instil("fit", *OWN, "--out", "model.instil")
+    assert code == 0
+    assert "of the labels seem wrong" in out
+    assert "line 1: p :- a > 0.3" in out
     code, out, _ = instil("predict", "model.instil", "table.csv")
     predicted = pd.read_csv(io.StringIO(out))
     assert (code, list(predicted)) == (0, ["prediction", "p_=q", "p_p"])

@@ -9,6 +9,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.model_selection import cross_val_predict
 from support import mlp
 
 import instil
@@ -95,7 +96,7 @@ def tables(*debts):
     )
 
 
-@pytest.mark.parametrize("method", ["plain", "rules", "kins", "kill", "kbann"])
+@pytest.mark.parametrize("method", ["plain", "rules", "kins", "kill", "kbann", "anchor"])
 @settings(max_examples=25)
 @given(table=tables(np.nan))
 def test_no_class_is_ever_forbidden(trained, method, table):
@@ -108,7 +109,7 @@ def test_no_class_is_ever_forbidden(trained, method, table):
     assert not (forbidden & (model.predict(table)[:, None] == model.classes_)).any()
 
 
-@pytest.mark.parametrize("method", ["plain", "rules", "kins", "kill"])
+@pytest.mark.parametrize("method", ["plain", "rules", "kins", "kill", "anchor"])
 @settings(max_examples=25)
 @given(table=tables())
 def test_no_number_is_ever_out_of_bounds(trained, method, table):
@@ -118,7 +119,7 @@ def test_no_number_is_ever_out_of_bounds(trained, method, table):
         assert not out_of_bounds(table, numbers).any()
 
 
-@pytest.mark.parametrize("method", ["plain", "rules", "kins", "kill", "kbann"])
+@pytest.mark.parametrize("method", ["plain", "rules", "kins", "kill", "kbann", "anchor"])
 def test_onnx_agrees_with_predict(trained, method):
     table = X.assign(age=X.age.mask(X.index % 5 == 0), job=X.job.mask(X.index % 7 == 0, "new"))
     model, _, session = trained(RuleClassifier, method)
@@ -153,6 +154,7 @@ def test_the_rules_alone_fall_back_on_the_next_class_that_is_allowed():
         (KINS(), torch.nn.Sequential(mlp(5, 3), torch.nn.Softmax(1))),
         (KILL(), torch.nn.Sequential(mlp(5, 3), torch.nn.LogSoftmax(1))),
         (KBANN(), None),
+        (instil.Anchor(), mlp(5, 3)),
     ],
 )
 def test_an_educated_module_obeys_them_too(injector, network):
@@ -208,3 +210,24 @@ def test_check_counts_the_labels_that_a_constraint_forbids():
 def test_a_constraint_that_is_no_bound_is_refused(body):
     with pytest.raises(InstilError, match="must be a bound"):
         Theory.parse(f":- limit(Y), {body}.").bind(X, LIMIT)
+
+
+def test_no_spelling_or_new_value_slips_past_a_constraint(tmp_path):
+    table = X.assign(smoker=np.resize(["yes", "no"], 120), defaults=np.resize([0, 0, 1], 120))
+    rules = "approve :- debt < 30. :- approve, (smoker ; defaults ; job = miner)."
+    model = RuleClassifier(rules, method="kins", network=mlp(8, 4, 3), epochs=1).fit(table, CLASSES)
+    model.export(tmp_path / "model.onnx")
+    changes = [{"smoker": "Y"}, {"smoker": "maybe"}, {"defaults": 2}, {"job": "Miner"}, {}]
+    usual = {"age": 30, "debt": 1, "job": "clerk", "smoker": "NO", "defaults": 0}
+    rows = pd.DataFrame([usual | change for change in changes])
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    for probabilities in (model.predict_proba(rows), run_onnx(session, rows)):
+        assert (probabilities[:, 0] > 0).tolist() == [False] * 4 + [True]
+    assert model.predict(rows[:0]).shape == (0,)
+
+
+def test_cross_validated_probabilities_keep_a_constraint_on_its_class():
+    y = CLASSES.map({"approve": 1, "refer": 2, "refuse": 3})
+    model = RuleClassifier(":- class(1), age < 18.", classes=[1, 2, 3], epochs=1)
+    chances = cross_val_predict(model, X, y, cv=2, method="predict_proba")
+    assert (chances[X.age < 18] > 0).any(axis=0).tolist() == [False, True, True]

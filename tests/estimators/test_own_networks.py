@@ -78,10 +78,19 @@ def test_a_trained_regressor_is_kept_and_an_untrained_one_is_rescaled():
     y = 5000 + 1000 * X.a
     trained = nn.Linear(10, 1)
     trained.load_state_dict({"weight": 1000 * torch.eye(1, 10), "bias": torch.tensor([5000.0])})
-    kept = RuleRegressor(network=trained, scale=False, epochs=1, learning_rate=1e-6).fit(X, y)
+    kept = RuleRegressor(
+        method="kins", network=trained, scale=False, epochs=1, learning_rate=1e-6
+    ).fit(X, y)
     assert kept.score(X, y) > 0.999999
-    fresh = RuleRegressor(network=nn.Linear(10, 1), epochs=30, learning_rate=0.03, random_state=0)
+    fresh = RuleRegressor(
+        method="kins", network=nn.Linear(10, 1), epochs=30, learning_rate=0.03, random_state=0
+    )
     assert fresh.fit(X, y).score(X, y) > 0.99
+
+
+def test_a_network_reads_its_inputs_in_the_order_listed():
+    knowledge = Theory.parse(TWO_BOXES).bind(X, Y, inputs=["j", "a"], scale=False)
+    np.testing.assert_allclose(knowledge.inputs(X), X[["j", "a"]], rtol=1e-6)
 
 
 def test_a_network_of_the_wrong_size_is_refused_before_training():

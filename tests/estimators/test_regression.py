@@ -46,6 +46,7 @@ def test_the_first_rule_that_fires_gives_the_number_else_the_mean(rules, expecte
         ("mpg(high) :- weight > 1.", "'high'"),
         ("mpg(3) :- year > 1. mpgg(5) :- year < 1.", "Did you mean 'mpg'"),
         ("mpg(Y) :- Y is 1 ; Y is year.", "several values"),
+        ("discount(Y) :- Y is 0.1 * weight.", "No rule gives a value"),
         ("heavy :- weight > 1.", "No rule gives a value"),
         ("mpg(3) :- mpg(Y), Y > 1.", "recursive"),
         (":- mpg > 3.", r"mpg\(Y\), Y > 3"),

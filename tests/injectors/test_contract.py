@@ -9,7 +9,7 @@ import pytest
 import torch
 from support import TWO_BOXES, bind, descend, mlp, two_boxes
 
-from instil import KBANN, KILL, KINS, InstilError, Theory
+from instil import KBANN, KILL, KINS, Anchor, InstilError, Theory
 
 INJECTORS = [
     KINS(),
@@ -19,6 +19,8 @@ INJECTORS = [
     KILL(),
     KILL(direction="both", logic="product"),
     KILL(form="lambda"),
+    Anchor(),
+    Anchor(trust="rules", logic="product"),
     KBANN(),
     KBANN(hidden={1: 8, 2: 6}),
 ]

@@ -7,6 +7,10 @@ import pytest
 import torch
 from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from support import TWO_BOXES, two_boxes
 
 import instil
@@ -59,7 +63,11 @@ def test_the_same_seed_gives_the_same_runs_on_more_workers_and_spares_global_sta
     def states():
         return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
 
-    options = {"methods": ["kins", "kill", "kbann"], "degrade": {"noise": [0.5]}, "epochs": None}
+    options = {
+        "methods": ["kins", "kill", "kbann", "anchor"],
+        "degrade": {"noise": [0.5]},
+        "epochs": None,
+    }
     before = states()
     runs = study(**options).runs
     assert states() == before
@@ -162,3 +170,31 @@ def test_all_mistakes_in_the_options_come_together():
         )
     for words in ("'rare' has 1", "'kins'", "level 2", "'accuracy'", "repeats must", "'epochs'"):
         assert words in str(caught.value)
+
+
+def test_rivals_and_any_scikit_learn_estimator():
+    by_name = make_pipeline(instil.RuleFeatures(THEORY, logic="exact"), DecisionTreeClassifier())
+    methods = {"logistic": "logistic", "boosting": "boosting", "svm": SVC(), "by name": by_name}
+    runs = study(methods=methods, degrade={"drop": [0.99]}, split="fixed", repeats=1).runs
+    clean = runs[runs["level"] == 0].set_index("method")["accuracy"]
+    X_train, X_test, y_train, y_test = train_test_split(
+        X, Y, test_size=1 / 3, random_state=0, stratify=Y
+    )
+    assert clean["svm"] == make_pipeline(StandardScaler(), SVC()).fit(X_train, y_train).score(
+        X_test, y_test
+    )
+    assert clean["by name"] == 1
+    assert clean[["logistic", "boosting"]].min() > 0.65
+    assert runs["accuracy"].notna().all()
+
+
+def test_spoilt_rules_have_a_difference_and_no_gain_and_anchor_is_reported(tmp_path):
+    result = study(methods=["rules", "anchor"], degrade={"rules": [1.0]})
+    spoilt = result.runs.query("degradation == 'rules'").set_index("method")
+    clean = result.runs.query("degradation == 'none'").set_index("method")
+    assert spoilt["magnitude"].isna().all()
+    assert spoilt.loc["rules", "accuracy"].max() < 0.9
+    assert spoilt.loc["plain", "accuracy"].tolist() == clean.loc["plain", "accuracy"].tolist()
+    assert result.scores["gain"].isna().all()
+    assert result.scores["difference"].notna().all()
+    assert "What Anchor learned" in result.save(tmp_path).read_text()

@@ -7,7 +7,7 @@ import torch
 from support import TWO_BOXES, mlp, two_boxes
 from torch import nn
 
-from instil import KBANN, KILL, KINS, Theory
+from instil import KBANN, KILL, KINS, Anchor, Theory
 from instil.injectors.plain import Plain
 from instil.training.recipe import Recipe
 from instil.training.rows import Rows, Shuffler
@@ -59,7 +59,15 @@ def members(injector, host=None, validate=False):
     ("injector", "host"),
     [
         (each, None)
-        for each in (Plain(), KINS(), KINS("fc2", "product"), KILL(), KILL("lambda"), KBANN())
+        for each in (
+            Plain(),
+            KINS(),
+            KINS("fc2", "product"),
+            KILL(),
+            KILL("lambda"),
+            KBANN(),
+            Anchor(),
+        )
     ]
     + [(KINS(), host) for host in HOSTS],
     ids=repr,

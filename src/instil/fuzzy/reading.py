@@ -114,7 +114,8 @@ class TrainableReading(Stackable):
         weighted: bool = True,
     ) -> None:
         super().__init__()
-        self.leaves = Leaves(circuit, literals, logic, trainable)
+        has_thresholds = any(circuit.nodes[index].trainable for index in circuit.comparisons)
+        self.leaves = Leaves(circuit, literals, logic, trainable and (weighted or has_thresholds))
         self.gates = Gates(
             circuit, self.leaves.literals, self.leaves.gates, literals, logic, weighted
         )

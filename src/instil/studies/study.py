@@ -1,6 +1,6 @@
 """The robustness study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import joblib
@@ -14,9 +14,9 @@ from instil.fuzzy.logics import Logic
 from instil.knowledge.theory import BINDING_OPTIONS, Theory
 from instil.robustness.runs import RUN_KEY
 from instil.studies.chunks import Measurements
-from instil.studies.executors import Executor, LocalPool
+from instil.studies.executors import LocalPool
 from instil.studies.options import Options, check_whole, make_plan
-from instil.studies.plan import Plan
+from instil.studies.plan import Chunk, Plan
 from instil.studies.record import audit_whole_table, record
 from instil.studies.result import StudyResult
 
@@ -59,14 +59,21 @@ def study(
     options = Options(methods, degrade, repeats, metric, preset, split, logic, seed, training)
     plan, scored_by = make_plan(theory, knowledge, sample, options)
 
-    runs = _runs(plan, _execute(plan, LocalPool(jobs), progress), name)
+    chunks = plan.chunks()
+    results = LocalPool(jobs).run(plan, chunks)
+    # This process has nothing else to do while the workers run.
     saved = {"name": name, **record(plan, options), "notes": list(notes)}
     saved["audit"] = audit_whole_table(plan, np.flatnonzero(sample.labelled))
+    runs = _runs(plan, _collect(plan, chunks, results, progress), name)
     return StudyResult.of(runs, scored_by, saved)
 
 
-def _execute(plan: Plan, executor: Executor, visible: bool) -> dict[str | None, Measurements]:
-    chunks = plan.chunks()
+def _collect(
+    plan: Plan,
+    chunks: Sequence[Chunk],
+    results: Iterator[tuple[Chunk, Measurements]],
+    visible: bool,
+) -> dict[str | None, Measurements]:
     measured: dict[str | None, Measurements] = {chunk.method: {} for chunk in chunks}
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left"
     with Progress(
@@ -80,7 +87,7 @@ def _execute(plan: Plan, executor: Executor, visible: bool) -> dict[str | None, 
         task = bar.add_task(description, total=sum(chunk.cost for chunk in chunks))
         # Anchors the estimate of speed at the start, not at the first chunk's end.
         bar.advance(task, 1e-9)
-        for chunk, measurements in executor.run(plan, chunks):
+        for chunk, measurements in results:
             measured[chunk.method] |= measurements
             bar.advance(task, chunk.cost)
     return measured

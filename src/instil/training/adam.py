@@ -33,24 +33,28 @@ class Adam:
         self._decays = self._decays[members]
         self._follow_population()
 
-    def step(self, gradients: list[Tensor], pace: float) -> None:
-        for index, decay in self._decayed.items():
-            gradients[index] = torch.addcmul(gradients[index], self.parameters[index], decay)
+    def step(self, gradients: Sequence[Tensor | None], pace: float) -> None:
+        """A parameter that the loss does not reach, such as a network behind a shut gate, rests."""
+        reached = {i: each.contiguous() for i, each in enumerate(gradients) if each is not None}
+        for index in self._decayed.keys() & reached.keys():
+            reached[index] = reached[index].addcmul(self.parameters[index], self._decayed[index])
         self._count += 1
-        means, squares = self._moments
-        # The kernel behind torch.optim.Adam(fused=True), whose Python side costs as much as a step.
-        torch._fused_adam_(
-            self.parameters, gradients, means, squares, [], [self._count] * len(gradients),
-            lr=pace * self._learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
-            weight_decay=0.0, amsgrad=False, maximize=False,
-        )  # fmt: skip
+        parameters, means, squares = (
+            [each[i] for i in reached] for each in (self.parameters, *self._moments)
+        )
+        if reached:
+            # The kernel behind torch.optim.Adam(fused=True), whose Python costs as much as a step.
+            torch._fused_adam_(
+                parameters, [*reached.values()], means, squares, [], [self._count] * len(reached),
+                lr=pace * self._learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
+                weight_decay=0.0, amsgrad=False, maximize=False,
+            )  # fmt: skip
 
 
 def descend(losses: Tensor, optimisers: Sequence[Adam], pace: float) -> None:
     """One step on each member's loss. No member's gradient depends on another's."""
     parameters = [parameter for each in optimisers for parameter in each.parameters]
-    gradients = iter(torch.autograd.grad(losses.sum(), parameters, materialize_grads=True))
+    gradients = iter(torch.autograd.grad(losses.sum(), parameters, allow_unused=True))
     with torch.no_grad():
         for optimiser in optimisers:
-            if optimiser.parameters:
-                optimiser.step([next(gradients).contiguous() for _ in optimiser.parameters], pace)
+            optimiser.step([next(gradients) for _ in optimiser.parameters], pace)

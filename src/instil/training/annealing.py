@@ -18,13 +18,14 @@ from instil.training.recipe import Recipe
 from instil.training.tasks import Task
 from instil.training.trainer import Member, Outcome, Schedule
 
-MARGIN = 2.0
+MARGIN = 3.0
 """The held-out log-likelihood that each departure from the simplest model must gain."""
 SUSPECT_SHARE = 0.25
 """How much of their say rules keep when they may have been fitted to these very labels."""
 
 _ROWS_TO_JUDGE = 160
 _EPOCHS, _LEAST_STEPS, _LEAST_STEPS_OF_OWN_NETWORK, _MOST_STEPS = 5, 200, 500, 4000
+_LEAST_STEPS_OF_CHOSEN_NETWORK = 600
 _ROWS_PER_TEST = 1.25
 
 
@@ -67,6 +68,9 @@ class Annealing:
         else:
             judged = rows_judged(candidates["simplest"])
             decisions = _decide(task, {k: outcomes[c[0]] for k, c in candidates.items()}, judged)
+            # A network needs longer than a linear model, and a short trial shows that it helps.
+            if decisions.get("network") or decisions.get("rules", 1) < 1:
+                steps = max(steps, _LEAST_STEPS_OF_CHOSEN_NETWORK)
         module, prior = _choice(task.module, **decisions)
         return Member(module, task.rows, steps, task.seed, prior / task.labelled)
 
@@ -79,7 +83,7 @@ def _choice(
     module = module.with_shares(rules=rules, network=float(network))
     if isinstance(module, AnchorClassifier) and (one_sided or rules == 0):
         module = module.with_new_channel(one_sided=one_sided)
-    is_correction = rules == 1 and module.host.is_stackable
+    is_correction = rules > 0 and module.host.is_stackable
     return module, network * (10.0 if is_correction else 2.0)
 
 
@@ -91,9 +95,15 @@ def _decide(task: Task, outcomes: Mapping[str, Outcome], judged: int) -> dict[st
     if not (free := outcomes.get("no rules")):
         return decisions
     error = min(outcomes[name].error for name in ("simplest", *taken))
-    spreads = map(task.module.outputs.spread_of_error, (error, free.error))
-    errs_less = error - free.error > 2 * math.hypot(*spreads) / math.sqrt(judged)
-    if errs_less or simplest.diverged or gains["no rules"] > sum(gains[name] for name in taken):
+    spreads = [
+        task.module.outputs.spread_of_error(e) / math.sqrt(judged) for e in (error, free.error)
+    ]
+    errs_less = error - free.error > 2 * math.hypot(*spreads)
+    is_likelier = gains["no rules"] > sum(gains[name] for name in taken)
+    # Among labels that are nearly random, a model with no rules wins only by luck.
+    classes = len(task.knowledge.classes)
+    has_learned = not classes or free.error + 3 * spreads[1] < 1 - 1 / classes
+    if simplest.diverged or (has_learned and (errs_less or is_likelier)):
         return {"rules": 0.0}
     return {"rules": SUSPECT_SHARE} if _may_be_memorised(task, free.error, judged) else decisions
 

@@ -12,7 +12,8 @@ from instil.training.trainer import Member, Outcome, Schedule
 _LOSS_SHARE = 0.1
 _ROWS_TO_JUDGE = 60
 _MAX_EPOCHS = 20
-_MAX_STEPS_ON_FEW_ROWS = 600
+_LEAST_ROWS_PER_EPOCH = 960
+"""A small table gets as many steps as one of this size, since its epochs are so short."""
 
 
 class Stopping:
@@ -23,7 +24,7 @@ class Stopping:
     def candidates(self, task: Task) -> dict[Any, Candidate]:
         if self._recipe.epochs:
             return {}
-        steps = max(_MAX_STEPS_ON_FEW_ROWS, self._recipe.steps(len(task.rows), _MAX_EPOCHS))
+        steps = self._recipe.steps(max(len(task.rows), _LEAST_ROWS_PER_EPOCH), _MAX_EPOCHS)
         folds = held_out(task, _ROWS_TO_JUDGE)
         return {
             (module, prior): candidate(task, module, prior, steps, folds)

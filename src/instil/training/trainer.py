@@ -24,7 +24,8 @@ learning rate is eight times the network's, and a penalty is taken then too, eig
 """
 
 _CHECK_EVERY = 3 * ROUND
-_LEAST_IMPROVEMENT = 3e-4
+_LEAST_IMPROVEMENT = 0.02
+"""In held-out loss, over the square root of the rows that judge."""
 _VALIDATION_ROWS_AT_ONCE = 256
 _CACHED_FLOATS = 450_000
 _MOST_FLOATS = 50_000_000
@@ -225,7 +226,8 @@ class _Run:
         teams = self.teams[self.active]
         sizes = np.bincount(teams)[teams]
         losses, errors = (np.bincount(teams, each)[teams] / sizes for each in total.cpu().numpy())
-        improved = due & (losses < self.losses[self.active] - _LEAST_IMPROVEMENT)
+        judges = np.bincount(teams, (shares[self.active] > 0).sum(1).cpu().numpy())[teams]
+        improved = due & (losses < self.losses[self.active] - _LEAST_IMPROVEMENT / judges**0.5)
         self.losses[self.active[improved]] = losses[improved]
         self.errors[self.active[improved]] = errors[improved]
         self._keep_weights(improved)
