@@ -7,6 +7,9 @@ from sklearn.metrics import r2_score, root_mean_squared_error
 import instil
 from instil import InstilError, RuleRegressor, Theory
 from instil.robustness.metrics import r2, rmse
+from instil.training.methods import as_method
+from instil.training.recipe import Recipe
+from instil.training.tasks import Trial
 
 CARS = pd.DataFrame({"weight": [2000, 3000, None, 4000], "year": [70, 81, 82, 75]})
 MPG = pd.Series([31, 27, 35, 15], name="mpg")
@@ -76,18 +79,19 @@ def test_metrics_match_scikit_learn():
 
 
 def test_a_roughly_right_formula_and_thirty_rows_beat_plain():
-    test = pendulums(2000, seed=99)
+    X, y = pendulums(2000, seed=99)
+    bound = [Theory.parse(ROUGHLY).bind_rows(*pendulums(30, seed)) for seed in range(30)]
+    trials = [Trial(sample, knowledge, seed) for seed, (knowledge, sample) in enumerate(bound)]
     scores = {
         method: [
-            RuleRegressor(ROUGHLY, method=method, random_state=seed)
-            .fit(*pendulums(30, seed))
-            .score(*test)
-            for seed in range(10)
+            r2_score(y, each.outputs(each.knowledge.schema.values(X)))
+            for each in as_method(method, "godel").fit(trials, Recipe.suited_to(30))
         ]
         for method in ("plain", "kins", "kill")
     }
-    print(pd.DataFrame(scores).round(3))
+    print(pd.DataFrame(scores)[:10].mean())
     for method in ("kins", "kill"):
+        assert np.mean(scores[method][:10]) > np.mean(scores["plain"][:10])
         assert ttest_rel(scores[method], scores["plain"], alternative="greater").pvalue < 0.01
 
 

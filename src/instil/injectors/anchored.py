@@ -66,7 +66,8 @@ class AnchorNetwork(Hosted, ABC):
         self.offset = nn.Parameter(torch.zeros(outputs, 1))
         self.gate = nn.Parameter(torch.zeros(1, 1))
         # Only Instil's own network is sure to read the table's inputs, and not, say, an image.
-        read = np.isin(knowledge.encoder.sources if self.host.is_stackable else [], circuit.columns)
+        self.reads_table = self.host.is_stackable
+        read = np.isin(knowledge.encoder.sources if self.reads_table else [], circuit.columns)
         groups = [PARTS] * len(parts) + [MENTIONED if each else OTHERS for each in read]
         self.linear = ShrunkLinear(outputs, groups, self.scales)
 
@@ -111,7 +112,7 @@ class AnchorNetwork(Hosted, ABC):
         if not self.training or self.network_share.any():
             gate = self.gate * (PACE * self.network_share[..., None, None])
             of_data = torch.addcmul(of_data, self._network(x), gate)
-        if self.host.is_stackable:
+        if self.reads_table:
             of_data = affine(on_inputs, of_data, x.mT)
         return of_rules * self.rule_share[..., None, None], of_data
 

@@ -16,6 +16,7 @@ ALONE = 0.5
 """The weight of the loss of the data's opinion alone, which rules that fit would leave untaught."""
 
 _CLEAN_LABELS_TO_DOUBT = 300
+_LABELS_IN_A_ROW = 50
 
 
 class AnchorClassifier(AnchorNetwork):
@@ -57,6 +58,9 @@ class AnchorClassifier(AnchorNetwork):
         copied = self.channel.expect(targets.gather(1, guesses.unsqueeze(1)).mean())
         # Full trust saturates the softmax, and hides the gradient that ample labels could give.
         share = 1 / (1 + self.rows * copied**2 / _CLEAN_LABELS_TO_DOUBT)
+        # Rules that nearly every label confirms have no mistakes for that gradient to mend.
+        confirmed = (targets * exact).sum(1).mean().clamp(max=1)
+        share = share.maximum(confirmed**_LABELS_IN_A_ROW)
         self.trust.copy_((share - 1) * self.usual_trust / self.trust_spread)
 
     def read(self, prepared: Tensor) -> Tensor:

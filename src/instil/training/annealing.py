@@ -49,7 +49,7 @@ class Annealing:
         if self._recipe.epochs:
             return {}
         choices = {"simplest": _choice(module)}
-        if module.host.is_stackable:
+        if module.reads_table:
             choices["network"] = _choice(module, network=True)
         if not (isinstance(module, AnchorClassifier) and module.channel.may_invert):
             if isinstance(module, AnchorClassifier):
@@ -79,11 +79,11 @@ def _choice(
     module: AnchorNetwork, *, rules: float = 1.0, network: bool = False, one_sided: bool = False
 ) -> tuple[AnchorNetwork, float]:
     """A variant, and its network's prior. A user's network has no linear model to stand in."""
-    network = network or rules < 1 or not module.host.is_stackable
+    network = network or rules < 1 or not module.reads_table
     module = module.with_shares(rules=rules, network=float(network))
     if isinstance(module, AnchorClassifier) and (one_sided or rules == 0):
         module = module.with_new_channel(one_sided=one_sided)
-    is_correction = rules > 0 and module.host.is_stackable
+    is_correction = rules > 0 and module.reads_table
     return module, network * (10.0 if is_correction else 2.0)
 
 
