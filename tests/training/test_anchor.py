@@ -128,3 +128,24 @@ def test_regression_corrects_a_rough_formula_and_ignores_wild_labels():
     assert sorted(model.suspects_.index) == list(range(0, 80, 10))
     with pytest.warns(InstilNotice, match="contradicts"):
         RuleRegressor("y(Y) :- Y is -8 * a * b.", random_state=0).fit(X[:200], truth(X[:200]))
+
+
+def test_inverted_rules_lose_to_clean_labels_with_set_epochs_too():
+    model = fitted(
+        "q :- a > 0. p :- a =< 0.", np.where(X.a[:150] > 0, "p", "q"), X[:150], epochs=40
+    )
+    assert model.score(TEST[0], np.where(TEST[0].a > 0, "p", "q")) > 0.9
+
+
+def test_a_real_group_of_far_off_numbers_is_not_called_wrong():
+    table = X[["a", "b"]][:200]
+    y = (6 * table.a + 15 * (table.b > 1.2)).rename("y")
+    model = RuleRegressor("y(Y) :- Y is 6 * a.", random_state=0).fit(table, y)
+    assert model.suspects_.empty
+    assert model.score(table, y) > 0.95
+
+
+def test_a_weighted_row_is_one_suspect():
+    y, wrong = flipped(0.05)
+    model = RuleClassifier(TWO_BOXES, epochs=10, random_state=0).fit(X, y, 1 + Y.index.isin(wrong))
+    assert sorted(model.suspects_.index) == sorted(wrong)

@@ -63,7 +63,9 @@ def fit(
     )
     model.fit(problem.X, labels).save(out)
     goal = "a number" if predicted.is_numeric else f"{predicted.outputs} classes"
-    print(f"Fitted {method} on {len(problem.X):,} rows, to predict {predicted.name} ({goal}).")
+    print(
+        f"Fitted {method} on {problem.y.count():,} labelled rows, to predict {predicted.name} ({goal})."
+    )
     if hasattr(model, "trust_"):
         _show_audit(model)
     print(f"Model: {out.resolve()}")
@@ -124,17 +126,17 @@ def export(
 def _show_audit(model: "RuleEstimator") -> None:
     suspects = model.suspects_
     print(f"\nAbout {model.wrong_label_share_:.1%} of the labels seem wrong.")
+    if len(suspects):
+        print(f"The likeliest of {len(suspects):,} suspects, counting data rows from 1:")
     for row, (label, likelier, chance) in zip(
         suspects.index[:5], suspects.to_numpy(), strict=False
     ):
         likelier = f"{likelier:.4g}" if isinstance(likelier, float) else likelier
-        print(
-            f"  Row {row + 1}: {label} is wrong with probability {chance:.2f}; likelier {likelier}"
-        )
+        print(f"  Row {row + 1}: labelled {label}, but more like {likelier} ({chance:.0%} wrong)")
     if len(model.trust_):
         print("\nTrust in each rule, from 0 for a guess to 1 for always right:")
     for rule in model.trust_.itertuples():
-        trust = "   –" if math.isnan(rule.trust) else f"{rule.trust:.2f}"
+        trust = "never fires" if math.isnan(rule.trust) else f"{rule.trust:.2f}"
         print(
             f"  {trust}  line {rule.line}: {rule.rule}"
             + (f"  ({rule.remark})" if rule.remark else "")

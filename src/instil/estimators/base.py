@@ -73,7 +73,7 @@ class RuleEstimator(BaseEstimator):
         self.__dict__.pop("predictor_", None)
         theory, method = as_theory(self.theory), as_method(self.method, self.logic)
         labels, table = as_labels(y, self), learn_columns(self, X)
-        weights = np.ones(len(table))
+        rows, weights = np.arange(len(table)), np.ones(len(table))
         if sample_weight is not None and len(labels) == len(table):
             rows, weights = counted_rows(sample_weight, len(table))
             table, labels = table.iloc[rows], labels.iloc[rows]
@@ -102,7 +102,8 @@ class RuleEstimator(BaseEstimator):
             raise InstilError("Training diverged. Lower learning_rate, or look for extreme cells.")
         self.theory_ = theory
         self._adopt(predictor)
-        self._learned(audit(self.predictor_, given, table.index))
+        _, once = np.unique(rows, return_index=True)
+        self._learned(audit(self.predictor_, given.take(once), table.index[once]))
         return self
 
     def _learned(self, found: Audit | None) -> None:

@@ -142,3 +142,8 @@ class AnchorNetwork(Hosted, ABC):
 
     def with_shares(self, *, rules: float = 1.0, network: float = 1.0) -> Self:
         return self.variant(rule_share=rules, network_share=network)
+
+    def with_channel(self, channel: Channel) -> Self:
+        other = self.variant()
+        other._modules = self._modules | {"channel": channel}
+        return other

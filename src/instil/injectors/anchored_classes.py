@@ -85,8 +85,7 @@ class AnchorClassifier(AnchorNetwork):
 
     def with_new_channel(self, *, one_sided: bool) -> Self:
         """With a channel that owes nothing to the rules, and may err toward the commonest class."""
-        other, channel = self.variant(), ClassChannel(self.outputs.count, may_invert=False)
+        channel = ClassChannel(self.outputs.count, may_invert=False)
         if one_sided:
             channel.lean(self._commonest)
-        other._modules = self._modules | {"channel": channel}
-        return other
+        return self.with_channel(channel)

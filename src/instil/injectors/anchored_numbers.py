@@ -1,5 +1,7 @@
 """Anchor for regression."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
@@ -48,6 +50,9 @@ class AnchorRegressor(AnchorNetwork):
 
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
         return self.judge(x, signals, targets)[0].mean(-1)
+
+    def without_wild_labels(self) -> Self:
+        return self.with_channel(NumberChannel(may_be_wild=False))
 
     def _price(self, x: Tensor, signals: Tensor) -> Tensor:
         return self.linear.price(self.channel.information() * self.rows[..., None, None])

@@ -111,8 +111,11 @@ def _seen(truth: Tensor, copied: Tensor, drawn: Tensor) -> tuple[Tensor, Tensor]
 class NumberChannel(Channel):
     """A label is near the truth, with a spread that is learned, or has nothing to do with it."""
 
-    def __init__(self) -> None:
+    start: Tensor
+
+    def __init__(self, may_be_wild: bool = True) -> None:
         super().__init__()
+        self.register_buffer("start", torch.full((1, 1), -4.0 if may_be_wild else -1e4))
         self.spread = nn.Parameter(torch.zeros(1, 1))
         self.wild = nn.Parameter(torch.zeros(1, 1))
 
@@ -120,7 +123,7 @@ class NumberChannel(Channel):
         return PACE * self.spread - 1
 
     def _log_densities(self, raw: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        log_spread, wildness = self._log_spread(), PACE * self.wild - 4
+        log_spread, wildness = self._log_spread(), PACE * self.wild + self.start
         near = -0.5 * ((labels - raw) * (-log_spread).exp()).square() - log_spread
         wild = -0.5 * (labels / 2).square() - math.log(2)
         return near + logsigmoid(-wildness), wild + logsigmoid(wildness)

@@ -78,7 +78,8 @@ def _clause(statement: Statement, source: Source) -> Clause:
         head = None
     if isinstance(head, Operation) or (head is None and body is None):
         raise Mistake(
-            "A rule concludes one name or class: write 'head :- body.' or 'body → head.'",
+            "A rule concludes one name or class: write 'head :- body.' or 'body → head.' For a "
+            "number, write 'target(Y) :- Y is ...'. Hyphenated names need Towell's dialect.",
             (head or statement).span,
         )
     for variable in statement.existential:

@@ -1,7 +1,7 @@
 """How Anchor is fitted. It shrinks itself, so it needs no early stop, only a falling rate.
 
 Held-out rows decide what its own evidence cannot: whether the network adds to the linear model,
-whether wrong labels lean toward one class, and whether it is better off without the rules.
+what kind of wrong labels there are, and whether it is better off without the rules.
 """
 
 import math
@@ -12,6 +12,7 @@ import numpy as np
 
 from instil.injectors.anchored import AnchorNetwork
 from instil.injectors.anchored_classes import AnchorClassifier
+from instil.injectors.anchored_numbers import AnchorRegressor
 from instil.knowledge.circuit import GATES, Circuit, Op
 from instil.training.folds import Candidate, candidate, held_out, rows_judged
 from instil.training.recipe import Recipe
@@ -46,8 +47,6 @@ class Annealing:
         module = task.module
         assert isinstance(module, AnchorNetwork)
         module.adapt(task.rows.inputs, task.rows.prepared, task.rows.targets)
-        if self._recipe.epochs:
-            return {}
         choices = {"simplest": _choice(module)}
         if module.reads_table:
             choices["network"] = _choice(module, network=True)
@@ -55,35 +54,44 @@ class Annealing:
             if isinstance(module, AnchorClassifier):
                 choices["one-sided"] = _choice(module, one_sided=True)
             choices["no rules"] = _choice(module, rules=0.0)
-        folds = held_out(task, _ROWS_TO_JUDGE)
-        return {name: candidate(task, *each, self._steps, folds) for name, each in choices.items()}
+        if isinstance(module, AnchorRegressor):
+            choices["no wild labels"] = _choice(module, network=True, tame=True)
+        folds, steps = held_out(task, _ROWS_TO_JUDGE), self._steps_for(task)
+        return {name: candidate(task, *each, steps, folds) for name, each in choices.items()}
+
+    def _steps_for(self, task: Task) -> int:
+        epochs = self._recipe.epochs
+        return self._recipe.steps(len(task.rows), epochs) if epochs else self._steps
 
     def final(
         self, task: Task, candidates: Mapping[Any, Candidate], outcomes: dict[Member, Outcome]
     ) -> Member:
         assert isinstance(task.module, AnchorNetwork)
-        steps, decisions = self._steps, {"network": True}
-        if epochs := self._recipe.epochs:
-            steps = self._recipe.steps(len(task.rows), epochs)
-        else:
-            judged = rows_judged(candidates["simplest"])
-            decisions = _decide(task, {k: outcomes[c[0]] for k, c in candidates.items()}, judged)
-            # A network needs longer than a linear model, and a short trial shows that it helps.
-            if decisions.get("network") or decisions.get("rules", 1) < 1:
-                steps = max(steps, _LEAST_STEPS_OF_CHOSEN_NETWORK)
+        judged, steps = rows_judged(candidates["simplest"]), self._steps_for(task)
+        decisions = _decide(task, {k: outcomes[c[0]] for k, c in candidates.items()}, judged)
+        # A network needs longer than a linear model, and a short trial shows that it helps.
+        if not self._recipe.epochs and (decisions.get("network") or decisions.get("rules", 1) < 1):
+            steps = max(steps, _LEAST_STEPS_OF_CHOSEN_NETWORK)
         module, prior = _choice(task.module, **decisions)
         return Member(module, task.rows, steps, task.seed, prior / task.labelled)
 
 
 def _choice(
-    module: AnchorNetwork, *, rules: float = 1.0, network: bool = False, one_sided: bool = False
+    module: AnchorNetwork,
+    *,
+    rules: float = 1.0,
+    network: bool = False,
+    one_sided: bool = False,
+    tame: bool = False,
 ) -> tuple[AnchorNetwork, float]:
     """A variant, and its network's prior. A user's network has no linear model to stand in."""
     network = network or rules < 1 or not module.reads_table
     module = module.with_shares(rules=rules, network=float(network))
     if isinstance(module, AnchorClassifier) and (one_sided or rules == 0):
         module = module.with_new_channel(one_sided=one_sided)
-    is_correction = rules > 0 and module.reads_table
+    if isinstance(module, AnchorRegressor) and tame:
+        module = module.without_wild_labels()
+    is_correction = rules > 0 and not tame and module.reads_table
     return module, network * (10.0 if is_correction else 2.0)
 
 
@@ -95,15 +103,21 @@ def _decide(task: Task, outcomes: Mapping[str, Outcome], judged: int) -> dict[st
     if not (free := outcomes.get("no rules")):
         return decisions
     error = min(outcomes[name].error for name in ("simplest", *taken))
-    spreads = [
-        task.module.outputs.spread_of_error(e) / math.sqrt(judged) for e in (error, free.error)
-    ]
-    errs_less = error - free.error > 2 * math.hypot(*spreads)
+
+    def spread(mean: float) -> float:
+        return task.module.outputs.spread_of_error(mean) / math.sqrt(judged)
+
+    def errs_less(other: Outcome) -> bool:
+        return error - other.error > 2 * math.hypot(spread(error), spread(other.error))
+
+    # Labels that a network can predict are a real group of rows, however far they lie.
+    if (tame := outcomes.get("no wild labels")) and errs_less(tame):
+        return {"network": True, "tame": True}
     is_likelier = gains["no rules"] > sum(gains[name] for name in taken)
     # Among labels that are nearly random, a model with no rules wins only by luck.
     classes = len(task.knowledge.classes)
-    has_learned = not classes or free.error + 3 * spreads[1] < 1 - 1 / classes
-    if simplest.diverged or (has_learned and (errs_less or is_likelier)):
+    has_learned = not classes or free.error + 3 * spread(free.error) < 1 - 1 / classes
+    if simplest.diverged or (has_learned and (errs_less(free) or is_likelier)):
         return {"rules": 0.0}
     return {"rules": SUSPECT_SHARE} if _may_be_memorised(task, free.error, judged) else decisions
 

@@ -15,6 +15,7 @@ from instil.training.predictors import NetworkPredictor, Predictor
 CONTRADICTED = "the data contradicts it"
 UNINFORMATIVE = "little better than a guess"
 
+_REASONS = {CONTRADICTED: CONTRADICTED, UNINFORMATIVE: f"it is {UNINFORMATIVE}"}
 _Z = 1.96
 _LEAST_USEFUL_TRUST = 0.25
 _LEAST_ROWS_FOR_NUMBERS = 5
@@ -31,7 +32,7 @@ class Audit:
 
     def warnings(self) -> Iterator[str]:
         for rule in self.trust[self.trust["remark"] != ""].itertuples():
-            yield f"The rule on line {rule.line} is doubtful: {rule.remark}. {rule.rule}"
+            yield f"The rule on line {rule.line} is doubtful, as {_REASONS[rule.remark]}:\n    {rule.rule}"
 
 
 @torch.no_grad()
