@@ -61,6 +61,7 @@ def load_problem(
         X, y, own = load_dataset(data)
         theory = Theory.read(rules) if rules else own
         notes = [entry.caveat] if entry.caveat and not rules else []
+        notes.append(f"Data: {entry.credit}.")
         theory = theory.in_order() if ordered else theory
         return Problem(data, X, y, theory, notes, entry)
     table = _read_file(data, columns)

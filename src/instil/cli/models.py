@@ -62,10 +62,9 @@ def fit(
         else predicted.labels(predicted.codes(problem.y)).astype("category")
     )
     model.fit(problem.X, labels).save(out)
+    rows = problem.y.count()
     goal = "a number" if predicted.is_numeric else f"{predicted.outputs} classes"
-    print(
-        f"Fitted {method} on {problem.y.count():,} labelled rows, to predict {predicted.name} ({goal})."
-    )
+    print(f"Fitted {method} on {rows:,} labelled rows, to predict {predicted.name} ({goal}).")
     if hasattr(model, "trust_"):
         _show_audit(model)
     print(f"Model: {out.resolve()}")

@@ -32,7 +32,8 @@ class Audit:
 
     def warnings(self) -> Iterator[str]:
         for rule in self.trust[self.trust["remark"] != ""].itertuples():
-            yield f"The rule on line {rule.line} is doubtful, as {_REASONS[rule.remark]}:\n    {rule.rule}"
+            reason = _REASONS[rule.remark]
+            yield f"The rule on line {rule.line} is doubtful, as {reason}:\n    {rule.rule}"
 
 
 @torch.no_grad()
