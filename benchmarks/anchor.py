@@ -108,10 +108,11 @@ def rivals(name: str) -> None:
     from cleanlab.classification import CleanLearning
     from sklearn.linear_model import LogisticRegression
 
+    class Cleaning(CleanLearning):
+        classes_ = property(lambda self: self.clf.classes_)
+
     X, y, theory = instil.load_dataset(name)
-    cleaning = CleanLearning(
-        LogisticRegression(max_iter=300), find_label_issues_kwargs={"n_jobs": 1}
-    )
+    cleaning = Cleaning(LogisticRegression(max_iter=300), find_label_issues_kwargs={"n_jobs": 1})
     methods = {each: each for each in ("anchor", "logistic", "boosting")} | {"cleanlab": cleaning}
     options = {"methods": methods, "degrade": {"flip": [0.2, 0.4]}, "repeats": 3, **QUIET}
     print(name, by_level(instil.study(X, y, theory, **options).runs).round(3), sep="\n", flush=True)

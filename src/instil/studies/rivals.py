@@ -41,7 +41,7 @@ class Rival:
                 knowledge, model, _finds_columns_by_name([model, *settings.values()])
             )
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                model.fit(predictor.inputs(rows.values), rows.target.labels(rows.labels).to_numpy())
+                model.fit(predictor.inputs(rows.values), predictor.labels(rows))
             yield predictor
 
 
@@ -55,6 +55,13 @@ class _Fitted(Predictor):
             return self.knowledge.schema.frame(values)
         return self.knowledge.encoder.transform(values)
 
+    def labels(self, rows: Sample) -> np.ndarray:
+        """Class codes, which every estimator takes, unless it holds rules that name the labels."""
+        return rows.target.labels(rows.labels).to_numpy() if self.reads_table else rows.labels
+
+    def _codes(self, labels: np.ndarray) -> np.ndarray:
+        return self.knowledge.target.codes(labels) if self.reads_table else np.asarray(labels)
+
     def unconstrained(self, values: np.ndarray) -> np.ndarray:
         inputs, target = self.inputs(values), self.knowledge.target
         if target.is_numeric:
@@ -62,9 +69,9 @@ class _Fitted(Predictor):
         scores = np.full((len(values), target.outputs), _NEVER)
         if hasattr(self.model, "predict_proba"):
             chances = self.model.predict_proba(inputs).astype(float).clip(1e-300)
-            scores[:, target.codes(self.model.classes_)] = np.log(chances)
+            scores[:, self._codes(self.model.classes_)] = np.log(chances)
         else:
-            scores[np.arange(len(values)), target.codes(self.model.predict(inputs))] = 0
+            scores[np.arange(len(values)), self._codes(self.model.predict(inputs))] = 0
         return scores
 
 
