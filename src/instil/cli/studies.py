@@ -55,7 +55,7 @@ def study(
             "drop,flip=0.1:0.2. Or none.",
         ),
     ] = None,
-    repeats: Annotated[int | None, Option(metavar="N", help="[default: 10]")] = None,
+    repeats: Annotated[int | None, Option(metavar="N", help="[default: 8]")] = None,
     metric: Annotated[
         str | None, Option(help="accuracy, balanced_accuracy or macro_f1; r2 or rmse.")
     ] = None,

@@ -29,7 +29,7 @@ _DEGRADATIONS: dict[str, Degradation] = DEGRADATIONS | {SpoilRules.name: SpoilRu
 PRESETS = {
     "default": Preset(
         methods=("plain", "rules", "kins", "kill", "kbann", "anchor"),
-        repeats=10,
+        repeats=8,
         split="fresh",
         kill_form="penalty",
         degradations=_DEGRADATIONS,
