@@ -98,7 +98,7 @@ def test_a_roughly_right_formula_and_thirty_rows_beat_plain():
 def test_the_targets_unit_does_not_matter():
     X, y = pendulums(60, 0)
     small, large = (
-        RuleRegressor(epochs=30, batch_size=60, random_state=0).fit(X, each)
+        RuleRegressor(method="kins", epochs=30, batch_size=60, random_state=0).fit(X, each)
         for each in (y, y * 1e6 + 1e12)
     )
     np.testing.assert_allclose((large.predict(X) - 1e12) / 1e6, small.predict(X), atol=1e-2)

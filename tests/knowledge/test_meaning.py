@@ -187,7 +187,7 @@ def test_a_helper_whose_heads_end_in_labels_stays_a_helper():
 def test_columns_are_found_by_name_and_an_unseen_category_equals_none():
     knowledge = bind("hit :- job \\= miner, age > 5.", PEOPLE)
     other = PEOPLE.assign(job="pilot", extra=1).iloc[:, ::-1]
-    with pytest.warns(InstilNotice, match="'job' hold a new category"):
+    with pytest.warns(InstilNotice, match="new category of 'job'"):
         assert knowledge.truth(other)["hit"].tolist() == [1, 1, 1, 0]
     assert knowledge.inputs(other).isfinite().all()
 

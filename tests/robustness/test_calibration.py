@@ -16,7 +16,8 @@ from instil.robustness.verdict import verdict
 
 TRAIN, TEST, REPEATS = 200, 100, 10
 METHODS = ["plain", "rival"]
-CONDITIONS = [("none", 0), *((d.name, level) for d in DEGRADATIONS.values() for level in d.levels)]
+SIMULATED = ["drop", "noise", "flip"]
+CONDITIONS = [("none", 0), *((n, level) for n in SIMULATED for level in DEGRADATIONS[n].levels)]
 
 
 def simulate(rng, separations):
@@ -56,7 +57,7 @@ def equal_methods():
     return [simulate(rng, [1.5, 1.5]) for _ in range(200)]
 
 
-@pytest.mark.parametrize("degradations", [["noise"], list(DEGRADATIONS)])
+@pytest.mark.parametrize("degradations", [["noise"], SIMULATED])
 def test_equal_methods_are_seldom_called_different(degradations, equal_methods):
     studies = (runs[runs["degradation"].isin(["none", *degradations])] for runs in equal_methods)
     assert share_called(studies, "rival") < 0.1

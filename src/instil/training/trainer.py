@@ -23,6 +23,8 @@ Those are few and move slowly, yet their gradient costs more than a small networ
 learning rate is eight times the network's, and a penalty is taken then too, eightfold.
 """
 
+_FASTEST_RULE_RATE = 0.08
+"""In standard deviations a step. Faster thresholds jump about, and never settle."""
 _CHECK_EVERY = 3 * ROUND
 _LEAST_IMPROVEMENT = 0.02
 """In held-out loss, over the square root of the rows that judge."""
@@ -154,7 +156,7 @@ class _Run:
         population, rate = self.population, schedule.learning_rate
         self.optimisers = [
             Adam(population, population.weights, rate, decays),
-            Adam(population, population.rules, rate * ROUND, decays),
+            Adam(population, population.rules, min(rate * ROUND, _FASTEST_RULE_RATE), decays),
         ]
         self.kept = [tensor.detach().clone() for tensor in self.population.tensors]
         self.kept_steps = np.zeros(len(members), dtype=int)
