@@ -106,8 +106,16 @@ def demo(out: Out = Path("instil-demo"), seed: Seed = 0, jobs: Jobs = None) -> N
 
     print(f"Do these rules help to diagnose breast tumours?\n\n{load_dataset('wdbc').theory}\n")
     is_earlier_demo = saved_settings(out).get("name") == "wdbc" and out.name == "instil-demo"
-    degrade = "drop=0.5:0.9:0.95,flip=0.2:0.3:0.4"
-    study("wdbc", out=out, overwrite=is_earlier_demo, degrade=degrade, seed=seed, jobs=jobs)
+    degrade = "drop=0.5:0.95,flip=0.2:0.4"
+    study(
+        "wdbc",
+        out=out,
+        overwrite=is_earlier_demo,
+        degrade=degrade,
+        repeats=10,
+        seed=seed,
+        jobs=jobs,
+    )
 
 
 def score(

@@ -19,6 +19,7 @@ from instil.training.methods import Method, RulesAlone
 from instil.training.recipe import Recipe
 
 _BYTES_PER_CHUNK = 400e6
+_CELLS_WORTH_SPLITTING = 32
 _NETWORKS_PER_CHUNK = 256
 _TRIALS_PER_TUNED_NETWORK = 4
 
@@ -75,6 +76,8 @@ class Plan:
         cell_bytes = len(self.sample) * (self.knowledge.encoder.width + 100)
         most = _NETWORKS_PER_CHUNK // (1 if self.recipe.epochs else _TRIALS_PER_TUNED_NETWORK)
         count = -(-len(cells) // int(np.clip(_BYTES_PER_CHUNK // cell_bytes, 1, most)))
+        # Or the dearest method would keep one worker busy while the others wait.
+        count = max(count, 1 + (len(cells) >= _CELLS_WORTH_SPLITTING))
         groups = [[cells[i] for i in part] for part in np.array_split(range(len(cells)), count)]
         chunks = [
             Chunk(name, tuple(group), weight * sum(0.3 + _share_of_rows(cell) for cell in group))
