@@ -56,7 +56,7 @@ def test_study_writes_a_folder_that_score_reproduces(instil, tmp_path):
     assert (
         "--lower-is-better" in instil("score", "own.csv", "--out", "third", "--metric", "loss")[2]
     )
-    code, _, err = instil("study", *OWN, "--out", "first")
+    code, _, err = instil("study", *OWN, "--out", "first", "--seed", "1")
     assert code == 2
     assert "--overwrite" in err
 

@@ -9,8 +9,9 @@ from torch import nn
 
 from instil import KBANN, KILL, KINS, Anchor, Theory
 from instil.injectors.plain import Plain
+from instil.training.order import Order
 from instil.training.recipe import Recipe
-from instil.training.rows import Rows, Shuffler
+from instil.training.rows import Rows
 from instil.training.tasks import build
 from instil.training.trainer import Member, Schedule, train
 
@@ -90,7 +91,7 @@ def test_it_matches_an_ordinary_loop_with_torchs_adam():
     optimiser = torch.optim.Adam(
         [{"params": weights, "weight_decay": 0.01}, {"params": biases}], 0.01
     )
-    for rows in Shuffler(np.arange(200), seed=3).take(50 * 16).reshape(50, 16):
+    for rows in Order([np.arange(200)], [3], np.array([0])).take(50 * 16).reshape(50, 16):
         optimiser.zero_grad()
         nn.functional.cross_entropy(network(x[rows]), torch.tensor(SAMPLE.labels[rows])).backward()
         optimiser.step()
@@ -98,8 +99,8 @@ def test_it_matches_an_ordinary_loop_with_torchs_adam():
 
 
 def test_each_pass_sees_each_row_once():
-    shuffler = Shuffler(np.arange(7), seed=0)
-    passes = np.concatenate([shuffler.take(5) for _ in range(700)]).reshape(-1, 7)
+    order = Order([np.arange(7)], [0], np.array([0]))
+    passes = np.concatenate([order.take(5)[0] for _ in range(700)]).reshape(-1, 7)
     assert (np.sort(passes) == np.arange(7)).all()
     assert len(np.unique(passes, axis=0)) > 400
 

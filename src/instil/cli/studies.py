@@ -1,5 +1,7 @@
 """`instil study`, `instil demo` and `instil score`."""
 
+import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,7 +26,9 @@ if TYPE_CHECKING:
     from instil.studies.result import StudyResult
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the report and the results.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace results that are in the folder.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Discard the results that are in the folder.")
+]
 Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes.  [default: all cores]")]
 
 
@@ -65,20 +69,25 @@ def study(
     seed: Seed = 0,
     device: Device = "cpu",
     jobs: Jobs = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to run on its workers.")
+    ] = None,
 ) -> None:
-    """Measure whether the rules help when training data is dropped, noisy or mislabelled."""
-    from instil.studies.result import check_folder
+    """Measure whether the rules help when training data is dropped, noisy or mislabelled.
 
+    The same command resumes a study that was stopped, and reuses its runs for more repeats,
+    levels or methods.
+    """
     problem = load_problem(data, rules, target, ordered, columns)
     out = out or Path(f"{problem.name}-study")
-    check_folder(out, overwrite=overwrite)
     training: dict[str, Any] = {"device": device}
     if preset == "paper" and problem.built_in and problem.built_in.paper_layers:
         training["hidden"] = problem.built_in.paper_layers
 
     from instil.studies.study import study as run_study
 
-    result = run_study(
+    run = partial(
+        run_study,
         problem.X,
         problem.y,
         problem.theory,
@@ -92,17 +101,26 @@ def study(
         task=task,
         seed=seed,
         jobs=jobs,
+        scheduler=scheduler,
+        out=out,
+        overwrite=overwrite,
         name=problem.name,
         notes=problem.notes,
         **training,
     )
-    _present(result, result.save(out, overwrite=overwrite))
+    try:
+        result = run()
+    except KeyboardInterrupt:
+        again = "The same command" + (", without --overwrite," if overwrite else "")
+        print(f"Stopped. {again} resumes from what is saved in {str(out)!r}.", file=sys.stderr)
+        raise
+    _present(result, out.expanduser() / "report.html")
 
 
 def demo(out: Out = Path("instil-demo"), seed: Seed = 0, jobs: Jobs = None) -> None:
     """Run a small study on data that needs no download."""
     from instil.datasets.catalogue import load_dataset
-    from instil.studies.result import saved_settings
+    from instil.studies.folder import saved_settings
 
     print(f"Do these rules help to diagnose breast tumours?\n\n{load_dataset('wdbc').theory}\n")
     is_earlier_demo = saved_settings(out).get("name") == "wdbc" and out.name == "instil-demo"
@@ -140,7 +158,8 @@ def score(
     from instil.errors import look_up
     from instil.robustness.metrics import METRICS, Metric
     from instil.robustness.runs import check_runs
-    from instil.studies.result import StudyResult, saved_settings
+    from instil.studies.folder import saved_settings
+    from instil.studies.result import StudyResult
     from instil.tables.reading import read_table
 
     table = read_table(runs, text_columns=["dataset", "degradation", "method"])

@@ -1,7 +1,7 @@
 """A circuit's gates as tensor operations: a gather for each level, a reduction for each shape."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from instil.fuzzy.logics import Logic
 from instil.fuzzy.stackable import Stackable
-from instil.knowledge.circuit import Circuit, Op, literal_of, negate
+from instil.knowledge.circuit import Circuit, Op, literal_of, negate, node_of
 
 _FULL_WEIGHT = 4.0
 """The logit of an untrained literal's weight: near 1, but not so near that it cannot move."""
@@ -38,8 +38,15 @@ class Gates(Stackable):
         self.logic = logic
         self.groups: list[list[_Group]] = []
         self.levels = nn.ModuleList()
+        self.carried = nn.ModuleList()
+        layers = circuit.layers(gates)
+        last_use = dict.fromkeys(map(node_of, outputs), len(layers))
+        for depth, layer in reversed(list(enumerate(layers))):
+            for index in chain.from_iterable(layer):
+                for literal in circuit.nodes[index].literals:
+                    last_use.setdefault(node_of(literal), depth)
         rows = {literal: row for row, literal in enumerate(sources)}
-        for layer in circuit.layers(gates):
+        for depth, layer in enumerate(layers):
             groups, literals, weighted, results = [], [], [], []
             for alike in layer:
                 counted = sorted((circuit.nodes[index].constants, index) for index in alike)
@@ -54,15 +61,20 @@ class Gates(Stackable):
                     results += indices
             self.groups.append(groups)
             self.levels.append(_Literals(rows, literals, weighted))
-            rows.update({literal_of(index): row for row, index in enumerate(results, len(rows))})
+            # Only what a later level reads is copied on.
+            carried = [literal for literal in rows if last_use.get(node_of(literal), 0) > depth]
+            self.carried.append(_Literals(rows, carried, [False] * len(carried)))
+            rows = {each: row for row, each in enumerate([*carried, *map(literal_of, results)])}
         self.outputs = _Literals(rows, outputs, [False] * len(outputs))
 
     def forward(self, truths: Tensor) -> Tensor:
-        for groups, level in zip(self.groups, self.levels, strict=True):
+        for groups, level, carried in zip(self.groups, self.levels, self.carried, strict=True):
             operands = level(truths)
             sizes = [group.operands * group.gates for group in groups]
             parts = operands.split(sizes) if len(groups) > 1 else [operands]
-            truths = torch.cat([truths, *map(self._combine, groups, parts)])
+            results = [] if carried.is_empty else [carried(truths)]
+            results += map(self._combine, groups, parts)
+            truths = torch.cat(results) if len(results) > 1 else results[0]
         return self.outputs(truths)
 
     def _combine(self, group: _Group, operands: Tensor) -> Tensor:
@@ -94,7 +106,7 @@ class _Literals(Stackable):
         )
         self.share("negated", negated, torch.float32)
         self.share("weighted", weighted, torch.float32)
-        self.negates = any(negated)
+        self.negates, self.is_empty = any(negated), not literals
         self.weight = nn.Parameter(torch.zeros(len(literals))) if any(weighted) else None
 
     def forward(self, truths: Tensor) -> Tensor:

@@ -19,11 +19,3 @@ class Stackable(nn.Module):
     def share(self, name: str, values: Sequence[float] | Tensor, dtype: torch.dtype) -> None:
         """Keep structure, which all members have in common and which is not saved."""
         self.register_buffer(name, torch.as_tensor(values, dtype=dtype), persistent=False)
-
-
-def affine(weight: Tensor, bias: Tensor, columns: Tensor) -> Tensor:
-    """`[..., out, in] @ [..., in, rows] + [..., out, 1 or rows]`.
-
-    Rows come last, where a few features would leave vector instructions idle.
-    """
-    return torch.baddbmm(bias, weight, columns) if weight.dim() == 3 else weight @ columns + bias

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from instil.fuzzy.affine import affine
 from instil.fuzzy.logics import LOGICS
 from instil.fuzzy.reading import FixedReading
-from instil.fuzzy.stackable import affine
 from instil.injectors.channels import PACE, Channel
 from instil.injectors.hosted import Hosted
 from instil.injectors.shrinkage import ShrunkLinear

@@ -8,10 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from instil.errors import InstilError
+from instil.fuzzy.affine import affine
 from instil.fuzzy.gates import per_literal
 from instil.fuzzy.logics import LOGICS
 from instil.fuzzy.reading import Leaves
-from instil.fuzzy.stackable import Stackable, affine
+from instil.fuzzy.stackable import Stackable
 from instil.injectors.educated import Educated, check_bound
 from instil.injectors.mlp import glorot
 from instil.injectors.units import build_units
@@ -73,6 +74,9 @@ class KbannNetwork(Educated):
         units = build_units(circuit, self.leaves.literals, self.leaves.gates, literals)
         self.levels = wire(units, settings.hidden, len(self.leaves.literals), self.inputs)
         self.blocks = nn.ModuleList(_Moving(b) for level in self.levels for b in level.blocks)
+        self.distant = nn.ModuleList(
+            nn.ModuleList(_Picked(*link) for link in level.distant) for level in self.levels
+        )
         outputs = [unit for level in self.levels for unit in level.outputs]
         order = sorted(range(self.outputs.count), key=lambda place: outputs[place].label or 0)
         self._in_order = order == sorted(order)
@@ -97,9 +101,9 @@ class KbannNetwork(Educated):
             )
         leaves, vetoes = signals.mT.tensor_split([-self.outputs.count], dim=-2)
         weights = (block() for block in self.blocks)
-        activations, outputs = [leaves], []
-        for level in self.levels:
-            distant = [activations[lower][..., places, :] for lower, places in level.distant]
+        activations, outputs = [leaves.contiguous()], []
+        for level, links in zip(self.levels, self.distant, strict=True):
+            distant = [pick(activations) for pick in links]  # type: ignore[attr-defined]
             below = torch.cat([activations[-1], *distant], dim=-2) if distant else activations[-1]
             logits = affine(next(weights), next(weights), below)
             if len(activations) == 1:
@@ -128,6 +132,20 @@ class KbannNetwork(Educated):
 
     def decayed(self) -> list[nn.Parameter]:
         return list(self.blocks.parameters())
+
+
+class _Picked(Stackable):
+    """Some units of a lower level."""
+
+    places: Tensor
+
+    def __init__(self, level: int, places: list[int]) -> None:
+        super().__init__()
+        self.level = level
+        self.share("places", places, torch.long)
+
+    def forward(self, activations: list[Tensor]) -> Tensor:
+        return activations[self.level].index_select(-2, self.places)
 
 
 class _Moving(Stackable):

@@ -7,7 +7,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from instil.fuzzy.stackable import Stackable, affine
+from instil.fuzzy.affine import affine
+from instil.fuzzy.stackable import Stackable
 
 
 class Dense(Stackable):

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from instil.errors import InstilError, suggest
-from instil.fuzzy.stackable import Stackable, affine
+from instil.fuzzy.affine import affine
+from instil.fuzzy.stackable import Stackable
 from instil.injectors.mlp import Dense
 
 _CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)

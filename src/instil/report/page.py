@@ -18,6 +18,7 @@ from instil.report.rows import ScoreRow, rule_rows, score_heading, score_rows
 from instil.robustness.grids import Grid, grids
 from instil.robustness.runs import CLEAN
 from instil.robustness.wording import joined, metric_words
+from instil.tables.writing import write_atomically
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,12 @@ def write_report(findings: Findings, folder: str | PathLike[str]) -> Path:
     files[page] = _render(findings, sections, method_looks)
     try:
         figures.mkdir(parents=True, exist_ok=True)
-        for path, text in files.items():
-            path.write_bytes(text.encode())
     except OSError as error:
         raise InstilError(
             f"Cannot write the report to {str(folder)!r}: {error.strerror}. Choose another folder."
         ) from error
+    for path, text in files.items():
+        write_atomically(path, text.encode())
     return page
 
 

@@ -12,12 +12,10 @@ from instil.knowledge.knowledge import Knowledge
 from instil.robustness.magnitude import Magnitude
 from instil.robustness.runs import CLEAN
 from instil.robustness.spoilt_rules import SpoilRules
-from instil.studies.plan import Cell, Chunk, Plan, seed_for
+from instil.studies.plan import Cell, Chunk, Measurements, Plan, seed_for
 from instil.tables.sample import Sample
 from instil.training.predictors import Predictor
 from instil.training.tasks import Trial
-
-Measurements = dict[Cell, dict[str, float]]
 
 
 def run_chunk(plan: Plan, chunk: Chunk) -> Measurements:
@@ -32,8 +30,11 @@ def run_chunk(plan: Plan, chunk: Chunk) -> Measurements:
 class _Work:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._clean = lru_cache(1)(lambda repeat: plan.sample.take(plan.split(repeat).training))
-        self._measure = lru_cache(1)(lambda repeat: Magnitude(self._clean(repeat)))
+        self._parts = lru_cache(1)(lambda split: list(map(plan.sample.take, plan.split(split))))
+        self._measure = lru_cache(1)(lambda split: Magnitude(self._parts(split)[0]))
+
+    def _split(self, cell: Cell) -> int:
+        return cell.repeat if self._plan.fresh_splits else 0
 
     def _random(self, cell: Cell) -> np.random.Generator:
         """The levels of a repeat share a seed, which makes its curve smoother."""
@@ -42,7 +43,7 @@ class _Work:
         )
 
     def _rows(self, cell: Cell) -> Sample:
-        clean = self._clean(cell.repeat)
+        clean, _ = self._parts(self._split(cell))
         if cell.degradation == CLEAN:
             return clean
         return self._plan.degradations[cell.degradation].degrade(
@@ -52,7 +53,7 @@ class _Work:
     def magnitude(self, cell: Cell) -> float:
         if isinstance(self._plan.degradations.get(cell.degradation), SpoilRules):
             return np.nan
-        return self._measure(cell.repeat)(self._rows(cell))
+        return self._measure(self._split(cell))(self._rows(cell))
 
     def trial(self, cell: Cell) -> Trial:
         plan, rows = self._plan, self._rows(cell)
@@ -69,7 +70,7 @@ class _Work:
 
     def test(self, cell: Cell, predictor: Predictor | None) -> dict[str, float]:
         plan = self._plan
-        test = plan.sample.take(plan.split(cell.repeat).test)
+        _, test = self._parts(self._split(cell))
         outputs = None if predictor is None else predictor.outputs(test.values)
         if outputs is None or np.isnan(outputs).any():
             return dict.fromkeys(plan.metrics, np.nan)

@@ -14,15 +14,15 @@ from instil.knowledge.theory import Theory
 from instil.robustness.degradations import Confuse, Custom, Degradation
 from instil.robustness.metrics import CLASS_METRICS, NUMBER_METRICS, Metric
 from instil.robustness.runs import BASELINE, CLEAN, RUN_COLUMNS
-from instil.studies.plan import Plan, seed_for
+from instil.studies.plan import Plan
 from instil.studies.presets import DEFAULT_DEGRADATIONS, PRESETS, Preset
 from instil.studies.rivals import RIVALS, Rival
-from instil.studies.splits import TEST_SHARE, check_splittable, stratified_split
+from instil.studies.sizing import sizing
+from instil.studies.splits import TEST_SHARE, check_splittable
 from instil.tables.sample import Sample
 from instil.tables.target import Target
-from instil.training.methods import METHOD_NAMES, Method, Network, as_method
+from instil.training.methods import METHOD_NAMES, Method, as_method
 from instil.training.recipe import Recipe
-from instil.training.tasks import build
 
 
 @dataclass(frozen=True)
@@ -77,26 +77,18 @@ def make_plan(
         recipe = recipe.changed(options.training).with_defaults(preset.recipe)
     if complaints:
         raise InstilError("\n".join(complaints))
-    seeds = (
-        [seed_for("split", options.seed, r) for r in range(repeats)] if fresh else [options.seed]
-    )
-    metrics = _built_in_metrics(sample.target) | {metric.name: metric}
-    for method in methods.values():
-        if isinstance(method, Network):
-            # Whatever an injector refuses, it refuses before any training.
-            build(method.injector, knowledge, recipe, seed=0, probe=sample)
     return Plan(
         sample,
         theory,
         knowledge,
         methods,
+        {name: sizing(method, knowledge, recipe, sample) for name, method in methods.items()},
         degradations,
         levels,
-        metrics,
+        _built_in_metrics(sample.target) | {metric.name: metric},
         recipe,
         repeats,
         fresh,
-        [stratified_split(sample.strata, seed) for seed in seeds],
         options.seed,
     ), metric
 

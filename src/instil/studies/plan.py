@@ -1,27 +1,24 @@
 """A study as a list of independent, seeded chunks."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from instil.injectors.anchor import Anchor
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import Theory
 from instil.robustness.degradations import Degradation
 from instil.robustness.metrics import Metric
 from instil.robustness.runs import CLEAN
-from instil.studies.splits import Split
+from instil.studies.sizing import MAGNITUDES, Sizing
+from instil.studies.splits import Split, stratified_split
 from instil.tables.sample import Sample
-from instil.training.methods import Method, RulesAlone
+from instil.training.methods import Method
 from instil.training.recipe import Recipe
 
-_BYTES_PER_CHUNK = 400e6
 _CELLS_WORTH_SPLITTING = 32
-_NETWORKS_PER_CHUNK = 256
-_TRIALS_PER_TUNED_NETWORK = 4
 
 
 class Cell(NamedTuple):
@@ -36,8 +33,15 @@ class Chunk(NamedTuple):
     method: str | None
     """None measures the cells' magnitudes."""
     cells: tuple[Cell, ...]
-    cost: float
-    """A rough share of the study's time."""
+    weight: float
+
+    @property
+    def cost(self) -> float:
+        """A rough share of the study's time."""
+        return self.weight * sum(0.1 + _share_of_rows(cell) for cell in self.cells)
+
+
+Measurements = dict[Cell, dict[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +50,13 @@ class Plan:
     theory: Theory
     knowledge: Knowledge
     methods: Mapping[str, Method]
+    sizings: Mapping[str, Sizing]
     degradations: Mapping[str, Degradation]
     levels: Mapping[str, tuple[float, ...]]
     metrics: Mapping[str, Metric]
     recipe: Recipe
     repeats: int
     fresh_splits: bool
-    splits: Sequence[Split]
     seed: int
 
     @property
@@ -65,25 +69,22 @@ class Plan:
         ]
 
     def split(self, repeat: int) -> Split:
-        return self.splits[repeat % len(self.splits)]
+        seed = seed_for("split", self.seed, repeat) if self.fresh_splits else self.seed
+        return stratified_split(self.sample.strata, seed)
 
     def chunks(self) -> list[Chunk]:
         """Dearest first, so that no worker is left with a long one at the end.
 
-        They do not depend on the number of workers, and so neither do the results.
+        They do not depend on the number of workers, and so neither do the results. Cells with
+        equally many rows come together, by repeat, since those of a repeat share their shuffles.
         """
-        cells = sorted(self.cells, key=_share_of_rows)
-        cell_bytes = len(self.sample) * (self.knowledge.encoder.width + 100)
-        most = _NETWORKS_PER_CHUNK // (1 if self.recipe.epochs else _TRIALS_PER_TUNED_NETWORK)
-        count = -(-len(cells) // int(np.clip(_BYTES_PER_CHUNK // cell_bytes, 1, most)))
-        # Or the dearest method would keep one worker busy while the others wait.
-        count = max(count, 1 + (len(cells) >= _CELLS_WORTH_SPLITTING))
-        groups = [[cells[i] for i in part] for part in np.array_split(range(len(cells)), count)]
-        chunks = [
-            Chunk(name, tuple(group), weight * sum(0.3 + _share_of_rows(cell) for cell in group))
-            for name, weight in [(None, 0.05), *((n, _weight(m)) for n, m in self.methods.items())]
-            for group in groups
-        ]
+        cells = sorted(self.cells, key=lambda cell: (_share_of_rows(cell), cell.repeat))
+        chunks = []
+        for name, sizing in [(None, MAGNITUDES), *self.sizings.items()]:
+            # Or the dearest method would keep one worker busy while the others wait.
+            least = 1 + (sizing.shares_cores and len(cells) >= _CELLS_WORTH_SPLITTING)
+            parts = np.array_split(range(len(cells)), max(least, -(-len(cells) // sizing.cells)))
+            chunks += [Chunk(name, tuple(cells[i] for i in part), sizing.weight) for part in parts]
         return sorted(chunks, key=lambda chunk: -chunk.cost)
 
 
@@ -95,9 +96,3 @@ def seed_for(purpose: str, seed: int, repeat: int) -> int:
 
 def _share_of_rows(cell: Cell) -> float:
     return 1 - cell.level if cell.degradation == "drop" else 1.0
-
-
-def _weight(method: Method) -> float:
-    if isinstance(method, RulesAlone):
-        return 0.05
-    return 3.0 if isinstance(getattr(method, "injector", None), Anchor) else 1.0

@@ -1,6 +1,5 @@
-"""What a study found, and the folder that holds it."""
+"""What a study found."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,17 +7,22 @@ from typing import Any
 
 import pandas as pd
 
-from instil.errors import InstilError, listed
 from instil.report.findings import Findings
 from instil.report.page import write_report
 from instil.robustness.metrics import Metric
 from instil.robustness.scores import score
 from instil.studies.description import describe
-from instil.tables.writing import write_atomically, write_csv
-
-FORMAT = 1
-SETTINGS_FILE = "study.json"
-_FILES = (SETTINGS_FILE, "runs.csv", "scores.csv", "report.html", "figures")
+from instil.studies.folder import (
+    CHUNK_FILES,
+    FIGURE_FILES,
+    check_unused,
+    clear,
+    remove,
+    save_settings,
+    saved_settings,
+    writing_to,
+)
+from instil.tables.writing import write_csv
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,48 +61,23 @@ class StudyResult:
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the runs, scores, settings, figures and report. Returns the report's path."""
-        folder = check_folder(folder, overwrite=overwrite)
-        folder.mkdir(parents=True, exist_ok=True)
-        settings = json.dumps({"format": FORMAT, **self.settings}, indent=2, ensure_ascii=False)
-        write_atomically(folder / SETTINGS_FILE, f"{settings}\n".encode())
+        with writing_to(folder) as path:
+            if not overwrite:
+                check_unused(path)
+            elif any(path.glob(CHUNK_FILES)) and not self._belongs_in(path):
+                clear(path)
+            return self.write(path)
+
+    def _belongs_in(self, folder: Path) -> bool:
+        return saved_settings(folder).get("identity") == self.settings.get("identity")
+
+    def write(self, folder: Path) -> Path:
+        """`save`, for a caller that holds the folder."""
+        save_settings(folder, self.settings)
         write_csv(self.runs, folder / "runs.csv")
         write_csv(self.scores, folder / "scores.csv")
-        for stale in ("*-metric.svg", "*-magnitude.svg"):
-            for figure in (folder / "figures").glob(stale):
-                figure.unlink()
+        remove(folder, *FIGURE_FILES)
         return write_report(self.findings, folder)
 
     def __repr__(self) -> str:
         return f"<StudyResult of {len(self.runs):,} runs>\n{self.verdict}"
-
-
-def check_folder(folder: str | os.PathLike[str], *, overwrite: bool) -> Path:
-    """Make sure that results can go there, and would replace nothing unasked."""
-    path = Path(folder).expanduser()
-    existing = next(each for each in (path, *path.absolute().parents) if each.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        cause = "read-only" if existing.is_dir() else "a file"
-        raise InstilError(
-            f"Results cannot go in {str(existing)!r}: it is {cause}. Choose another folder."
-        )
-    if not overwrite and (present := [name for name in _FILES if (path / name).exists()]):
-        raise InstilError(
-            f"The folder {str(path)!r} already holds {listed(present)}. Choose another, or "
-            "replace them with --overwrite (in Python, overwrite=True)."
-        )
-    return path
-
-
-def saved_settings(folder: Path) -> dict[str, Any]:
-    """The settings of the study in a folder; empty if there is none."""
-    file = folder / SETTINGS_FILE
-    if not file.is_file():
-        return {}
-    try:
-        settings = json.loads(file.read_bytes())
-        is_newer = settings["format"] > FORMAT
-    except (ValueError, KeyError, TypeError):
-        raise InstilError(f"{str(file)!r} is not a study's settings. Move it away.") from None
-    if is_newer:
-        raise InstilError(f"{str(file)!r} was written by a newer Instil. Upgrade to read it.")
-    return settings

@@ -1,6 +1,8 @@
 """The robustness study."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import joblib
@@ -12,13 +14,17 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 from instil.errors import InstilError
 from instil.fuzzy.logics import Logic
 from instil.knowledge.theory import BINDING_OPTIONS, Theory
-from instil.robustness.runs import RUN_KEY
-from instil.studies.chunks import Measurements
-from instil.studies.executors import LocalPool
+from instil.studies.executors import Executor, LocalPool, Results
+from instil.studies.folder import writing_to
+from instil.studies.ledger import Ledger
 from instil.studies.options import Options, check_whole, make_plan
-from instil.studies.plan import Chunk, Plan
+from instil.studies.plan import Chunk
 from instil.studies.record import audit_whole_table, record
 from instil.studies.result import StudyResult
+from instil.training.trainer import is_cpu
+
+_JOBS_PER_GPU = 4
+"""Enough to keep it busy while others prepare rows. Each takes some of its memory."""
 
 
 def study(
@@ -35,6 +41,9 @@ def study(
     logic: str | Logic = "godel",
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     progress: bool = True,
     name: str = "data",
     notes: Sequence[str] = (),
@@ -48,62 +57,61 @@ def study(
     `settings` may hold the options of `Theory.bind`, and `network`, `hidden`, `learning_rate`,
     `batch_size`, `epochs` and `device`. What is left unset comes from the `preset`, "default" or
     "paper". `name` and `notes` go in the report.
+
+    With `out`, the study saves its work in that folder as it goes, and takes up what is there.
+    `scheduler` is a Dask client, cluster or address, to run on in place of `jobs` local processes.
     """
     if not isinstance(theory, Theory):
         raise InstilError("theory must be a Theory: use Theory.read(path) or Theory.parse(text).")
-    jobs = joblib.cpu_count() if jobs in (None, -1) else jobs
-    check_whole("jobs", jobs, least=1)
     binding = {key: value for key, value in settings.items() if key in BINDING_OPTIONS}
     training = {key: value for key, value in settings.items() if key not in binding}
     knowledge, sample = theory.bind_rows(X, y, **binding)
     options = Options(methods, degrade, repeats, metric, preset, split, logic, seed, training)
     plan, scored_by = make_plan(theory, knowledge, sample, options)
 
-    chunks = plan.chunks()
-    results = LocalPool(jobs).run(plan, chunks)
-    # This process has nothing else to do while the workers run.
-    saved = {"name": name, **record(plan, options), "notes": list(notes)}
-    saved["audit"] = audit_whole_table(plan, np.flatnonzero(sample.labelled))
-    runs = _runs(plan, _collect(plan, chunks, results, progress), name)
-    return StudyResult.of(runs, scored_by, saved)
+    executor = _executor(jobs, scheduler, plan.recipe.device)
+    ledger, saved = Ledger(plan), {"name": name, **record(plan, options), "notes": list(notes)}
+
+    with nullcontext() if out is None else writing_to(out) as folder:
+        if folder:
+            saved = ledger.keep_in(folder, saved, overwrite=overwrite)
+        chunks = ledger.left()
+        with executor.run(plan, chunks) as results:
+            # This process has nothing else to do while the workers start.
+            saved["audit"] = audit_whole_table(plan, np.flatnonzero(sample.labelled))
+            _collect(ledger, chunks, results, progress)
+        result = StudyResult.of(ledger.runs(name), scored_by, saved)
+        if folder:
+            result.write(folder)
+    return result
 
 
-def _collect(
-    plan: Plan,
-    chunks: Sequence[Chunk],
-    results: Iterator[tuple[Chunk, Measurements]],
-    visible: bool,
-) -> dict[str | None, Measurements]:
-    measured: dict[str | None, Measurements] = {chunk.method: {} for chunk in chunks}
+def _executor(jobs: int | None, scheduler: Any, device: str) -> Executor:
+    if scheduler is not None:
+        if jobs is not None:
+            raise InstilError("A cluster has its own workers. Give jobs or a scheduler, not both.")
+        from instil.studies.cluster import Cluster
+
+        return Cluster(scheduler)
+    if jobs is None or jobs == -1:
+        jobs = joblib.cpu_count() if is_cpu(device) else min(joblib.cpu_count(), _JOBS_PER_GPU)
+    check_whole("jobs", jobs, least=1)
+    return LocalPool(jobs)
+
+
+def _collect(ledger: Ledger, chunks: Sequence[Chunk], results: Results, visible: bool) -> None:
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left"
     with Progress(
         *columns,
         console=Console(stderr=True),
-        disable=not visible,
+        disable=not (visible and chunks),
         speed_estimate_period=float("inf"),
         refresh_per_second=2,
     ) as bar:
-        description = f"{len(plan.cells) * len(plan.methods):,} runs"
-        task = bar.add_task(description, total=sum(chunk.cost for chunk in chunks))
+        runs = sum(len(chunk.cells) for chunk in chunks if chunk.method is not None)
+        task = bar.add_task(f"{runs:,} runs", total=sum(chunk.cost for chunk in chunks))
         # Anchors the estimate of speed at the start, not at the first chunk's end.
         bar.advance(task, 1e-9)
         for chunk, measurements in results:
-            measured[chunk.method] |= measurements
+            ledger.add(chunk, measurements)
             bar.advance(task, chunk.cost)
-    return measured
-
-
-def _runs(plan: Plan, measured: Mapping[str | None, Measurements], name: str) -> pd.DataFrame:
-    cells = plan.cells
-    conditions = [
-        cells[start : start + plan.repeats] for start in range(0, len(cells), plan.repeats)
-    ]
-    rows = [
-        dict(zip(RUN_KEY, (name, cell.degradation, cell.level, method, cell.repeat), strict=True))
-        | measured[None][cell]
-        | measured[method][cell]
-        for condition in conditions
-        for method in plan.methods
-        for cell in condition
-    ]
-    return pd.DataFrame(rows)

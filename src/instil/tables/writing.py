@@ -39,11 +39,15 @@ def write_csv(frame: pd.DataFrame, destination: Path | TextIO) -> None:
         destination.write(text)
 
 
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
+def write_atomically(
+    path: str | os.PathLike[str], data: bytes, *, make_folder: bool = False
+) -> None:
     """Replace a file's content. A crash leaves the old content or the new, never a part."""
     target = Path(os.path.realpath(path))
     draft = target.parent / f".instil-{secrets.token_hex(8)}.tmp"
     try:
+        if make_folder:
+            target.parent.mkdir(exist_ok=True)
         if Path(path).exists() and not Path(path).is_file():
             # Renaming would replace a pipe or a device, such as /dev/stdout, with a file.
             Path(path).write_bytes(data)

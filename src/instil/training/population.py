@@ -1,6 +1,7 @@
 """Many modules of one shape as a single module, whose state has a leading axis of members."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from functools import cache
 
@@ -13,8 +14,11 @@ from instil.injectors.educated import Educated
 
 
 class Population:
-    def __init__(self, members: Sequence[Educated], seeds: Sequence[int]) -> None:
+    def __init__(
+        self, members: Sequence[Educated], seeds: Sequence[int], device: torch.device
+    ) -> None:
         self.module = deepcopy(members[0])
+        self._device = device
         self._mapped: list[_Mapped] = []
         originals = state(self.module)
         places = {id(tensor): place for place, tensor in enumerate(originals)}
@@ -27,9 +31,10 @@ class Population:
         self.weights = sorted(self._trained - of_rules)
         self.decayed = {places[id(parameter)] for parameter in self.module.decayed()}
         self._map_foreign_parts(self.module, seeds)
+        self.module.to(device)
         with torch.no_grad():
             states = map(cache(state), members)
-            self._install([torch.stack(each) for each in zip(*states, strict=True)])
+            self._install([torch.stack(each).to(device) for each in zip(*states, strict=True)])
 
     def _install(self, tensors: Sequence[Tensor]) -> None:
         self.tensors = [
@@ -46,13 +51,8 @@ class Population:
             ):
                 self._map_foreign_parts(child, seeds)
             else:
-                self._mapped.append(_Mapped(child, seeds))
+                self._mapped.append(_Mapped(child, seeds, self._device))
                 setattr(module, name, self._mapped[-1])
-
-    def to(self, device: torch.device) -> None:
-        tensors = [tensor.detach().to(device) for tensor in self.tensors]
-        self.module.to(device)
-        self._install(tensors)
 
     def keep(self, members: Tensor) -> None:
         """Drop all members but these."""
@@ -74,6 +74,20 @@ def _slots(module: nn.Module) -> Iterator[tuple[dict, str]]:
                 yield part._buffers, key
 
 
+@contextmanager
+def _borrowed_generator(device: torch.device) -> Iterator[torch.Generator]:
+    """The one that dropout draws from, which is left as it was found."""
+    generator = torch.default_generator
+    if device.type == "cuda":
+        index = torch.cuda.current_device() if device.index is None else device.index
+        generator = torch.cuda.default_generators[index]
+    before = generator.get_state()
+    try:
+        yield generator
+    finally:
+        generator.set_state(before)
+
+
 class _Mapped(nn.Module):
     """Runs a module that knows nothing of populations, and that returns a tuple of tensors.
 
@@ -81,10 +95,11 @@ class _Mapped(nn.Module):
     must have its own stream, and neither can recurrent layers; those run a member at a time.
     """
 
-    def __init__(self, module: nn.Module, seeds: Sequence[int]) -> None:
+    def __init__(self, module: nn.Module, seeds: Sequence[int], device: torch.device) -> None:
         super().__init__()
         self.module = module
-        self.streams = [torch.Generator().manual_seed(seed).get_state() for seed in seeds]
+        self.streams = [torch.Generator(device).manual_seed(seed).get_state() for seed in seeds]
+        self._device = device
         self._names = list(module.state_dict())
         self._vectorises: dict[tuple[bool, int], bool] = {}
 
@@ -95,12 +110,12 @@ class _Mapped(nn.Module):
             return vmap(self._call)(stacked, inputs)
         apart = {name: tensor.unbind() for name, tensor in stacked.items()}
         results = []
-        with torch.random.fork_rng(devices=[]):
+        with _borrowed_generator(self._device) as generator:
             for member, stream in enumerate(self.streams):
-                torch.set_rng_state(stream)
+                generator.set_state(stream)
                 own = {name: tensors[member] for name, tensors in apart.items()}
                 results.append(self._call(own, tuple(each[member] for each in inputs)))
-                self.streams[member] = torch.get_rng_state()
+                self.streams[member] = generator.get_state()
         return tuple(torch.stack(each) for each in zip(*results, strict=True))
 
     def _call(self, own: dict[str, Tensor], inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:

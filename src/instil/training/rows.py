@@ -13,15 +13,16 @@ from instil.injectors.educated import Educated
 from instil.knowledge.knowledge import Knowledge
 from instil.tables.sample import Sample
 
-_SHUFFLED_AHEAD = 2048
-
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A table as one educated module reads it. Its `x` is `numbers`, then `flags` as 0 or 1."""
+    """A table as one educated module reads it."""
 
     numbers: Tensor
-    flags: Tensor
+    """The first columns of `x`."""
+    bits: Tensor
+    """All of `x` at one bit a cell, with 0 for the numbers; empty if there are only numbers."""
+    width: int
     prepared: Tensor
     targets: Tensor
 
@@ -33,17 +34,38 @@ class Rows:
         module: Educated,
         weights: np.ndarray | None = None,
     ) -> "Rows":
-        numbers, flags = map(torch.from_numpy, knowledge.encoder.parts(sample.values))
+        numbers, flags = knowledge.encoder.parts(sample.values)
+        if flags.shape[1]:
+            flags = np.hstack([np.zeros(numbers.shape, dtype=bool), flags])
+        bits = torch.from_numpy(np.packbits(np.ascontiguousarray(flags), axis=1))
         prepared = prepare(module, knowledge, sample.values)
         shares = None if weights is None else torch.tensor(weights)
         targets = module.outputs.targets(torch.tensor(sample.labels), shares)
-        return cls(numbers, flags, prepared, targets)
+        return cls(torch.from_numpy(numbers), bits, knowledge.encoder.width, prepared, targets)
 
     def __len__(self) -> int:
         return len(self.numbers)
 
+    @property
+    def bytes_per_row(self) -> int:
+        parts = self.numbers, self.bits, self.prepared, self.targets
+        return sum(part.shape[1] * part.element_size() for part in parts)
+
     def inputs(self, rows: slice) -> Tensor:
-        return torch.cat([self.numbers[rows], self.flags[rows].float()], dim=1)
+        return _inputs(self.numbers[rows], self.bits[rows], self.width)
+
+
+def _inputs(numbers: Tensor, bits: Tensor, width: int) -> Tensor:
+    if not bits.shape[-1]:
+        return numbers.contiguous()
+    if bits.is_cpu:
+        flags = torch.from_numpy(np.unpackbits(bits.numpy(), axis=-1, count=width))
+    else:
+        shifts = torch.arange(7, -1, -1, dtype=torch.uint8, device=bits.device)
+        flags = ((bits.unsqueeze(-1) >> shifts) & 1).flatten(-2)[..., :width]
+    x = flags.float()
+    x[..., : numbers.shape[-1]] = numbers
+    return x
 
 
 @torch.no_grad()
@@ -64,60 +86,46 @@ class Store:
         """Where each of `tables` starts."""
         first = tables[0]
         self._widths = [part.shape[1] for part in (first.numbers, first.prepared, first.targets)]
-        self._floats, self._flags = sum(self._widths), first.flags.shape[1]
-        width = self._floats + (self._flags + 3) // 4
-        self._words = torch.zeros(sum(map(len, distinct)), width, dtype=torch.int32, device=device)
+        self._floats, self._bytes = sum(self._widths), first.bits.shape[1]
+        self._inputs = first.width
+        # NumPy asks the kernel for huge pages, which halve the cost of a scattered read.
+        shape = sum(map(len, distinct)), self._floats + (self._bytes + 3) // 4
+        words = torch.from_numpy(np.empty(shape, dtype=np.int32))
         for rows, start in starts.items():
-            floats, flags = self._unpack(self._words[start : start + len(rows)])
+            floats, bits = self._unpack(words[start : start + len(rows)])
             floats.copy_(torch.cat([rows.numbers, rows.prepared, rows.targets], dim=1))
-            flags.copy_(rows.flags)
+            bits.copy_(rows.bits)
+        self._words = words.to(device)
 
     def _unpack(self, words: Tensor) -> tuple[Tensor, Tensor]:
-        flags = words.view(torch.uint8).narrow(-1, 4 * self._floats, self._flags)
-        return words.view(torch.float32).narrow(-1, 0, self._floats), flags
+        bits = words.view(torch.uint8).narrow(-1, 4 * self._floats, self._bytes)
+        return words.view(torch.float32).narrow(-1, 0, self._floats), bits
 
     def fetch(self, rows: Tensor) -> "Fetched":
         """The rows at `[members, rows]`."""
-        words = self._words.index_select(0, rows.flatten()).view(*rows.shape, -1)
-        floats, flags = self._unpack(words)
+        if rows.is_cpu:
+            # Twice as fast as torch's, on rows this short.
+            words = torch.from_numpy(self._words.numpy().take(rows.numpy(), axis=0))
+        else:
+            words = self._words[rows]
+        floats, bits = self._unpack(words)
         numbers, prepared, targets = floats.split(self._widths, dim=-1)
-        return Fetched(numbers, flags, prepared, targets.mT.contiguous().mT)
+        return Fetched(numbers, bits, self._inputs, _rows_last(prepared), _rows_last(targets))
+
+
+def _rows_last(table: Tensor) -> Tensor:
+    """The same table, laid out in memory as modules work on it."""
+    return table.mT.contiguous().mT
 
 
 class Fetched(NamedTuple):
     numbers: Tensor
-    flags: Tensor
+    bits: Tensor
+    width: int
     prepared: Tensor
     targets: Tensor
 
     def inputs(self, rows_at_once: int) -> Iterator[Tensor]:
         """The networks' inputs, widened to floats only just before each batch is used."""
-        batches = self.numbers.split(rows_at_once, dim=1), self.flags.split(rows_at_once, dim=1)
-        width = self.numbers.shape[-1]
-        for numbers, flags in zip(*batches, strict=True):
-            if not flags.shape[-1]:
-                yield numbers
-            elif not width:
-                yield flags.float()
-            else:
-                x = numbers.new_empty(*numbers.shape[:-1], width + flags.shape[-1])
-                x[..., width:] = flags
-                x[..., :width] = numbers
-                yield x
-
-
-class Shuffler:
-    """One member's rows, shuffled for each pass. A batch may span two passes, so all are full."""
-
-    def __init__(self, rows: np.ndarray, seed: int) -> None:
-        self._rows = rows
-        self._random = np.random.default_rng(seed)
-        self._waiting = rows[:0]
-
-    def take(self, count: int) -> np.ndarray:
-        if (lacking := count - len(self._waiting)) > 0:
-            passes = np.tile(self._rows, (-(-max(lacking, _SHUFFLED_AHEAD) // len(self._rows)), 1))
-            shuffled = self._random.permuted(passes, axis=1, out=passes)
-            self._waiting = np.concatenate([self._waiting, shuffled.ravel()])
-        taken, self._waiting = self._waiting[:count], self._waiting[count:]
-        return taken
+        batches = self.numbers.split(rows_at_once, dim=1), self.bits.split(rows_at_once, dim=1)
+        return (_inputs(*batch, self.width) for batch in zip(*batches, strict=True))

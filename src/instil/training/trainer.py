@@ -13,8 +13,9 @@ from torch import Tensor
 from instil.errors import InstilError
 from instil.injectors.educated import Educated
 from instil.training.adam import Adam, descend
+from instil.training.order import Order
 from instil.training.population import Population, state
-from instil.training.rows import Rows, Shuffler, Store
+from instil.training.rows import Rows, Store
 
 ROUND = 8
 """Steps of the network for each step of the rules' thresholds and weights.
@@ -29,8 +30,11 @@ _CHECK_EVERY = 3 * ROUND
 _LEAST_IMPROVEMENT = 0.02
 """In held-out loss, over the square root of the rows that judge."""
 _VALIDATION_ROWS_AT_ONCE = 256
-_CACHED_FLOATS = 450_000
+_ROWS_READ_AT_ONCE = 16_384
+"""Over all members. More, and the truths of the rules' literals would leave the cache."""
+_CACHED_FLOATS = 750_000
 _MOST_FLOATS = 50_000_000
+_MOST_FLOATS_ON_GPU, _MOST_MEMBERS_ON_GPU = 200_000_000, 8192
 
 
 @dataclass(frozen=True)
@@ -99,16 +103,22 @@ def _populations(teams: list[list[Member]], schedule: Schedule) -> Iterator[list
     # A population has one learning rate, so members that anneal must end together.
     for _, group in groupby(teams, key=lambda team: schedule.anneal and team[0].steps):
         alike = list(group)
-        size = population_size(alike[0][0].module, schedule.batch_size)
+        size = population_size(alike[0][0].module, schedule.batch_size, schedule.device)
         count = min(len(alike), -(-sum(map(len, alike)) // size))
         for places in np.array_split(range(len(alike)), count):
             yield [member for place in places for member in alike[place]]
 
 
-def population_size(module: Educated, batch_size: int) -> int:
+def population_size(module: Educated, batch_size: int, device: str = "cpu") -> int:
     """Enough members to share the cost of dispatch, and few enough to stay in the cache."""
     floats = sum(tensor.numel() for tensor in state(module)) * (1 + batch_size / 64)
-    return int(max(1, min(np.clip(_CACHED_FLOATS // floats, 32, 256), _MOST_FLOATS // floats)))
+    if not is_cpu(device):
+        return int(np.clip(_MOST_FLOATS_ON_GPU // floats, 1, _MOST_MEMBERS_ON_GPU))
+    return int(max(1, min(np.clip(_CACHED_FLOATS // floats, 48, 512), _MOST_FLOATS // floats)))
+
+
+def is_cpu(device: str) -> bool:
+    return torch.device(device).type == "cpu"
 
 
 def _keep_freed_memory() -> None:
@@ -135,15 +145,15 @@ class _Run:
         self.members = members
         self.schedule = schedule
         self.device = torch.device(schedule.device)
-        self.population = Population([m.module for m in members], [m.seed for m in members])
-        self.population.to(self.device)
+        self.on_cpu = is_cpu(schedule.device)
+        seeds = [member.seed for member in members]
+        self.population = Population([member.module for member in members], seeds, self.device)
         self.store = Store([member.rows for member in members], self.device)
-        self.shufflers = [
-            Shuffler(
-                offset + (np.arange(len(m.rows)) if m.training is None else m.training), m.seed
-            )
-            for m, offset in zip(members, self.store.offsets, strict=True)
-        ]
+        self.order = Order(
+            [np.arange(len(m.rows)) if m.training is None else m.training for m in members],
+            seeds,
+            self.store.offsets,
+        )
         self.active = np.arange(len(members))
         self.teams = pd.factorize(np.array([m.team or m for m in members], dtype=object))[0]
         self.step = 0
@@ -192,10 +202,12 @@ class _Run:
     def _round(self, batches: int) -> None:
         """A step of the network for each batch, and one of the rules, from the last batch."""
         module, size = self.population.module, self.schedule.batch_size
-        taken = np.stack([self.shufflers[member].take(batches * size) for member in self.active])
+        taken = self.order.take(batches * size)
         fetched = self.store.fetch(torch.from_numpy(taken).to(self.device))
+        at_once = max(1, _ROWS_READ_AT_ONCE // (size * len(taken))) if self.on_cpu else batches
         with torch.no_grad():
-            signals = module.read(fetched.prepared).split(size, dim=1)
+            read = map(module.read, fetched.prepared.split(at_once * size, dim=1))
+            signals = [batch for each in read for batch in each.split(size, dim=1)]
         steps = zip(fetched.inputs(size), signals, fetched.targets.split(size, dim=1), strict=True)
         for x, signal, targets in steps:
             pace = 1 - self.step / self.last_steps[0] if self.schedule.anneal else 1.0
@@ -244,6 +256,7 @@ class _Run:
 
     def _retire(self, done: np.ndarray) -> None:
         staying = torch.from_numpy(np.flatnonzero(~done)).to(self.device)
+        self.order.keep(np.flatnonzero(~done))
         self.population.keep(staying)
         for optimiser in self.optimisers:
             optimiser.keep(staying)
