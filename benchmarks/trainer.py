@@ -4,10 +4,11 @@ Everything runs on one thread, on real data with the built-in theories and the p
 shapes. The timings take turns, and each figure is the best of several rounds.
 """
 
-import sys
+import argparse
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -54,7 +55,7 @@ def scikit_learn(sizes: list[int], x: np.ndarray, y: np.ndarray, steps: int) -> 
     return lambda: model.fit(x, y).n_iter_ * per_epoch
 
 
-def contenders(name: str) -> dict[str, Timed]:
+def contenders(name: str, device: str) -> dict[str, Timed]:
     X, y, theory = load_dataset(name)
     knowledge, sample = theory.bind_rows(X, y)
     sample = sample.take(np.random.default_rng(0).permutation(len(sample))[:ROWS])
@@ -66,13 +67,11 @@ def contenders(name: str) -> dict[str, Timed]:
         def build() -> nn.Module:
             return injector.inject(None if injector == KBANN() else MLP(sizes), knowledge)
 
-        modules = [build() for _ in range(population_size(build(), BATCH))]
+        modules = [build() for _ in range(population_size(build(), BATCH, device))]
+        rows = Rows.of(sample, knowledge, modules[0])
         # Each member has a copy of the rows, as it has in a study.
-        members = [
-            Member(module, Rows.of(sample, knowledge, module), steps, seed)
-            for seed, module in enumerate(modules)
-        ]
-        return lambda: sum(outcome.steps for outcome in train(members, Schedule()))
+        members = [Member(module, replace(rows), steps, n) for n, module in enumerate(modules)]
+        return lambda: sum(outcome.steps for outcome in train(members, Schedule(device=device)))
 
     return {
         "PyTorch loop": pytorch_loop(sizes, torch.tensor(x), torch.tensor(sample.labels), steps),
@@ -82,11 +81,15 @@ def contenders(name: str) -> dict[str, Timed]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="*", default=list(STEPS))
+    parser.add_argument("--device", default="cpu", help="for the populations; loops use the CPU")
+    arguments = parser.parse_args()
     torch.set_num_threads(1)
     warnings.simplefilter("ignore", ConvergenceWarning)
     print(f"{'':8}{'':15}{'µs':>8}{'x faster than loop':>20}{'x cost of plain':>17}")
-    for name in sys.argv[1:] or STEPS:
-        timed = contenders(name)
+    for name in arguments.data:
+        timed = contenders(name, arguments.device)
         best = dict.fromkeys(timed, float("inf"))
         for _ in range(ROUNDS):
             for label, run in timed.items():
@@ -95,7 +98,7 @@ def main() -> None:
                 best[label] = min(best[label], (time.perf_counter() - start) / steps * 1e6)
         for label, micros in best.items():
             faster, cost = best["PyTorch loop"] / micros, micros / best["plain"]
-            print(f"{name:8}{label:15}{micros:8.1f}{faster:20.1f}{cost:17.2f}", flush=True)
+            print(f"{name:8}{label:15}{micros:8.2f}{faster:20.1f}{cost:17.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,8 @@ class _Fingerprinter(NumpyHasher):
 def _parts(thing: Any) -> list[Any] | None:
     if isinstance(thing, torch.Tensor):
         return [thing.detach().cpu().double().numpy(), thing.requires_grad]
+    if isinstance(thing, frozenset):  # joblib puts only a set in order.
+        return [set(thing)]
     if isinstance(thing, ModuleType):
         return [thing.__name__]
     if isinstance(thing, CodeType):
