@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench reproduce
 
 demo: $(READY)
 	$(BIN)/instil demo
@@ -19,6 +19,12 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/trainer.py
 	$(BIN)/python benchmarks/estimators.py
+
+reproduce: $(READY)
+	$(BIN)/python reproduction/robustness.py
+	$(BIN)/python reproduction/splice.py
+	$(BIN)/python reproduction/promoters.py
+	$(BIN)/python reproduction/poker.py
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

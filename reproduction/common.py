@@ -1,0 +1,49 @@
+"""What the reproductions share: fitting many networks at once, and where the scores go."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from instil.knowledge.knowledge import Knowledge
+from instil.studies.executors import one_thread
+from instil.tables.sample import Sample
+from instil.training.methods import as_method
+from instil.training.predictors import Predictor
+from instil.training.recipe import Recipe
+from instil.training.tasks import Trial
+
+ROOT = Path(__file__).parent.parent
+SCORES = ROOT / "docs/reproduction"
+
+
+def fit_each(
+    method: Any, knowledge: Knowledge, tables: Sequence[Sample], first_seed: int, **settings: Any
+) -> Iterator[Predictor]:
+    """A predictor for each table, which sees no other rows, even to scale its inputs."""
+    trials = [Trial(rows, knowledge.refit(rows), first_seed + n) for n, rows in enumerate(tables)]
+    recipe = Recipe.suited_to(len(tables[0])).changed(settings)
+    with one_thread():
+        return iter(list(as_method(method, "godel").fit(trials, recipe)))
+
+
+def mean_and_margin(scores: pd.DataFrame, by: str) -> pd.DataFrame:
+    """The margin is two standard errors over the repeats, which share their data."""
+    groups = scores.groupby(by, sort=False)
+    margins = (2 * groups.sem()).add_suffix("_margin")
+    columns = np.stack([groups.mean().columns, margins.columns], axis=1).ravel()
+    return groups.mean().join(margins)[columns].reset_index()
+
+
+def save_table(table: pd.DataFrame, name: str) -> None:
+    table.round(4).to_csv(SCORES / f"{name}.csv", index=False)
+    print(name, table.round(4).to_string(index=False), sep="\n", end="\n\n", flush=True)
+
+
+def save_figure(figure: Figure, name: str) -> None:
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "instil"}):
+        figure.savefig(SCORES / f"{name}.svg", metadata={"Date": None, "Creator": None})
