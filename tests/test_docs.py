@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from instil import Theory
+from instil import Program, Theory
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,7 +33,17 @@ def test_the_readmes_example_is_five_lines_and_uses_the_rules_that_it_shows():
     assert Theory.parse(rules).clauses == Theory.read(ROOT / "examples/rules.pl").clauses
 
 
-@pytest.mark.parametrize("rules", [block for page in PAGES for block in blocks(page, "prolog")])
+def rules_about(entities):
+    pages = [page for page in PAGES if (page.stem in ("programs", "graphs")) == entities]
+    return [block for page in pages for block in blocks(page, "prolog")]
+
+
+@pytest.mark.parametrize("rules", rules_about(entities=True))
+def test_programs_compile_and_derive(rules):
+    assert Program.parse(rules).compile()().any()
+
+
+@pytest.mark.parametrize("rules", rules_about(entities=False))
 def test_rules_compile_and_fire(rules):
     X = pd.DataFrame(
         {

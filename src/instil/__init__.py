@@ -10,10 +10,15 @@ if TYPE_CHECKING:
     from instil.datasets.catalogue import load_dataset
     from instil.errors import InstilError, InstilNotice
     from instil.estimators.classifier import RuleClassifier
+    from instil.estimators.entity_features import EntityFeatures
     from instil.estimators.features import RuleFeatures
     from instil.estimators.loading import load
     from instil.estimators.regressor import RuleRegressor
     from instil.fuzzy.logics import Logic
+    from instil.graphs.embedding import GraphEmbedding
+    from instil.graphs.fitting import embed
+    from instil.graphs.graph import Graph
+    from instil.graphs.mining import mine
     from instil.injectors.anchor import Anchor
     from instil.injectors.concepts import Concepts
     from instil.injectors.kbann import KBANN
@@ -21,6 +26,10 @@ if TYPE_CHECKING:
     from instil.injectors.kins import KINS
     from instil.knowledge.knowledge import Knowledge
     from instil.knowledge.theory import Theory
+    from instil.relational.fann import FANN
+    from instil.relational.fibred import Fibred
+    from instil.relational.module import CompiledProgram
+    from instil.relational.program import Program
     from instil.robustness.degradations import Confuse
     from instil.robustness.magnitude import magnitude
     from instil.robustness.metrics import Metric
@@ -30,8 +39,14 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Anchor": "injectors.anchor",
-    "Confuse": "robustness.degradations",
+    "CompiledProgram": "relational.module",
     "Concepts": "injectors.concepts",
+    "Confuse": "robustness.degradations",
+    "EntityFeatures": "estimators.entity_features",
+    "FANN": "relational.fann",
+    "Fibred": "relational.fibred",
+    "Graph": "graphs.graph",
+    "GraphEmbedding": "graphs.embedding",
     "InstilError": "errors",
     "InstilNotice": "errors",
     "KBANN": "injectors.kbann",
@@ -40,38 +55,50 @@ _HOMES = {
     "Knowledge": "knowledge.knowledge",
     "Logic": "fuzzy.logics",
     "Metric": "robustness.metrics",
+    "Program": "relational.program",
     "RuleClassifier": "estimators.classifier",
     "RuleFeatures": "estimators.features",
     "RuleRegressor": "estimators.regressor",
     "StudyResult": "studies.result",
     "Theory": "knowledge.theory",
+    "embed": "graphs.fitting",
     "load": "estimators.loading",
     "load_dataset": "datasets.catalogue",
     "magnitude": "robustness.magnitude",
+    "mine": "graphs.mining",
     "read_table": "tables.reading",
     "study": "studies.study",
 }
 
 __all__ = [
+    "FANN",
     "KBANN",
     "KILL",
     "KINS",
     "Anchor",
+    "CompiledProgram",
     "Concepts",
     "Confuse",
+    "EntityFeatures",
+    "Fibred",
+    "Graph",
+    "GraphEmbedding",
     "InstilError",
     "InstilNotice",
     "Knowledge",
     "Logic",
     "Metric",
+    "Program",
     "RuleClassifier",
     "RuleFeatures",
     "RuleRegressor",
     "StudyResult",
     "Theory",
+    "embed",
     "load",
     "load_dataset",
     "magnitude",
+    "mine",
     "read_table",
     "study",
 ]

@@ -3,6 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -49,6 +50,11 @@ def suggest(name: str, known: Iterable[object]) -> str:
     if near := nearest(name, choices):
         return f"Did you mean {' or '.join(map(repr, near))}?"
     return f"Choose from {listed(choices)}." if choices else ""
+
+
+def check_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) < 2**32:
+        raise InstilError(f"{name} must be a whole number from {least} up, not {value!r}.")
 
 
 def look_up(kind: str, name: str, known: Mapping[str, T]) -> T:

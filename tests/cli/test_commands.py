@@ -5,29 +5,8 @@ import sys
 
 import pandas as pd
 import pytest
-from support import TWO_BOXES, two_boxes
-
-from instil.cli.main import main
 
 OWN = ["table.csv", "--rules", "rules.pl", "--target", "label"]
-
-
-@pytest.fixture
-def instil(tmp_path, monkeypatch, capsys):
-    """Runs the command in a folder with a table and its rules."""
-    monkeypatch.chdir(tmp_path)
-    X, y = two_boxes(90)
-    X.insert(3, "label", y)
-    X.assign(colour=["red", "blue", "=1+1"] * 30).to_csv("table.csv", index=False)
-    (tmp_path / "rules.pl").write_text(TWO_BOXES)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["instil", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return exit_.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_check_prints_json_or_a_table(instil):

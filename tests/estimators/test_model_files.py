@@ -15,7 +15,7 @@ from support import TWO_BOXES, two_boxes
 
 import instil
 from instil import KBANN, KINS, InstilError, RuleClassifier, Theory
-from instil.estimators import model_file
+from instil.tables import archive
 
 X, Y = two_boxes(80)
 SAVED = Path(__file__).parent / "saved"
@@ -92,7 +92,7 @@ def test_a_spoilt_or_foreign_file_is_refused(saved, tmp_path, spoil, words):
 
 def test_a_newer_format_is_refused(saved, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT", model_file.FORMAT + 1)
+        patch.setattr(archive, "FORMAT", archive.FORMAT + 1)
         saved[0].save(tmp_path / "new")
     with pytest.raises(InstilError, match="newer Instil"):
         instil.load(tmp_path / "new")

@@ -7,7 +7,9 @@ from typing import Any
 import typer
 
 from instil.cli.check import check
+from instil.cli.graphs import kg
 from instil.cli.models import export, fit, predict
+from instil.cli.query import query
 from instil.cli.studies import demo, score, study
 from instil.errors import InstilError, InstilNotice
 
@@ -18,8 +20,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, check, study, score, fit, predict, export):
+for command in (demo, check, study, score, fit, predict, export, query):
     app.command()(command)
+app.add_typer(kg, name="kg")
 
 
 def main() -> None:

@@ -45,7 +45,7 @@ def fit(
 ) -> None:
     """Train one predictor on all the rows, and save it."""
     problem = load_problem(data, rules, target, ordered, columns)
-    _check_destination(out, data, rules)
+    check_destination(out, data, rules)
 
     from instil.estimators.classifier import RuleClassifier
     from instil.estimators.regressor import RuleRegressor
@@ -84,15 +84,15 @@ def predict(
 
     from instil.estimators.classifier import RuleClassifier
     from instil.estimators.explanations import as_text
-    from instil.estimators.loading import load
+    from instil.estimators.loading import load_estimator
     from instil.tables.schema import Kind
     from instil.tables.writing import write_atomically, write_csv
 
     if out:
-        _check_destination(out, model, data)
+        check_destination(out, model, data)
         if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".pq", ".tsv", ".json"):
             raise InstilError(f"predict writes CSV, not {out.suffix}. Name a .csv file.")
-    fitted = load(model)
+    fitted = load_estimator(model)
     knowledge = fitted.knowledge_
     texts = [c.sequence or c.name for c in knowledge.schema.columns if c.kind is Kind.CATEGORY]
     X = load_table(data, columns, texts)
@@ -115,10 +115,10 @@ def export(
     model: Model, out: Annotated[Path, Option(metavar="FILE.onnx", help="The ONNX file.")]
 ) -> None:
     """Write the model as ONNX, with its rules, encoding and constraints."""
-    from instil.estimators.loading import load
+    from instil.estimators.loading import load_estimator
 
-    _check_destination(out, model)
-    load(model).export(out)
+    check_destination(out, model)
+    load_estimator(model).export(out)
     print(f"ONNX model: {out.resolve()}")
 
 
@@ -143,7 +143,7 @@ def _show_audit(model: "RuleEstimator") -> None:
     print()
 
 
-def _check_destination(out: Path, *sources: str | Path | None) -> None:
+def check_destination(out: Path, *sources: str | Path | None) -> None:
     if out.is_dir() or not out.parent.is_dir():
         cause = "is a folder" if out.is_dir() else "is in a folder that does not exist"
         raise InstilError(f"--out {str(out)!r} {cause}. Name a file in an existing folder.")

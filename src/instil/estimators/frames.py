@@ -29,7 +29,7 @@ def as_theory(given: Any) -> Theory:
 def learn_columns(estimator: Any, X: Any) -> pd.DataFrame:
     """The table to fit on. Sets the attributes by which scikit-learn knows its columns."""
     X = as_pandas(X)
-    table = _as_frame(X, estimator.columns, type(estimator).__name__)
+    table = _as_frame(X, getattr(estimator, "columns", None), type(estimator).__name__)
     estimator.columns_ = list(table.columns)
     estimator.n_features_in_ = table.shape[1]
     vars(estimator).pop("feature_names_in_", None)

@@ -10,21 +10,27 @@ import torch
 
 from instil.errors import InstilError
 from instil.estimators.classifier import RuleClassifier
-from instil.estimators.model_file import INJECTORS, layers_of, read_model
+from instil.estimators.model_file import INJECTORS, layers_of
 from instil.estimators.regressor import RuleRegressor
+from instil.graphs.embedding import GraphEmbedding
 from instil.knowledge.records import restore_knowledge
+from instil.tables.archive import read_archive
 from instil.training.methods import Network, as_method
 from instil.training.predictors import NetworkPredictor, Predictor, RulesPredictor
 from instil.training.recipe import Recipe
 from instil.training.tasks import build
 
 
-def load(path: str | os.PathLike[str], **own: Any) -> RuleClassifier | RuleRegressor:
-    """Read a model that `save` or `instil fit` wrote. It predicts on the CPU.
+def load(
+    path: str | os.PathLike[str], **own: Any
+) -> RuleClassifier | RuleRegressor | GraphEmbedding:
+    """Read a model that `save`, `instil fit` or `instil kg fit` wrote. It predicts on the CPU.
 
     A file holds no code, so pass any `network=`, `method=` or `logic=` of your own again.
     """
-    description, arrays = read_model(path)
+    description, arrays = read_archive(path)
+    if description["estimator"] == GraphEmbedding.__name__:
+        return GraphEmbedding.load(path)
     theory, knowledge = restore_knowledge(description, arrays)
     saved = description["settings"] | {"device": "cpu"}
     if not isinstance(saved["random_state"], int):
@@ -67,6 +73,12 @@ def load(path: str | os.PathLike[str], **own: Any) -> RuleClassifier | RuleRegre
             pd.DataFrame(**audit["trust"]),
         )
     return model._adopt(predictor)
+
+
+def load_estimator(path: str | os.PathLike[str]) -> RuleClassifier | RuleRegressor:
+    if isinstance(model := load(path), GraphEmbedding):
+        raise InstilError(f"{os.fspath(path)!r} is a model of a graph. Use `instil kg predict`.")
+    return model
 
 
 def _restored(setting: str, value: Any) -> Any:

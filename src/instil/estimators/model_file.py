@@ -1,15 +1,12 @@
-"""A model as one safetensors file: arrays, and a description in JSON. No code is stored or run."""
+"""What an estimator saves."""
 
-import hashlib
 import json
 import os
 from dataclasses import fields
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 from torch import nn
 
 from instil.errors import InstilError
@@ -19,14 +16,10 @@ from instil.injectors.kbann import KBANN
 from instil.injectors.kill import KILL
 from instil.injectors.kins import KINS
 from instil.knowledge.records import record_knowledge
-from instil.tables.writing import write_atomically
-from instil.text import read_bytes
+from instil.tables.archive import write_archive
 from instil.training.predictors import NetworkPredictor, Predictor
 
-FORMAT = 1
 INJECTORS = {kind.__name__: kind for kind in (KINS, KILL, KBANN, Anchor, Concepts)}
-
-_HEADER_LENGTH = 8
 
 
 def write_model(model: Any, path: str | os.PathLike[str]) -> None:
@@ -55,30 +48,7 @@ def write_model(model: Any, path: str | os.PathLike[str]) -> None:
         raise InstilError(
             f"Labels must be text, numbers or Booleans to be saved: {error}."
         ) from None
-    arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
-    metadata = {"instil_format": str(FORMAT), "model": text, "sha256": _digest(text, arrays)}
-    write_atomically(Path(path).expanduser(), safetensors.numpy.save(arrays, metadata))
-
-
-def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    data, name = read_bytes(path, "model file"), repr(os.fspath(path))
-    end = _HEADER_LENGTH + int.from_bytes(data[:_HEADER_LENGTH], "little")
-    if b'"instil_format"' not in data[_HEADER_LENGTH:end] and not (
-        data[_HEADER_LENGTH:].startswith(b'{"__metadata__"') and end > len(data)
-    ):
-        raise InstilError(f"{name} is not an Instil model. Name a file that fit or save wrote.")
-    try:
-        metadata = json.loads(data[_HEADER_LENGTH:end])["__metadata__"]
-        is_newer = int(metadata["instil_format"]) > FORMAT
-        arrays = {} if is_newer else safetensors.numpy.load(data)
-        is_whole = is_newer or metadata["sha256"] == _digest(metadata["model"], arrays)
-    except (ValueError, KeyError, TypeError, safetensors.SafetensorError):
-        is_whole = False
-    if not is_whole:
-        raise InstilError(f"The model {name} is cut short or damaged. Copy it again, or fit anew.")
-    if is_newer:
-        raise InstilError(f"The model {name} was saved by a newer Instil. Upgrade to load it.")
-    return json.loads(metadata["model"]), arrays
+    write_archive(path, text, arrays)
 
 
 def layers_of(predictor: Predictor) -> list[str]:
@@ -91,14 +61,6 @@ def layers_of(predictor: Predictor) -> list[str]:
         and not any(part.children())
         and not isinstance(part, nn.ModuleList)
     ]
-
-
-def _digest(text: str, arrays: dict[str, np.ndarray]) -> str:
-    digest = hashlib.sha256(text.encode())
-    for name in sorted(arrays):
-        digest.update(f"{name}{arrays[name].dtype}{arrays[name].shape}".encode())
-        digest.update(arrays[name].tobytes())
-    return digest.hexdigest()
 
 
 def _plain(value: Any) -> Any:

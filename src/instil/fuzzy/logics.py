@@ -69,8 +69,13 @@ class Lukasiewicz(Logic):
 class Product(Logic):
     """And is ab: the probability that independent events all happen. So is "M of"."""
 
+    def __init__(self, *, floors_gradient: bool = True) -> None:
+        self._floors_gradient = floors_gradient
+
     def conjunction(self, truths: Tensor) -> Tensor:
         truth = truths.prod(0)
+        if not self._floors_gradient:
+            return truth
         return with_gradient_of(truth, torch.maximum(truth, _weakest_link(truths)))
 
     def implication(self, premise: Tensor, conclusion: Tensor) -> Tensor:

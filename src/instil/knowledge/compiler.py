@@ -20,6 +20,9 @@ _CLOSE_TO_A_LABEL = 0.75
 
 
 def compile_program(program: Program, source: Source, schema: Schema, target: Target) -> Circuit:
+    if weighted := [clause.span for clause in program.clauses if clause.confidence < 1]:
+        message = "A rule about a table takes no truth before '::'. Remove it: Anchor learns one."
+        raise source.error(Mistake(message, span) for span in weighted)
     compiler = _Compiler(program, schema, target)
     try:
         circuit = compiler.run()

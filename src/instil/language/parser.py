@@ -9,7 +9,7 @@ from lark import Lark, TextSlice, Token, UnexpectedInput, UnexpectedToken, v_arg
 from instil.errors import InstilError
 from instil.language.limits import MAX_CHARACTERS
 from instil.language.source import MAX_MISTAKES_SHOWN, Mistake, Source
-from instil.language.statements import Statement, program_of
+from instil.language.statements import Prefix, Statement, program_of
 from instil.language.syntax import Name, Program, Span, Term
 from instil.language.terms import TermBuilder, span_of
 
@@ -74,14 +74,19 @@ class _StatementBuilder(TermBuilder):
     def quantified(self, quantifier: Token, *names: Token) -> list[Name]:
         return [self.name(name) for name in names] if quantifier == "∃" else []
 
-    def prefix(self, *groups: list[Name]) -> tuple[Name, ...]:
-        return tuple(name for group in groups for name in group)
+    def prefix(self, *pieces: Token | list[Name]) -> Prefix:
+        names = tuple(name for group in pieces if isinstance(group, list) for name in group)
+        if not (pieces and isinstance(written := pieces[0], Token)):
+            return Prefix(names)
+        if (confidence := float(written.removesuffix("::"))) > 1:
+            raise Mistake("A truth before '::' lies between 0 and 1.", span_of(written))
+        return Prefix(names, confidence)
 
-    def sentence(self, existential: tuple[Name, ...], formula: Term) -> Statement:
-        return Statement(formula, None, None, formula.span, existential)
+    def sentence(self, prefix: Prefix, formula: Term) -> Statement:
+        return Statement(formula, None, None, formula.span, prefix)
 
-    def rule(self, existential: tuple[Name, ...], head: Term, neck: Token, body: Term) -> Statement:
-        return Statement(head, str(neck), body, span_of(head, body), existential)
+    def rule(self, prefix: Prefix, head: Term, neck: Token, body: Term) -> Statement:
+        return Statement(head, str(neck), body, span_of(head, body), prefix)
 
     def headless(self, neck: Token, body: Term) -> Statement:
         return Statement(None, str(neck), body, span_of(neck, body))

@@ -1,6 +1,6 @@
 """What a parsed statement says: a clause in one of its many spellings, or a directive."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from instil.language.limits import MAX_NESTING
 from instil.language.source import Mistake, Source
@@ -21,12 +21,18 @@ from instil.language.syntax import (
 
 
 @dataclass(frozen=True)
+class Prefix:
+    existential: tuple[Name, ...] = ()
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True)
 class Statement:
     left: Term | None
     neck: str | None
     right: Term | None
     span: Span
-    existential: tuple[Name, ...] = ()
+    prefix: Prefix = field(default_factory=Prefix)
 
 
 def program_of(statements: list[Statement], source: Source) -> Program:
@@ -82,10 +88,12 @@ def _clause(statement: Statement, source: Source) -> Clause:
             "number, write 'target(Y) :- Y is ...'. Hyphenated names need Towell's dialect.",
             (head or statement).span,
         )
-    for variable in statement.existential:
+    for variable in statement.prefix.existential:
         _check_existential(variable, head, body)
     line = source.line(statement.span.start)
-    return Clause(head, body, statement.neck == "::-", line, statement.span)
+    return Clause(
+        head, body, statement.neck == "::-", line, statement.span, statement.prefix.confidence
+    )
 
 
 def _check_existential(variable: Name, head: Term | None, body: Term | None) -> None:

@@ -126,12 +126,15 @@ class Clause:
     fixed: bool = False
     line: int = field(default=0, compare=False)
     span: Span = field(default=Span(), compare=False, repr=False)
+    confidence: float = 1.0
+    """As in `0.8 :: parent(a, b).`"""
 
     def __str__(self) -> str:
+        head = f"{self.confidence} :: " * (self.confidence < 1) + str(self.head or "")
         if self.body is None:
-            return f"{self.head}."
+            return f"{head}."
         neck = "::-" if self.fixed else ":-"
-        return f"{self.head or ''} {neck} {_inside(self.body, _BINDING['=>'])}.".lstrip()
+        return f"{head} {neck} {_inside(self.body, _BINDING['=>'])}.".lstrip()
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from instil.errors import InstilError, look_up, notify
+from instil.errors import InstilError, check_whole, look_up, notify
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import Theory
 from instil.robustness.degradations import Confuse, Custom, Degradation
@@ -91,11 +90,6 @@ def make_plan(
         fresh,
         options.seed,
     ), metric
-
-
-def check_whole(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Integral) or not least <= int(value) < 2**32:
-        raise InstilError(f"{name} must be a whole number from {least} up, not {value!r}.")
 
 
 def _labelled(sample: Sample) -> Sample:

@@ -11,13 +11,13 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from instil.errors import InstilError
+from instil.errors import InstilError, check_whole
 from instil.fuzzy.logics import Logic
 from instil.knowledge.theory import BINDING_OPTIONS, Theory
 from instil.studies.executors import Executor, LocalPool, Results
 from instil.studies.folder import writing_to
 from instil.studies.ledger import Ledger
-from instil.studies.options import Options, check_whole, make_plan
+from instil.studies.options import Options, make_plan
 from instil.studies.plan import Chunk
 from instil.studies.record import audit_whole_table, record
 from instil.studies.result import StudyResult

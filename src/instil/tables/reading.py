@@ -19,7 +19,7 @@ from instil.tables.parsing import parse_columns, parse_text
 from instil.text import decode, read_bytes
 
 _WHAT = "data file"
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
 _SEPARATORS = "\t;|,"
 _RARE_SEPARATORS = " :~^"
@@ -39,14 +39,14 @@ def read_table(
     """
     data, suffix = read_bytes(path, _WHAT), Path(path).suffix.lower()
     names = None if columns is None else [name.strip() for name in columns]
-    text = "" if suffix in _PARQUET + _WORKBOOKS else decode(data, path, _WHAT)
+    text = "" if suffix in _PARQUET + WORKBOOKS else decode(data, path, _WHAT)
     try:
         if suffix in _PARQUET:
             return _read_parquet(data, names, text_columns)
-        if suffix in _WORKBOOKS:
-            return parse_columns(Grid.of(_sheet_rows(data), names), text_columns)
+        if suffix in WORKBOOKS:
+            return parse_columns(Grid.of(sheet_rows(data), names), text_columns)
         separator = _separator(text, names)
-        grid = Grid.of(_text_rows(text, separator), names)
+        grid = Grid.of(text_rows(text, separator), names)
         return parse_columns(grid, text_columns, points_may_group=separator == ";")
     except InstilError as error:
         raise InstilError(f"Cannot read {os.fspath(path)!r}. {error}") from None
@@ -73,7 +73,7 @@ def _separator(text: str, names: list[str] | None) -> str:
     return separator
 
 
-def _text_rows(text: str, separator: str) -> Iterator[Row]:
+def text_rows(text: str, separator: str) -> Iterator[Row]:
     lines = text.split("\n")
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
@@ -96,7 +96,7 @@ def _text_rows(text: str, separator: str) -> Iterator[Row]:
         ) from None
 
 
-def _sheet_rows(data: bytes) -> Iterator[Row]:
+def sheet_rows(data: bytes) -> Iterator[Row]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:

@@ -55,13 +55,15 @@ class Recipe:
             raise InstilError(f"learning_rate must be above 0, not {recipe.learning_rate!r}.")
         if not (recipe.network is None or callable(recipe.network)):
             raise InstilError("network= takes a torch.nn.Module, or a function that makes one.")
-        try:
-            torch.zeros(1, device=recipe.device).item()
-        except (RuntimeError, AssertionError, ImportError, TypeError):
-            raise InstilError(
-                f"torch cannot use the device {recipe.device!r}. Use 'cpu'."
-            ) from None
+        check_device(recipe.device)
         return recipe
 
     def steps(self, rows: int, epochs: int) -> int:
         return epochs * math.ceil(rows / self.batch_size)
+
+
+def check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError, TypeError):
+        raise InstilError(f"torch cannot use the device {device!r}. Use 'cpu'.") from None

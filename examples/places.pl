@@ -1,0 +1,1 @@
+locatedin(X, Z) :- locatedin(X, Y), locatedin(Y, Z).

@@ -1,0 +1,1 @@
+"""Knowledge graphs: embeddings, rules for them, and mining."""

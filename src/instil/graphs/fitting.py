@@ -1,0 +1,103 @@
+"""From triples and rules to an embedding."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from instil.errors import InstilError, check_whole, look_up
+from instil.graphs.embedding import GraphEmbedding
+from instil.graphs.geometries import GEOMETRIES, Settings
+from instil.graphs.graph import Graph, as_graph
+from instil.graphs.index import Index, Links
+from instil.graphs.ranking import ranks
+from instil.graphs.rules import as_program, bind_rules
+from instil.graphs.soft_labels import soft_labels
+from instil.graphs.trainer import Queries, Trainer
+from instil.relational.program import Program
+from instil.training.recipe import check_device
+
+_EPOCHS, _LEAST_STEPS, _CHECKS = 30, 300, 6
+_MANY_ENTITIES = 2000
+_TRIPLES_PER_ENTITY = 16
+"""With fewer, each vector has less to go on, and is shrunk harder in proportion."""
+_LEAST_JUDGES, _MOST_JUDGES = 200, 1000
+
+
+def embed(
+    graph: Any,
+    model: str = "complex",
+    *,
+    rules: Any = None,
+    dimensions: int | None = None,
+    epochs: int | None = None,
+    device: str = "cpu",
+    random_state: int = 0,
+    progress: bool = False,
+) -> GraphEmbedding:
+    """Learn a vector for each entity and relation of a `Graph`, a path, or a table of triples.
+
+    `model` is "complex", "transe", "transh" or "transr". `rules` is a `Program`, its text, or what
+    `mine` gave. Unless `epochs` is set, the graph's validation triples choose when to stop.
+    """
+    graph, model = as_graph(graph), str(model).lower()
+    geometry, index = look_up("model", model, GEOMETRIES), Index.of(graph.train)
+    for name, value in {"dimensions": dimensions, "epochs": epochs}.items():
+        check_whole(name, 1 if value is None else value, least=1)
+    check_whole("random_state", random_state, least=0)
+    check_device(device)
+    if model == "complex" and dimensions and dimensions % 2:
+        raise InstilError("A complex number takes two dimensions. Give ComplEx an even number.")
+    settings, program = _suited(geometry.settings, index, dimensions), as_program(rules)
+    queries = Queries(index, *_weighted_triples(index, program), settings.sampled // 2)
+    trainer = Trainer(geometry, settings, index, random_state, device)
+    count = epochs or max(_EPOCHS, -(-_LEAST_STEPS // queries.batches))
+    judges = None if epochs else _judges(graph, index)
+
+    def checkpoints() -> Iterator[GraphEmbedding]:
+        bar: Any = {"console": Console(stderr=True), "disable": not progress, "transient": True}
+        for epoch in track(trainer.epochs(queries, count), "Training", count, **bar):
+            if epoch == count or (judges is not None and epoch % (count // _CHECKS) == 0):
+                tables = geometry.vectors(trainer.entities.rows), trainer.relations.rows
+                entities, relations = (each.cpu().numpy().copy() for each in tables)
+                yield GraphEmbedding(model, index, entities, relations, program)
+
+    return next(checkpoints()) if judges is None else _best(checkpoints(), index, judges)
+
+
+def _suited(settings: Settings, index: Index, dimensions: int | None) -> Settings:
+    entities = len(index.entities)
+    usual = settings.large_dimensions if entities > _MANY_ENTITIES else settings.dimensions
+    scarcity = np.clip(_TRIPLES_PER_ENTITY * entities / len(index.triples), 1, 10)
+    return settings._replace(dimensions=dimensions or usual, penalty=settings.penalty * scarcity)
+
+
+def _weighted_triples(index: Index, program: Program) -> tuple[np.ndarray, np.ndarray]:
+    triples = index.both_ways(index.triples)
+    if not (rules := bind_rules(program, index)):
+        return triples, np.ones(len(triples))
+    concluded, weights = soft_labels(rules, index)
+    return np.concatenate([triples, concluded]), np.concatenate([np.ones(len(triples)), weights])
+
+
+def _judges(graph: Graph, index: Index) -> np.ndarray | None:
+    """The validation triples that are new, if they are enough to tell two models apart."""
+    coded = index.code(graph.valid)
+    seen = np.unique(coded[(coded >= 0).all(1)], axis=0)
+    new = seen[~index.links.has(*seen.T)]
+    return np.random.default_rng(0).permutation(new) if len(new) >= _LEAST_JUDGES else None
+
+
+def _best(models: Iterator[GraphEmbedding], index: Index, judges: np.ndarray) -> GraphEmbedding:
+    """By filtered MRR. A large graph stops at the second check in a row that brings no gain."""
+    known = Links(index, np.concatenate([index.triples, judges]))
+    asked, best, stalls = index.both_ways(judges[:_MOST_JUDGES]), 0.0, 0
+    for model in models:
+        mrr = np.mean(1 / ranks(model.tail_scores, asked, known, len(index.entities)))
+        if mrr > best:
+            kept, best, stalls = model, mrr, 0
+        elif (stalls := stalls + 1) == 2 and len(index.entities) > _MANY_ENTITIES:
+            break
+    return kept

@@ -1,0 +1,81 @@
+"""Triples, in their splits."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from instil.errors import InstilError, listed
+from instil.graphs.reading import COLUMNS, RDF_FORMATS, column_order, read_triples
+from instil.tables.cells import as_text
+
+SPLITS = ("train", "valid", "test")
+_SUFFIXES = (".txt", ".tsv", ".csv", *RDF_FORMATS)
+_OTHER_NAMES = {"validation": "valid", "val": "valid", "dev": "valid"}
+
+
+class Graph:
+    """Each split is a DataFrame of text, with the columns head, relation and tail.
+
+    >>> Graph([("zambia", "locatedin", "africa")])
+    <Graph of 1 train, 0 valid and 0 test triples>
+    """
+
+    def __init__(self, train: Any, valid: Any = (), test: Any = ()) -> None:
+        self.train, self.valid, self.test = (
+            as_triples(each).drop_duplicates(ignore_index=True) for each in (train, valid, test)
+        )
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Graph":
+        """A folder with train.txt and perhaps valid.txt and test.txt; or one file to train on."""
+        return cls(**{"train": (), **files_of(path)})
+
+    def __repr__(self) -> str:
+        train, valid, test = (f"{len(getattr(self, split)):,} {split}" for split in SPLITS)
+        return f"<Graph of {train}, {valid} and {test} triples>"
+
+
+def files_of(path: str | os.PathLike[str]) -> dict[str, Path]:
+    if not (folder := Path(path).expanduser()).is_dir():
+        return {"train": folder}
+    files: dict[str, Path] = {}
+    for file in sorted(folder.iterdir()):
+        split = _OTHER_NAMES.get(file.stem.lower(), file.stem.lower())
+        is_split = split in SPLITS and file.suffix.lower() in _SUFFIXES
+        if is_split and files.setdefault(split, file) != file:
+            raise InstilError(f"{listed([files[split], file])} are both {split} triples. Keep one.")
+    if not files:
+        raise InstilError(f"The folder {str(folder)!r} has no train.txt. Name a file of triples.")
+    return files
+
+
+def as_graph(given: Any) -> Graph:
+    if isinstance(given, str | os.PathLike):
+        given = Graph.read(given)
+    graph = given if isinstance(given, Graph) else Graph(given)
+    if graph.train.empty:
+        raise InstilError("The graph has no training triples. Put some in train.txt.")
+    return graph
+
+
+def as_triples(given: Any) -> pd.DataFrame:
+    """From a file, a DataFrame or a list."""
+    if isinstance(given, str | os.PathLike):
+        return read_triples(given)
+    table = given if isinstance(given, pd.DataFrame) else pd.DataFrame(list(given), dtype=object)
+    if not len(table):
+        return pd.DataFrame(columns=COLUMNS, dtype=object)
+    if not (order := column_order(table.columns)) and table.shape[1] != 3:
+        raise InstilError(
+            f"Triples have a head, a relation and a tail, and these have {table.shape[1]} columns. "
+            "Pass three, or give them those names."
+        )
+    columns = (table.iloc[:, place] for place in order or range(3))
+    triples = pd.DataFrame(dict(zip(COLUMNS, map(as_text, columns), strict=True)))
+    for row in triples.index[triples.isna().any(axis=1)][:1]:
+        raise InstilError(
+            f"Triple {row} lacks a name: {table.iloc[row].tolist()}. Fill or drop it."
+        )
+    return triples

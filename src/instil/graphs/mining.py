@@ -1,0 +1,106 @@
+"""One- and two-step rules that a graph bears out, counted by sparse matrix products."""
+
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from instil.errors import InstilError, check_whole, notify
+from instil.graphs.graph import as_graph
+from instil.graphs.index import Index
+from instil.graphs.rules import MOST_GROUNDINGS
+from instil.relational.terms import written
+
+_ONE_STEP = -1
+_PATHS_AT_ONCE = 5_000_000
+_DOUBT = 5
+"""Conclusions added to each rule's count when ranking, so that 3 of 3 trails 90 of 100."""
+
+
+def mine(
+    graph: Any, *, min_support: int = 3, min_confidence: float = 0.1, per_relation: int = 20
+) -> pd.DataFrame:
+    """The best rules for each relation: `rule`, in Instil's language, `support` and `confidence`.
+
+    Of the pairs of different entities that a rule's body links in the training triples, `support`
+    have its conclusion there too, and `confidence` is their share.
+    """
+    check_whole("min_support", min_support, least=1)
+    check_whole("per_relation", per_relation, least=1)
+    if not (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1):
+        raise InstilError(f"min_confidence lies between 0 and 1, and {min_confidence!r} does not.")
+    index = Index.of(as_graph(graph).train)
+    counted = pd.concat(_Counter(index, min_support, min_confidence).rules(), ignore_index=True)
+    counted["merit"] = counted["support"] / (counted["pairs"] + _DOUBT)
+    ranked = counted.sort_values(["head", "merit", "second"], ascending=[True, False, True])
+    best = ranked.groupby("head").head(per_relation)
+    texts = [_text(index, rule) for rule in best.itertuples()]
+    table = best.assign(rule=pd.Series(texts, best.index, dtype=object))
+    return table[["rule", "support", "confidence"]].reset_index(drop=True)
+
+
+class _Counter:
+    def __init__(self, index: Index, min_support: int, min_confidence: float) -> None:
+        self._least = min_support, min_confidence
+        self._size, self._relations = len(index.entities), len(index.relations)
+        pairs = map(index.links.pairs, range(2 * self._relations))
+        shape = self._size, self._size
+        self._steps = [sparse.csr_array((np.ones(len(p[0]), bool), p), shape) for p in pairs]
+        heads, relations, tails = index.triples.T
+        self._stated, places = np.unique(heads * self._size + tails, return_inverse=True)
+        self._relations_of = sparse.csr_array((np.ones(len(places), int), (places, relations)))
+
+    def rules(self) -> Iterator[pd.DataFrame]:
+        steps, every = self._steps, np.arange(len(self._steps))
+        side_by_side = sparse.hstack(steps, format="csr")
+        alone = self._count(side_by_side, every).rename(columns={"second": "first"})
+        yield alone[alone["first"] != alone["head"]].assign(second=_ONE_STEP)
+        leaving = sparse.vstack([sparse.csr_array(step.sum(1)[None]) for step in steps]).tocsr()
+        paths = (leaving[np.roll(every, self._relations)] @ leaving.T).toarray()
+        if hubs := np.count_nonzero(paths > MOST_GROUNDINGS):
+            notify(f"Left out {hubs:,} bodies that have over {MOST_GROUNDINGS:,} groundings each.")
+        for first, counts in enumerate(paths):
+            seconds = np.flatnonzero((counts >= self._least[0]) & (counts <= MOST_GROUNDINGS))
+            parts = counts[seconds].cumsum() // _PATHS_AT_ONCE
+            for part in np.unique(parts):
+                chosen = seconds[parts == part]
+                is_all = len(seconds) == len(chosen) and counts.max() <= MOST_GROUNDINGS
+                chosen = every if is_all else chosen
+                then = side_by_side if is_all else sparse.hstack([steps[n] for n in chosen], "csr")
+                yield self._count(steps[first] @ then, chosen).assign(first=first)
+
+    def _count(self, linked: Any, bodies: np.ndarray) -> pd.DataFrame:
+        """`linked` has a square of the pairs that each body links, side by side."""
+        starts, columns = (each.astype(np.int64) for each in linked.tocoo().coords)
+        body, ends = np.divmod(columns, self._size)
+        is_loop = starts == ends
+        has_loops = np.bincount(body[is_loop], minlength=len(bodies)) > 0
+        keys, body = (starts * self._size + ends)[~is_loop], body[~is_loop]
+        places = self._stated.searchsorted(keys)
+        is_stated = self._stated.take(places, mode="clip") == keys
+        hits = np.ones(is_stated.sum(), int), (body[is_stated], places[is_stated])
+        found = (
+            sparse.csr_array(hits, (len(bodies), len(self._stated))) @ self._relations_of
+        ).tocoo()
+        pairs = np.bincount(body, minlength=len(bodies))[found.row]
+        counts = {"support": found.data, "pairs": pairs, "confidence": found.data / pairs}
+        table = {"head": found.col, "second": bodies[found.row], "has_loops": has_loops[found.row]}
+        is_good = (found.data >= self._least[0]) & (counts["confidence"] >= self._least[1])
+        return pd.DataFrame({name: column[is_good] for name, column in (table | counts).items()})
+
+
+def _text(index: Index, rule: Any) -> str:
+    def link(relation: int, start: str, end: str) -> str:
+        is_inverse, plain = divmod(relation, len(index.relations))
+        ends = (end, start) if is_inverse else (start, end)
+        return f"{written(index.relations.names[plain])}({', '.join(ends)})"
+
+    if rule.second == _ONE_STEP:
+        body = [link(rule.first, "X", "Y")]
+    else:
+        body = [link(rule.first, "X", "Z"), link(rule.second, "Z", "Y")]
+    body += ["X \\= Y"] * rule.has_loops
+    return f"{rule.confidence:.3g} :: {link(rule.head, 'X', 'Y')} :- {', '.join(body)}."

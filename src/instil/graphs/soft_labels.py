@@ -1,0 +1,55 @@
+"""Rules as soft labels for the triples that they conclude, after RUGE (Guo et al., 2018)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from instil.errors import notify
+from instil.graphs.index import Index
+from instil.graphs.rules import GraphRule
+from instil.language.syntax import Clause
+
+_SHARPNESS, _LEAST_SHARE = 8, 0.1
+_DOUBT = 20
+"""Votes that every answer starts with, half of them borne out."""
+
+
+def conclusions(rules: Sequence[GraphRule], index: Index) -> pd.DataFrame:
+    """Each triple that the rules conclude: its surest rule's `confidence`, and its `votes`."""
+    keys, confidences, counts, idle = [], [], [], dict[Clause, bool]()
+    for rule in rules:
+        bound, (head, relation, tail) = rule.groundings(index), rule.conclusion
+        triples = np.stack([bound[head], np.full_like(bound[head], relation), bound[tail]], axis=1)
+        distinct, times = np.unique(index.keys(triples), return_counts=True)
+        keys.append(distinct)
+        counts.append(times * rule.clause.confidence)
+        confidences.append(np.full(len(distinct), rule.clause.confidence))
+        idle[rule.clause] = idle.get(rule.clause, True) and not len(distinct)
+    if lines := [str(clause.line) for clause, is_idle in idle.items() if is_idle]:
+        notify(f"No training triples match the rule on line {', '.join(lines[:20])}.")
+    table = pd.DataFrame(
+        {"confidence": np.concatenate(confidences), "votes": np.concatenate(counts)}
+    )
+    return table.groupby(np.concatenate(keys)).agg({"confidence": "max", "votes": "sum"})
+
+
+def soft_labels(rules: Sequence[GraphRule], index: Index) -> tuple[np.ndarray, np.ndarray]:
+    """The new triples in both directions, and their weights where a training triple's is 1.
+
+    A weight is the surest rule's confidence, less for an answer with fewer votes than its rivals.
+    Votes count by how often the graph bears out the rules when they give that answer.
+    """
+    found = conclusions(rules, index).query("votes > 0")
+    queries, tails = np.divmod(found.index.to_numpy(), len(index.entities))
+    triples = index.both_ways(np.stack([*np.divmod(queries, len(index.entities))[::-1], tails], 1))
+    confidences, votes = np.tile(found.to_numpy().T, 2)
+    is_new = ~index.links.has(*triples.T)
+    # Where the graph gives no answer at all, it contradicts none.
+    is_judged = index.links.sizes(*triples.T[:2]) > 0
+    answers = np.unique(index.query_keys(triples[:, ::-1]), return_inverse=True)[1]
+    borne_out, cast = (np.bincount(answers, votes * each) for each in (~is_new, is_judged))
+    merits = pd.Series((votes * ((borne_out + _DOUBT / 2) / (cast + _DOUBT))[answers])[is_new])
+    shares = merits / merits.groupby(index.query_keys(triples[is_new])).transform("max")
+    kept = _LEAST_SHARE + (1 - _LEAST_SHARE) * shares.to_numpy() ** _SHARPNESS
+    return triples[is_new], confidences[is_new] * kept

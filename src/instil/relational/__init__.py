@@ -1,0 +1,1 @@
+"""First-order programs as differentiable modules, and fibred networks."""

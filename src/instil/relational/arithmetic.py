@@ -1,0 +1,48 @@
+"""Arithmetic and order, for clingo to call. Its own has no decimals, and overflows silently."""
+
+import math
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from instil.language.syntax import Call, Name, Operation, Term, is_operation
+from instil.relational.terms import Ground, constant
+
+ORDERS: dict[str, Callable[[Any, Any], bool]] = {
+    "<": operator.lt,
+    "=<": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_FUNCTIONS: dict[str, Callable[..., float]] = {
+    "+": lambda *terms: math.fsum(terms),
+    "-": operator.neg,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "abs": abs,
+    "min": lambda *terms: min(terms),
+    "max": lambda *terms: max(terms),
+    "mod": operator.mod,
+    "div": operator.floordiv,
+}
+
+
+def is_arithmetic(term: Term) -> bool:
+    if isinstance(term, Call):
+        return term.name.text in _FUNCTIONS
+    return is_operation(term, *_FUNCTIONS)
+
+
+def evaluate(term: Term, values: Mapping[str, Ground]) -> Any:
+    """A number, or a comparison's truth. TypeError or ZeroDivisionError where it has none."""
+    if isinstance(term, Name) and term.is_variable:
+        return values[term.text]
+    if not isinstance(term, Operation | Call):
+        return constant(term)
+    name = term.operator if isinstance(term, Operation) else term.name.text
+    operands = [evaluate(part, values) for part in term.parts]
+    if name in ORDERS:
+        return ORDERS[name](*operands)
+    if name not in _FUNCTIONS or not all(isinstance(each, float) for each in operands):
+        raise TypeError
+    return _FUNCTIONS[name](*operands)

@@ -1,0 +1,143 @@
+"""A program as rules without variables."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from instil.errors import InstilError, check_whole, notify, suggest
+from instil.language.source import Mistake, Source
+from instil.language.syntax import Call, Clause, Name, Operation, Term, is_operation
+from instil.relational.bodies import conjunctions, is_atom, named_apart
+from instil.relational.engine import Engine
+from instil.relational.size import least_instances
+from instil.relational.terms import Atom, as_atom, depth_of, ground, signature, written
+from instil.relational.translation import Negated, Translation
+
+DEPTH = 10
+
+
+class Stated(NamedTuple):
+    clause: Clause
+    source: Source
+    is_open: bool = False
+    """Whether its truth is given later. A clause that is certain and not open is simplified."""
+
+    def place(self, term: Term) -> str:
+        return f"{self.source.name}:{self.source.line(term.span.start)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Grounding:
+    """Atoms are numbered from 1, and a negative literal is a negated atom."""
+
+    stated: Sequence[Stated]
+    atoms: dict[int, Atom]
+    markers: dict[int, int]
+    """The atoms that stand for a clause's own truth, with its place in `stated`."""
+    bodies: dict[int, list[tuple[int, ...]]]
+    """Of each atom that may hold."""
+
+    def text(self, literal: int) -> str:
+        name, *arguments = atom = self.atoms[abs(literal)]
+        if isinstance(name, Negated):
+            pairs = zip(name.variables, map(written, arguments), strict=True)
+            values = ", ".join(f"{variable} = {value}" for variable, value in pairs)
+            said = f"({name.formula})" + f" with {values}" * bool(values)
+        else:
+            said = written(atom)
+        return said if literal > 0 else f"\\+ {said}"
+
+
+def ground_clauses(stated: Sequence[Stated], depth: int | None, limit: int) -> Grounding:
+    check_whole("depth", depth or 0, least=0)
+    check_whole("limit", limit, least=1)
+    translation = _translate(stated, limit)
+    engine = Engine(translation, deepest := _depth(stated, depth), limit)
+    engine.run(translation.text(len(stated)))
+    if engine.was_cut and depth is None:
+        notify(
+            f"Terms nested more than {deepest} deep count as false. Set the depth to change that."
+        )
+    for formula in engine.undefined:
+        notify(f"{formula} met a name or a division by 0, and its rule does not apply there.")
+
+    heads = {head for head, _ in engine.rules} - engine.scaffolding
+    possible, bodies = heads | engine.markers.keys(), defaultdict(list)
+    for head, literals in engine.rules:
+        kept = dict.fromkeys(each for each in literals if each not in engine.scaffolding)
+        if head in heads and all(each in possible or each < 0 for each in kept):
+            bodies[head].append(tuple(each for each in kept if abs(each) in possible))
+    distinct = {
+        h: list({frozenset(body): body for body in bodies[h]}.values()) for h in sorted(heads)
+    }
+    atoms = {number: engine.atoms[number] for number in distinct}
+    return Grounding(stated, atoms, engine.markers, distinct)
+
+
+def _translate(stated: Sequence[Stated], limit: int) -> Translation:
+    translation, mistakes = Translation(), defaultdict(list)
+    defined, facts = set(), defaultdict(list)
+    for clause, source, _ in stated:
+        try:
+            defined.add(predicate := signature(_head(clause)))
+            if clause.body is None and (fact := as_atom(_head(clause))):
+                facts[predicate].append(fact)
+        except Mistake as mistake:
+            mistakes[source].append(mistake)
+    for place, each in enumerate(() if mistakes else stated):
+        clause, known = each.clause, len(translation.unbound)
+        head, body = _head(clause), clause.body
+        if body or not as_atom(head):
+            head, body = named_apart(Operation("and", (head, body or Name("true")))).parts
+        try:
+            mistakes[each.source] += _undefined(body, defined)
+            size = sum(least_instances(goals, facts, limit) for goals in conjunctions(body))
+            if size > limit:
+                raise Mistake(
+                    f"This rule has at least {size:,} ground instances, and the limit is "
+                    f"{limit:,}. Give its atoms variables in common, or raise the limit.",
+                    clause.span,
+                )
+            translation.add(head, body, place if each.is_open or clause.confidence < 1 else None)
+        except Mistake as mistake:
+            mistakes[each.source].append(mistake)
+        for variable in translation.unbound[known:]:
+            notify(
+                f"{each.place(variable)}: no atom of the rule gives {variable.text.split()[0]} a "
+                "value, so it ranges over every term of the program."
+            )
+    if errors := [str(source.error(found)) for source, found in mistakes.items() if found]:
+        raise InstilError("\n".join(errors))
+    return translation
+
+
+def _head(clause: Clause) -> Term:
+    if clause.head is None:
+        message = "A relational program has no constraints. Give this a head, and query that."
+        raise Mistake(message, clause.span)
+    return clause.head
+
+
+def _undefined(body: Term | None, defined: set[tuple[str, int]]) -> Iterator[Mistake]:
+    for goal in (goal for goals in conjunctions(body) for goal in goals):
+        if is_operation(goal, "not"):
+            yield from _undefined(goal.parts[0], defined)
+        elif is_atom(goal) and signature(goal) not in defined:
+            yield unknown_predicate(goal, defined)
+
+
+def unknown_predicate(goal: Term, defined: Iterable[tuple[str, int]]) -> Mistake:
+    name, arity = signature(goal)
+    if arities := sorted(count for other, count in defined if other == name):
+        return Mistake(f"{name!r} takes {arities[0]} argument(s), not {arity}.", goal.span)
+    known = sorted({other for other, _ in defined if other})
+    return Mistake(f"No fact or rule defines {name!r}. {suggest(name, known)}", goal.span)
+
+
+def _depth(stated: Sequence[Stated], asked: int | None) -> int:
+    """What is asked for, or what the clauses spell out if that is deeper."""
+    parts = (part for clause, *_ in stated for part in (clause.head, clause.body) if part)
+    atoms = (term for part in parts for term in part.walk() if isinstance(term, Call))
+    inner = (ground(each) for atom in atoms for each in atom.parts if each.parts)
+    return max([DEPTH if asked is None else asked, *(depth_of(each) for each in inner if each)])

@@ -1,0 +1,217 @@
+"""Facts and rules about entities, which may be recursive and uncertain."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from instil.errors import InstilError, listed, suggest
+from instil.language.parser import parse
+from instil.language.source import Mistake, Source
+from instil.language.syntax import Call, Clause, Name, Term
+from instil.relational.bodies import conjunctions, outside_negation
+from instil.relational.terms import Atom, as_atom, constant, matches, signature, sort_key, written
+from instil.text import read_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from instil.fuzzy.logics import Logic
+    from instil.relational.grounding import Grounding
+    from instil.relational.module import CompiledProgram
+
+LIMIT = 1_000_000
+_UNTRAINED_TRUTH = 0.1
+_GOAL = ""
+"""The name of the predicate that collects a query's answers."""
+
+
+@dataclass(frozen=True, repr=False)
+class Program:
+    """A relational program in Instil's language.
+
+    >>> program = Program.parse("0.8 :: parent(ann, bo). child(X, Y) :- parent(Y, X).")
+    >>> program.query("child(bo, Who)")
+       Who  truth
+    0  ann    0.8
+    """
+
+    source: Source
+    clauses: tuple[Clause, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.source, Source):
+            raise InstilError("Make a program with Program.parse(text) or Program.read(path).")
+
+    @classmethod
+    def parse(cls, text: str, *, name: str = "<program>") -> "Program":
+        if not isinstance(text, str):
+            raise InstilError("Program.parse takes text. For a file, use Program.read.")
+        return cls(source := Source(text, name), parse(source, "instil").clauses)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Program":
+        return cls.parse(read_text(path, "program"), name=os.fspath(path))
+
+    def query(
+        self,
+        goal: str,
+        *,
+        proof: bool = False,
+        logic: "str | Logic" = "godel",
+        depth: int | None = None,
+        limit: int = LIMIT,
+    ) -> "pd.DataFrame":
+        """A row for each answer, truest first: its variables, `truth` and, if asked, `proof`."""
+        import pandas as pd
+
+        from instil.relational.grounding import Stated, ground_clauses
+        from instil.relational.proofs import Proofs
+
+        body, source = _parse_goal(goal)
+        self._check_entities(body, source)
+        found = (name for goals in conjunctions(body) for name in outside_negation(goals).items())
+        asked = {text: name for text, name in found if not text.startswith("_")}
+        head = Call(Name(_GOAL, quoted=True), tuple(asked.values()))
+        stated = [Stated(clause, self.source, proof) for clause in self.clauses]
+        grounding = ground_clauses(
+            [*stated, Stated(Clause(head, body), source, proof)], depth, limit
+        )
+        atoms = grounding.atoms
+        answers = sorted(
+            (n for n in atoms if atoms[n][0] == _GOAL), key=lambda n: sort_key(atoms[n])
+        )
+        truths = _truths(grounding, list(atoms) if proof else answers, logic)
+        answers = sorted((n for n in answers if truths[n] > 0), key=lambda n: -truths[n])
+        rows = [[*map(_cell, atoms[answer][1:]), truths[answer]] for answer in answers]
+        table = pd.DataFrame(rows, columns=[*asked, "truth"])
+        return table.assign(proof=[*map(Proofs(grounding, truths).of, answers)]) if proof else table
+
+    def compile(
+        self,
+        *,
+        inputs: Iterable[str] = (),
+        learnable: Iterable[str] = (),
+        outputs: Iterable[str] | None = None,
+        exclusive: Iterable[str] = (),
+        logic: "str | Logic" = "product",
+        depth: int | None = None,
+        limit: int = LIMIT,
+    ) -> "CompiledProgram":
+        """A torch module from the truths of the facts `inputs` to those of the atoms `outputs`.
+
+        `learnable` facts have a parameter each. An output may be a pattern, such as `sum(S)`; by
+        default every atom is one. Of the facts that match one of the patterns `exclusive`, at most
+        one holds, so the alternatives that they give add up.
+        """
+        from instil.fuzzy.logics import as_logic
+        from instil.relational.grounding import Stated, ground_clauses
+        from instil.relational.module import CompiledProgram
+
+        patterns, chosen = _parse_goals(exclusive), as_logic(logic)
+        fed, learned = _parse_goals(inputs), _parse_goals(learnable)
+        opened = [_fact(*each) for each in fed + learned]
+        if twice := [written(atom) for atom, times in Counter(opened).items() if times > 1]:
+            raise InstilError(f"{listed(twice)} is given twice. List each input or learnable once.")
+        starts = dict.fromkeys(opened, _UNTRAINED_TRUTH)
+        stated = [Stated(Clause(term, None), source, True) for term, source in fed + learned]
+        for clause in self.clauses:
+            if clause.body is None and clause.head and (fact := as_atom(clause.head)) in starts:
+                starts[fact] = clause.confidence
+            else:
+                stated.append(Stated(clause, self.source))
+        grounding = ground_clauses(stated, depth, limit)
+        atoms = [atom for atom in grounding.atoms.values() if isinstance(atom[0], str)]
+        if outputs is None:
+            wanted = sorted(atoms, key=sort_key)
+        else:
+            wanted = _select(_parse_goals(outputs), grounding)
+        numbers = {atom: number for number, atom in grounding.atoms.items()}
+        families = {
+            numbers[atom]: family
+            for family, pattern in enumerate(patterns)
+            for atom in _select([pattern], grounding)
+            if atom in numbers
+        }
+        trained = {atom: starts[atom] for atom in opened[len(fed) :]}
+        return CompiledProgram(grounding, wanted, chosen, families, opened[: len(fed)], trained)
+
+    def _check_entities(self, goal: Term, source: Source) -> None:
+        def entities(*formulas: Term | None) -> dict[str, Term]:
+            calls = (t for each in formulas if each for t in each.walk() if t.parts)
+            parts = (part for call in calls if isinstance(call, Call) for part in call.parts)
+            return {name: part for part in parts if isinstance(name := constant(part), str)}
+
+        terms = (t for c in self.clauses for part in (c.head, c.body) if part for t in part.walk())
+        known = {t.text for t in terms if hasattr(t, "text") and constant(t) is not None}
+        mistakes = [
+            Mistake(f"The program never names {name!r}. {suggest(name, sorted(known))}", term.span)
+            for name, term in entities(goal).items()
+            if name not in known
+        ]
+        if mistakes:
+            raise source.error(mistakes)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.clauses))
+
+    def __repr__(self) -> str:
+        return f"<Program of {len(self.clauses):,} clauses from {self.source.name}>"
+
+
+def _parse_goal(text: str) -> tuple[Term, Source]:
+    bare = str(text).strip().removeprefix("?-").rstrip(".?").strip()
+    source = Source(f":- {bare}.", "<goal>")
+    match parse(source, "instil").clauses:
+        case (Clause(None, Term() as body),):
+            return body, source
+    raise InstilError(f"{text!r} is not one goal. Join its parts with commas.")
+
+
+def _parse_goals(texts: Iterable[str]) -> list[tuple[Term, Source]]:
+    return list(map(_parse_goal, [texts] if isinstance(texts, str) else texts))
+
+
+def _fact(term: Term, source: Source) -> Atom:
+    if (atom := as_atom(term)) is None:
+        message = "List inputs and learnable facts one by one, without variables."
+        raise source.error([Mistake(message, term.span)])
+    return atom
+
+
+def _select(patterns: Sequence[tuple[Term, Source]], grounding: "Grounding") -> list[Atom]:
+    """An atom with no variable is kept even if nothing derives it, so that columns line up."""
+    from instil.relational.grounding import unknown_predicate
+
+    defined = {signature(clause.head) for clause, *_ in grounding.stated if clause.head}
+    selected = []
+    for pattern, source in patterns:
+        try:
+            if signature(pattern) not in defined:
+                raise unknown_predicate(pattern, defined)
+        except Mistake as mistake:
+            raise source.error([mistake]) from None
+        if atom := as_atom(pattern):
+            selected.append(atom)
+        else:
+            matching = (each for each in grounding.atoms.values() if matches(pattern, each))
+            selected += sorted(matching, key=sort_key)
+    return selected
+
+
+def _truths(grounding: "Grounding", atoms: list[int], logic: "str | Logic") -> dict[int, float]:
+    import torch
+
+    from instil.fuzzy.logics import as_logic
+    from instil.relational.module import CompiledProgram
+
+    wanted = [grounding.atoms[atom] for atom in atoms]
+    module = CompiledProgram(grounding, wanted, as_logic(logic), families={})
+    return dict(zip(atoms, module(torch.empty(0, dtype=torch.float64)).tolist(), strict=True))
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return written(value) if isinstance(value, tuple) else value

@@ -1,0 +1,84 @@
+"""Why an atom holds: the derivation whose weakest step is strongest."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import count
+
+from instil.language.syntax import Call, Clause, Name
+from instil.relational.grounding import Grounding
+from instil.relational.terms import Ground, matches
+
+_Body = tuple[int, ...]
+
+
+class Proofs:
+    def __init__(self, grounding: Grounding, truths: Mapping[int, float]) -> None:
+        """Every clause of the grounding is open, so that each ground rule keeps its marker."""
+        self._grounding, self._truths = grounding, truths
+        self._reasons = self._strongest_bodies()
+
+    def _strongest_bodies(self) -> dict[int, _Body]:
+        """Dijkstra's method. An atom is settled only after its reasons, so none is circular."""
+        grounding, arrival = self._grounding, count()
+        strength = {m: grounding.stated[n].clause.confidence for m, n in grounding.markers.items()}
+        strength |= {-atom: 1 - truth for atom, truth in self._truths.items()}
+        queue: list[tuple[float, int, int, _Body]] = []
+        waiting, reasons = defaultdict(list), dict[int, _Body]()
+
+        def offer(head: int, body: _Body) -> None:
+            if missing := next((each for each in body if each not in strength), None):
+                waiting[missing].append((head, body))
+            else:
+                weakest = min(map(strength.__getitem__, body), default=1.0)
+                heapq.heappush(queue, (-weakest, next(arrival), head, body))
+
+        for head, bodies in grounding.bodies.items():
+            for body in bodies:
+                offer(head, body)
+        while queue:
+            weakness, _, head, body = heapq.heappop(queue)
+            if head not in reasons:
+                reasons[head], strength[head] = body, -weakness
+                for rule in waiting.pop(head, ()):
+                    offer(*rule)
+        return reasons
+
+    def of(self, goal: int) -> str:
+        """The goal's literals, each above its own reasons."""
+        return "\n".join(self._lines(goal))
+
+    def _lines(self, goal: int) -> Iterator[str]:
+        grounding, shown = self._grounding, set()
+        pending = [(each, 0) for each in reversed(self._premises(goal))]
+        while pending:
+            literal, indent = pending.pop()
+            truth = self._truths[literal] if literal > 0 else 1 - self._truths[-literal]
+            line = "  " * indent + f"{truth:.4g} :: " * (truth < 1) + grounding.text(literal)
+            if literal < 0:
+                yield line
+            elif literal in shown and self._premises(literal):
+                yield f"{line}  % as above"
+            else:
+                shown.add(literal)
+                yield f"{line}  % line {self._clause(literal).line}"
+                pending += [(each, indent + 1) for each in reversed(self._premises(literal))]
+
+    def _clause(self, atom: int) -> Clause:
+        markers = self._grounding.markers
+        marker = next(each for each in self._reasons[atom] if each in markers)
+        return self._grounding.stated[markers[marker]].clause
+
+    def _premises(self, atom: int) -> list[int]:
+        """In the order of their clause, which the grounder does not keep."""
+        atoms, clause, values = self._grounding.atoms, self._clause(atom), dict[str, Ground]()
+        left, ordered = [each for each in self._reasons[atom] if abs(each) in atoms], []
+        matches(clause.head or Name("_"), atoms[atom], values)
+        for goal in clause.body.walk() if clause.body else ():
+            fitting = (
+                n for n in left if isinstance(goal, Call) and matches(goal, atoms[abs(n)], values)
+            )
+            if literal := next(fitting, None):
+                left.remove(literal)
+                ordered.append(literal)
+        return ordered + left

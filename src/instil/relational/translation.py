@@ -1,0 +1,169 @@
+"""Clauses in clingo's language. Every name becomes a number, so no user's text reaches clingo."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from instil.language.source import Mistake
+from instil.language.syntax import Call, Name, Operation, Term, is_operation, variables
+from instil.relational.arithmetic import ORDERS, is_arithmetic
+from instil.relational.bodies import (
+    Goals,
+    bound_by,
+    conjunctions,
+    is_atom,
+    is_between,
+    names,
+    outside_negation,
+)
+from instil.relational.terms import constant, ground, signature
+
+MARKER, SCAFFOLD = -1, -2
+"""In place of a predicate's number. A marker stands for a clause's own truth. Scaffolding only
+gives variables their values."""
+
+
+class Numbering(dict):
+    """Numbers its keys as they are first asked for."""
+
+    def __init__(self) -> None:
+        self.listed: list = []
+
+    def __missing__(self, key: object) -> int:
+        self[key] = number = len(self.listed)
+        self.listed.append(key)
+        return number
+
+
+class Negated(NamedTuple):
+    """The name of the predicate that holds where a negated formula does."""
+
+    number: int
+    formula: Term
+    variables: tuple[str, ...]
+
+
+@dataclass
+class Translation:
+    lines: list[str] = field(default_factory=list)
+    constants: Numbering = field(default_factory=Numbering)
+    predicates: Numbering = field(default_factory=Numbering)
+    """Names, or `Negated`."""
+    functors: set[tuple[str, int]] = field(default_factory=set)
+    formulas: list[tuple[Term, list[str]]] = field(default_factory=list)
+    """What Python computes, and from which variables."""
+    unbound: list[Name] = field(default_factory=list)
+    """The variables that range over every term."""
+    _variables: Numbering = field(default_factory=Numbering)
+
+    def add(self, head: Term, body: Term | None, marker: int | None) -> None:
+        marked = [] if marker is None else [f"m({MARKER},{marker})"]
+        for goals in conjunctions(body):
+            literals = self._body(goals, names([head])) + self._depth_guards(head.parts)
+            self._emit(self._atom(head), literals + marked)
+
+    def text(self, markers: int) -> str:
+        self.lines.append(f"{{m({MARKER},0..{markers - 1})}}.")
+        if self.unbound:
+            self._add_universe()
+        return "\n".join(self.lines)
+
+    def _emit(self, head: str, literals: list[str]) -> None:
+        self.lines.append(f"{head}:-{','.join(literals)}." if literals else f"{head}.")
+
+    def _add_universe(self) -> None:
+        for value, number in self.constants.items():
+            if not isinstance(value, tuple):
+                self._emit(f"u({SCAFFOLD},{number})", [])
+        for name, arity in sorted(self.functors):
+            functor, parts = self.constants[name,], [f"X{n}" for n in range(arity)]
+            literals = [f"u({SCAFFOLD},{part}),@fits(({functor},{part}))=1" for part in parts]
+            self._emit(f"u({SCAFFOLD},({functor},{','.join(parts)}))", literals)
+
+    def _body(self, goals: Goals, head: dict[str, Name], source: str | None = None) -> list[str]:
+        """`source` is an atom that gives the head's variables their values."""
+        shared, bound = head | outside_negation(goals), bound_by(goals, head if source else ())
+        free = {name: variable for name, variable in shared.items() if name not in bound}
+        _refuse_computing_with(free, goals)
+        self.unbound += free.values()
+        literals = [f"u({SCAFFOLD},{self._term(variable)})" for variable in free.values()]
+        literals += [source] if source else []
+        for goal in goals:
+            literals += [] if is_operation(goal, "not") else self._literals(goal)
+        negated = [goal.parts[0] for goal in goals if is_operation(goal, "not")]
+        return literals + [self._negation(each, shared, literals) for each in negated]
+
+    def _literals(self, goal: Term) -> list[str]:
+        if is_atom(goal):
+            return [self._atom(goal)]
+        if is_operation(goal, *ORDERS):
+            return [f"{self._computed('holds', goal)}=1"]
+        *left, right = map(self._term, goal.parts)
+        if is_between(goal):
+            return [f"{right}=@between({','.join(left)})"]
+        if is_operation(goal, "="):
+            return [f"{left[0]}={right}", *self._depth_guards(goal.parts)]
+        return [f"{left[0]}!={right}"]
+
+    def _negation(self, formula: Term, shared: dict[str, Name], context: list[str]) -> str:
+        """A variable that stands only inside a negation is local to it: there is no such one."""
+        used, options = names([formula]), conjunctions(formula)
+        outer = {name: variable for name, variable in used.items() if name in shared}
+        is_single = len(options) == 1 == len(options[0]) and len(outer) == len(used)
+        if is_single and not (is_operation(goal := options[0][0], "not") or is_between(goal)):
+            return f"not {self._literals(goal)[0]}"
+        predicate = self.predicates[Negated(len(self.predicates), formula, tuple(outer))]
+        arguments = "".join(f",{self._term(variable)}" for variable in outer.values())
+        head, values = (
+            f"p{predicate}({predicate}{arguments})",
+            f"d{predicate}({SCAFFOLD}{arguments})",
+        )
+        lacking = [not (outer | outside_negation(g)).keys() <= bound_by(g) for g in options]
+        if any(lacking):
+            self._emit(values, context)
+        for goals, lacks in zip(options, lacking, strict=True):
+            self._emit(head, self._body(goals, outer, values if lacks else None))
+        return f"not {head}"
+
+    def _atom(self, atom: Term) -> str:
+        predicate = self.predicates[signature(atom)[0]]
+        return f"p{predicate}({','.join([str(predicate), *map(self._term, atom.parts)])})"
+
+    def _term(self, term: Term) -> str:
+        if (value := constant(term)) is not None:
+            return str(self.constants[value])
+        if isinstance(term, Name):
+            return f"V{self._variables[term.text]}"
+        if is_arithmetic(term):
+            return self._computed("value", term)
+        if not isinstance(term, Call):
+            raise Mistake(
+                f"{term} cannot be an argument. Use a name, a number, a variable or f(...).",
+                term.span,
+            )
+        self.functors.add(signature(term))
+        # Boxed, so that a functor's name is not taken for one of the program's constants.
+        return f"({self.constants[term.name.text,]},{','.join(map(self._term, term.parts))})"
+
+    def _computed(self, function: str, formula: Term) -> str:
+        used = names([formula])
+        self.formulas.append((formula, list(used)))
+        arguments = "".join(f",{self._term(variable)}" for variable in used.values())
+        return f"@{function}({len(self.formulas) - 1}{arguments})"
+
+    def _depth_guards(self, terms: Iterable[Term]) -> list[str]:
+        built = (t for t in terms if isinstance(t, Call) and not (is_arithmetic(t) or ground(t)))
+        return [f"@fits({self._term(term)})=1" for term in built]
+
+
+def _refuse_computing_with(free: dict[str, Name], goals: Goals) -> None:
+    for term in (term for goal in goals for term in goal.walk()) if free else ():
+        is_order = isinstance(term, Operation) and term.operator in ORDERS
+        inputs = term.parts[:2] if is_between(term) else term.parts
+        if is_order or is_between(term) or is_arithmetic(term):
+            for variable in (v for part in inputs for v in variables(part) if v.text in free):
+                raise Mistake(
+                    f"This rule is unsafe: nothing gives {variable.text.split()[0]} a value to "
+                    "compute with. Add a goal that does, such as between(0, 9, ...).",
+                    variable.span,
+                )

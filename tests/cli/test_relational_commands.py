@@ -1,0 +1,44 @@
+import io
+import json
+from pathlib import Path
+
+import pandas as pd
+
+FAMILY = Path(__file__).parents[2] / "examples/family.pl"
+
+
+def test_query_prints_answers_truths_and_proofs(instil):
+    assert instil("query", FAMILY, "grandparent(sarah, X)") == (0, "X = esau\nX = jacob\n", "")
+    assert instil("query", FAMILY, "parent(esau, isaac)")[:2] == (0, "false\n")
+    assert instil("query", FAMILY, "grandparent(hagar, X)", "--proof")[1].splitlines() == [
+        "X = kedar  (truth 0.7)",
+        "    0.7 :: grandparent(hagar, kedar)  % line 11",
+        "      parent(hagar, ishmael)  % line 3",
+        "      0.7 :: parent(ishmael, kedar)  % line 9",
+    ]
+
+
+def test_mine_fit_evaluate_and_predict(instil, tmp_path):
+    lines = [f"=p{n}\twed\tq {n}\nq {n}\twed\t=p{n}\n" for n in range(20)]
+    (tmp_path / "graph").mkdir()
+    (tmp_path / "graph/train.txt").write_text("".join(lines) + "=new\twed\tq new\n")
+    (tmp_path / "graph/test.txt").write_text("q new\twed\t=new\n")
+    assert instil("kg", "mine", "graph", "--out", "mined.pl")[0] == 0
+    assert Path("mined.pl").read_text() == "0.976 :: wed(X, Y) :- wed(Y, X).  % support 40\n"
+    assert instil("kg", "fit", "graph", "--rules", "mined.pl", "--out", "model")[0] == 0
+    scores = json.loads(instil("kg", "evaluate", "model", "graph", "--json")[1])
+    for part in (scores, scores["head"], scores["tail"]):
+        assert [part[name] for name in ("mrr", "hits_at_1", "hits_at_10")] == [1, 1, 1]
+    best = pd.read_csv(io.StringIO(instil("kg", "predict", "model", '"q new" wed ?')[1])).iloc[0]
+    assert (best["tail"], best["because"]) == ("'=new", "wed('=new', 'q new')")
+
+    for arguments, words in [
+        (["kg", "predict", "model", "q new wed ?"], "double quotes"),
+        (["kg", "predict", "model", "? wed ?"], "either the head or the tail"),
+        (["kg", "evaluate", "model", "graph", "--split", "valid"], "no valid triples"),
+        (["kg", "fit", "graph", "--out", "graph/train.txt"], "would replace an input"),
+        (["kg", "fit", "graph", "--out", "other", "--model", "transf"], "Did you mean"),
+        (["predict", "model", "table.csv"], "model of a graph"),
+    ]:
+        code, _, errors = instil(*arguments)
+        assert (code, words in errors) == (2, True), errors

@@ -1,0 +1,41 @@
+import pytest
+
+from instil import Graph, InstilError, InstilNotice
+
+TRIPLES = [["007", "near", "NA"], ["NA", "near", "Côte d'Or, Est"]]
+
+
+def read(tmp_path, content, name="triples.txt"):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Graph.read(tmp_path / name).train.to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "007\tnear\tNA\nNA\tnear\tCôte d'Or, Est\n",
+        "\ufeff007\tnear\tNA\t\r\n\r\nNA \tnear\tCôte d'Or, Est\r\n007\tnear\tNA",
+        '# Places\nhead,relation,tail\n007, near, NA\nNA,near,"Côte d\'Or, Est"\n',
+        "Source;Target;Type\n007;NA;near\nNA;Côte d'Or, Est;near\n;;\n",
+        '007  near NA\nNA near "Côte d\'Or, Est"\n',
+        "007\tnear\tNA\nNA\tnear\tCôte d'Or, Est\n".encode("utf-16"),
+    ],
+)
+def test_files_as_people_save_them(tmp_path, content):
+    assert read(tmp_path, content) == TRIPLES
+
+
+@pytest.mark.parametrize("line", ["a\tb", "a\t\tc", "a\tb\tc\t0.9", "a b c"])
+def test_a_malformed_line_is_named(tmp_path, line):
+    with pytest.raises(InstilError, match=r"triples.txt'. Line 3 is not a triple: it has 'a"):
+        read(tmp_path, f"x\ty\tz\n\n{line}\nx\ty\tw\n")
+
+
+def test_rdf(tmp_path):
+    turtle = '@prefix : <http://example.org/> . :a :near :b, [ :near :a ] ; :name "A" .'
+    with pytest.warns(InstilNotice, match="end in a literal"):
+        triples = read(tmp_path, turtle, "graph.ttl")
+    a, near, b = (f"http://example.org/{name}" for name in ("a", "near", "b"))
+    assert sorted(triples) == [["_:b0", near, a], [a, near, "_:b0"], [a, near, b]]
+    with pytest.raises(InstilError, match="not valid RDF"):
+        read(tmp_path, "<a> <b>", "broken.ttl")
