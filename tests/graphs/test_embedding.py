@@ -86,6 +86,7 @@ def test_ranks_are_those_of_sorting_by_hand_whatever_the_block(monkeypatch):
         expected[side].append(pd.Series(scores).rank(ascending=False)[0])
     monkeypatch.setattr(ranking, "_SCORES_AT_ONCE", 100)
     found = model.evaluate(graph)
+    assert model.evaluate(graph.test) == found
     for side, ranks in expected.items():
         assert found[side]["mrr"] == pytest.approx(np.mean(1 / np.array(ranks)))
         assert found[side]["hits_at_10"] == pytest.approx(np.mean(np.array(ranks) <= 10))

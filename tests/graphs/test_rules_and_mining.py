@@ -8,7 +8,7 @@ from instil import Graph, InstilError, Program
 from instil.graphs.index import Index
 from instil.graphs.rules import bind_rules
 
-ENTITIES, RELATIONS = [f"e{n}" for n in range(7)], ["p", "_q", "is a"]
+ENTITIES, RELATIONS = [f"e{n}" for n in range(7)], ["p", "_q", "is"]
 
 
 def random_triples(seed):
@@ -51,7 +51,7 @@ def test_mining_finds_every_rule_with_the_counts_of_brute_force(seed):
     "body",
     [
         "p(X, Z), '_q'(Z, W), p(Y, W), X \\= Y",
-        "p(X, X), 'is a'(Y, e1)",
+        "p(X, X), 'is'(Y, e1)",
         "p(X, Y), '_q'(Y, X)",
         "p(X, _), p(_, Y), Y \\= e2",
     ],
@@ -72,7 +72,7 @@ def test_joins_conclude_what_the_grounder_does(body):
     [
         ("p(X, Y) :- p(X, Z).", "1:6: This rule is unsafe: no link of its body has Y"),
         ("p(X, Y) :- p(Y, X), X \\= W.", "unsafe: no link of its body has W"),
-        ("p(X, Y) :- is_a(X, Y).", "Unknown relation 'is_a'. Did you mean 'is a'?"),
+        ("p(X, Y) :- is_a(X, Y).", "Unknown relation 'is_a'. Did you mean 'is'?"),
         ("p(X, 007) :- p(X, _).", "Unknown entity '007'"),
         ("p(X, Y) :- p(Y, X), \\+ p(X, X).", "no negation"),
         ("p(X) :- p(X, X).", "made of links"),

@@ -17,6 +17,7 @@ def read(tmp_path, content, name="triples.txt"):
         "\ufeff007\tnear\tNA\t\r\n\r\nNA \tnear\tCôte d'Or, Est\r\n007\tnear\tNA",
         '# Places\nhead,relation,tail\n007, near, NA\nNA,near,"Côte d\'Or, Est"\n',
         "Source;Target;Type\n007;NA;near\nNA;Côte d'Or, Est;near\n;;\n",
+        ',Tail Entity,head_id,:TYPE\n0,NA,007,near\n1,"Côte\xa0d\'Or, Est",NA,near\n',
         '007  near NA\nNA near "Côte d\'Or, Est"\n',
         "007\tnear\tNA\nNA\tnear\tCôte d'Or, Est\n".encode("utf-16"),
     ],
@@ -29,6 +30,11 @@ def test_files_as_people_save_them(tmp_path, content):
 def test_a_malformed_line_is_named(tmp_path, line):
     with pytest.raises(InstilError, match=r"triples.txt'. Line 3 is not a triple: it has 'a"):
         read(tmp_path, f"x\ty\tz\n\n{line}\nx\ty\tw\n")
+
+
+def test_a_header_that_lacks_the_relation_is_refused(tmp_path):
+    with pytest.raises(InstilError, match="looks like a header"):
+        read(tmp_path, "Source,Target,Weight\nann,bo,1\n")
 
 
 def test_rdf(tmp_path):

@@ -30,6 +30,11 @@ def test_the_family():
     assert FAMILY.query("parent(isaac, abraham)").empty
 
 
+def test_a_name_that_the_program_lacks_is_told():
+    with pytest.warns(InstilNotice, match=r"never names 'abrham'\. Is it 'abraham'"):
+        assert FAMILY.query("parent(abrham, X)").empty
+
+
 def test_a_chain_of_twelve_has_66_ancestor_pairs():
     chain = " ".join(f"parent({n}, {n + 1})." for n in range(11))
     pairs = [[a, b, 1] for a in range(12) for b in range(a + 1, 12)]
@@ -79,6 +84,7 @@ def test_outside_cycles_the_logic_is_the_users(logic, truth):
         ("n(1). n(2). n(3). p(X) :- n(X), \\+ between(2, 5, X).", [1]),
         ("n(a). n('b'). n(\"C d\"). p(X) :- n(X), X in ['a', \"C d\", z].", ["C d", "a"]),
         ("n('x). #include \"y\". %'). p(X) :- n(X).", ['x). #include "y". %']),
+        ("n(f(a)). n(g(b)). p(X) :- n(X), X \\= f(_).", ["g(b)"]),
         ("box(pair(a, b)). p(X) :- box(B), B = pair(_, X).", ["b"]),
     ],
 )
@@ -120,6 +126,8 @@ def test_alternatives_that_may_both_hold_do_not_add_up():
     chances = torch.full((20,), 0.1)
     module = digits("p :- d(a, 1) ; d(b, 1). q :- d(a, 1), d(a, 2).", "ab", outputs=["p", "q"])
     assert module(chances).tolist() == pytest.approx([0.19, 0])
+    with pytest.raises(InstilError, match="sum to more than 1"):
+        module(2 * chances)
 
 
 @pytest.mark.parametrize("logic", ["godel", "product"])
@@ -162,7 +170,13 @@ NUMBERS = "".join(f"n({n}). " for n in range(200))
         ("p(X) :- X > 3.", "p(4)", "unsafe: nothing gives X"),
         ("parent(a, b). p(X) :- parnet(X, _).", "p(X)", "1:23: No fact or rule defines 'parnet'"),
         ("parent(a, b).", "parent(X)", "takes 2 argument(s), not 1"),
-        ("parent(abraham, b).", "parent(abrham, X)", "Did you mean 'abraham'?"),
+        ("p(16). r(Y) :- p(X), Y is sqrt(X).", "r(Y)", "sqrt(X) is not a number"),
+        ("born(a, 1990-05-12).", "born(X, D)", "Quote this"),
+        ("0.5 :: a. evidence(a, true).", "a", "ProbLog's evidence"),
+        ("p(X) :- member(X, y).", "p(X)", "Write X in [a, b]"),
+        ("p(X) :- X is 7 mod 2.", "p(X)", "mod(A, B)"),
+        (":- dynamic p/1.", "p(X)", "Delete this directive"),
+        ("p(a)\np(b).", "p(X)", "full stop missing"),
         ("p. :- p.", "p", "no constraints"),
         ("p([a]).", "p(X)", "cannot be an argument"),
         ("1.5 :: p.", "p", "between 0 and 1"),

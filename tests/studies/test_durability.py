@@ -1,10 +1,12 @@
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
 import pytest
@@ -160,7 +162,8 @@ def test_asking_for_less_loses_nothing(tmp_path, done):
 
 def test_a_damaged_chunk_is_done_again(tmp_path):
     whole = study(out=tmp_path).runs
-    chunks_in(tmp_path)[0].write_text('{"method": "ki')
+    for file in chunks_in(tmp_path):
+        file.write_text(file.read_text().replace('"accuracy": 0.', '"accuracy": 7.'))
     with pytest.warns(InstilNotice, match="is damaged"):
         pd.testing.assert_frame_equal(study(out=tmp_path).runs, whole, check_exact=True)
 
@@ -235,8 +238,49 @@ def test_a_second_writer_is_refused(tmp_path):
 def test_saved_results_are_replaced_only_on_request(tmp_path):
     study().save(tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(InstilError, match="already holds"):
+    with pytest.raises(InstilError, match="no chunks to resume"):
         study(out=tmp_path, repeats=1)
     study(out=tmp_path, repeats=1, overwrite=True)
     assert len(pd.read_csv(tmp_path / "runs.csv")) == 6
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_overwrite_keeps_the_old_results_if_the_new_study_cannot_run(taken):
+    before = contents(taken)
+    with pytest.raises(ZeroDivisionError):
+        study(out=taken, overwrite=True, degrade={lambda *_: 1 / 0: [1]})
+    assert contents(taken) == before
+
+
+def test_chunks_and_runs_from_elsewhere_are_refused(tmp_path, taken):
+    runs = study(out=tmp_path, seed=1).runs
+    runs.replace({"method": {"kins": "theirs"}}).to_csv(tmp_path / "runs.csv", index=False)
+    with pytest.raises(InstilError, match="'theirs', made elsewhere"):
+        study(out=tmp_path, seed=1)
+    (tmp_path / "runs.csv").unlink()
+    shutil.copy(chunks_in(taken)[0], tmp_path / "chunks")
+    with pytest.raises(InstilError, match="from another study, which differs in: seed"):
+        study(out=tmp_path, seed=1)
+
+
+def test_chunks_outlast_lost_settings_and_saving_an_earlier_result(tmp_path, done):
+    earlier = study(out=tmp_path, methods=["rules"])
+    study(out=tmp_path)
+    earlier.save(tmp_path, overwrite=True)
+    (tmp_path / "study.json").unlink()
+    done.clear()
+    study(out=tmp_path)
+    assert not done
+
+
+@pytest.mark.parametrize("imports_inside", [False, True])
+def test_a_change_in_a_users_helper_module_is_noticed(tmp_path, monkeypatch, imports_inside):
+    monkeypatch.setitem(sys.modules, "own_helpers", helpers := ModuleType("own_helpers"))
+    names = {} if imports_inside else {"own_helpers": helpers}
+    first = "import own_helpers" if imports_inside else "pass"
+    exec(f"def scale(X, y, level, rng): {first}; return own_helpers.times(X), y", names)
+    exec("def times(X): return 2 * X", vars(helpers))
+    study(out=tmp_path, degrade={names["scale"]: [1]})
+    exec("def times(X): return 3 * X", vars(helpers))
+    with pytest.raises(InstilError, match="the degradation 'scale'"):
+        study(out=tmp_path, degrade={names["scale"]: [1]})

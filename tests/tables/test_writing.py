@@ -88,5 +88,5 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["", "absent/model"])
 def test_a_wrong_destination_is_explained(tmp_path, name):
-    with pytest.raises(InstilError, match="Name a file in a folder that exists"):
+    with pytest.raises(InstilError, match="Check that its folder exists"):
         write_atomically(tmp_path / name, b"new")

@@ -18,15 +18,15 @@ from instil.tables.cells import as_text
 class EntityFeatures(TransformerMixin, BaseEstimator):
     """Replaces columns of entity names by their vectors, and keeps the other columns.
 
-    `embedding` is what `instil.embed` gave, or its file. `entities` names the columns; by
-    default, all. An empty cell gets the mean of all vectors, and so, with a notice, does a name
+    `embedding` is what `instil.embed` gave, or its file. `entities` names or numbers the
+    columns; by default, all. An empty cell gets the mean vector, and so, with a notice, does a name
     that the graph lacks.
     """
 
     def __init__(
         self,
         embedding: GraphEmbedding | str | os.PathLike[str] | None = None,
-        entities: str | Sequence[str] | None = None,
+        entities: str | int | Sequence[str | int] | None = None,
     ) -> None:
         self.embedding = embedding
         self.entities = entities
@@ -38,8 +38,9 @@ class EntityFeatures(TransformerMixin, BaseEstimator):
             raise InstilError("EntityFeatures takes the result of instil.embed, or its file.")
         self.embedding_ = embedding
         table = learn_columns(self, _as_table(X))
-        chosen = [self.entities] if isinstance(self.entities, str) else self.entities
-        self.entities_ = list(table.columns if chosen is None else chosen)
+        chosen = table.columns if self.entities is None else self.entities
+        places = dict(enumerate(table.columns))
+        self.entities_ = [places.get(each, each) for each in np.ravel(np.array(chosen, object))]
         for column in self.entities_:
             names = as_text(look_up("column", column, dict(table.items()))).dropna().unique()
             if (embedding.entities.codes(names) < 0).all():

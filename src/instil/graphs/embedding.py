@@ -35,6 +35,8 @@ class GraphEmbedding:
     relation_vectors: np.ndarray
     """A row for each relation, and then one for each inverse."""
     rules: Program
+    validation: np.ndarray
+    """Triples that are true too, so that `evaluate` never counts them against an answer."""
 
     @property
     def entities(self) -> Names:
@@ -84,7 +86,8 @@ class GraphEmbedding:
             raise InstilError(f"Each triple has a name that the model never saw: {unseen}.")
         if skipped := int(np.count_nonzero(~is_seen)):
             notify(f"Skipped {skipped:,} triple(s) with a name that the model never saw: {unseen}.")
-        every = np.concatenate([index.triples, *(index.code(getattr(graph, s)) for s in SPLITS)])
+        splits = (index.code(getattr(graph, each)) for each in SPLITS)
+        every = np.concatenate([index.triples, self.validation, *splits])
         known = Links(index, every[(every >= 0).all(1)])
         found = ranks(self.tail_scores, index.both_ways(coded[is_seen]), known, len(self.entities))
         tail, head = map(summary, found.reshape(2, -1))
@@ -159,7 +162,8 @@ class GraphEmbedding:
             "rules": self.rules.source.text,
         }
         arrays = {"entities": self.entity_vectors, "relations": self.relation_vectors}
-        write_archive(path, json.dumps(description), arrays | {"triples": self.index.triples})
+        arrays |= {"triples": self.index.triples, "validation": self.validation}
+        write_archive(path, json.dumps(description), arrays)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "GraphEmbedding":
@@ -168,12 +172,15 @@ class GraphEmbedding:
             raise InstilError(f"{os.fspath(path)!r} is a model of a table. Use `instil predict`.")
         names = Names("entity", saved["entities"]), Names("relation", saved["relations"])
         index, rules = Index(*names, arrays["triples"]), Program.parse(saved["rules"])
-        return cls(saved["model"], index, arrays["entities"], arrays["relations"], rules)
+        vectors = arrays["entities"], arrays["relations"]
+        return cls(saved["model"], index, *vectors, rules, arrays["validation"])
 
     def __repr__(self) -> str:
-        index = self.index
-        return (
-            f"{type(GEOMETRIES[self.model]).__name__} on {len(index.triples):,} triples of "
-            f"{len(index.entities):,} entities and {len(index.relations):,} relations, with "
-            f"{len(self.rules.clauses):,} rules"
-        )
+        counts: dict[str, Any] = {
+            "triples": self.index.triples,
+            "entities": self.entities,
+            "relations": self.index.relations,
+            "rules": self.rules.clauses,
+        }
+        sizes = ", ".join(f"{name}: {len(each):,}" for name, each in counts.items())
+        return f"{type(GEOMETRIES[self.model]).__name__} ({sizes})"

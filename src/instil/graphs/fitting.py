@@ -54,17 +54,18 @@ def embed(
     queries = Queries(index, *_weighted_triples(index, program), settings.sampled // 2)
     trainer = Trainer(geometry, settings, index, random_state, device)
     count = epochs or max(_EPOCHS, -(-_LEAST_STEPS // queries.batches))
-    judges = None if epochs else _judges(graph, index)
+    validation = _validation(graph, index)
+    is_judged = not epochs and len(validation) >= _LEAST_JUDGES
 
     def checkpoints() -> Iterator[GraphEmbedding]:
         bar: Any = {"console": Console(stderr=True), "disable": not progress, "transient": True}
         for epoch in track(trainer.epochs(queries, count), "Training", count, **bar):
-            if epoch == count or (judges is not None and epoch % (count // _CHECKS) == 0):
+            if epoch == count or (is_judged and epoch % (count // _CHECKS) == 0):
                 tables = geometry.vectors(trainer.entities.rows), trainer.relations.rows
                 entities, relations = (each.cpu().numpy().copy() for each in tables)
-                yield GraphEmbedding(model, index, entities, relations, program)
+                yield GraphEmbedding(model, index, entities, relations, program, validation)
 
-    return next(checkpoints()) if judges is None else _best(checkpoints(), index, judges)
+    return _best(checkpoints(), index, validation) if is_judged else next(checkpoints())
 
 
 def _suited(settings: Settings, index: Index, dimensions: int | None) -> Settings:
@@ -82,12 +83,12 @@ def _weighted_triples(index: Index, program: Program) -> tuple[np.ndarray, np.nd
     return np.concatenate([triples, concluded]), np.concatenate([np.ones(len(triples)), weights])
 
 
-def _judges(graph: Graph, index: Index) -> np.ndarray | None:
-    """The validation triples that are new, if they are enough to tell two models apart."""
+def _validation(graph: Graph, index: Index) -> np.ndarray:
+    """The validation triples that are new, and whose names are not."""
     coded = index.code(graph.valid)
     seen = np.unique(coded[(coded >= 0).all(1)], axis=0)
     new = seen[~index.links.has(*seen.T)]
-    return np.random.default_rng(0).permutation(new) if len(new) >= _LEAST_JUDGES else None
+    return np.random.default_rng(0).permutation(new)
 
 
 def _best(models: Iterator[GraphEmbedding], index: Index, judges: np.ndarray) -> GraphEmbedding:

@@ -56,7 +56,7 @@ def as_graph(given: Any) -> Graph:
         given = Graph.read(given)
     graph = given if isinstance(given, Graph) else Graph(given)
     if graph.train.empty:
-        raise InstilError("The graph has no training triples. Put some in train.txt.")
+        raise InstilError("The graph has no training triples. Add some; in a folder, to train.txt.")
     return graph
 
 
@@ -70,7 +70,7 @@ def as_triples(given: Any) -> pd.DataFrame:
     if not (order := column_order(table.columns)) and table.shape[1] != 3:
         raise InstilError(
             f"Triples have a head, a relation and a tail, and these have {table.shape[1]} columns. "
-            "Pass three, or give them those names."
+            "Pass a list of triples, or give three columns those names."
         )
     columns = (table.iloc[:, place] for place in order or range(3))
     triples = pd.DataFrame(dict(zip(COLUMNS, map(as_text, columns), strict=True)))

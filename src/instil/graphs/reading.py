@@ -1,7 +1,7 @@
 """A file of triples, whose names always stay text."""
 
 import os
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -18,9 +18,9 @@ RDF_FORMATS = {".ttl": "turtle", ".nt": "nt", ".rdf": "xml", ".owl": "xml"}
 
 _WHAT = "file of triples"
 _HEADINGS = [
-    {"head", "subject", "source", "from", "h", "s"},
-    {"relation", "predicate", "relationship", "rel", "edge", "type", "label", "r", "p"},
-    {"tail", "object", "target", "to", "t", "o"},
+    r"head|subj(ect)?|sub|source|src|from|start|(entity|node|e) ?1|h|s",
+    r"rel(ation(ship)?)?|pred(icate)?|edge|type|label|property|r|p",
+    r"tail|obj(ect)?|target|dst|dest(ination)?|to|end|(entity|node|e) ?2|t|o",
 ]
 _LINES_SNIFFED = 50
 
@@ -33,16 +33,21 @@ def read_triples(path: str | os.PathLike[str]) -> pd.DataFrame:
         if suffix in RDF_FORMATS:
             return pd.DataFrame(_rdf_triples(data, RDF_FORMATS[suffix]), columns=COLUMNS)
         rows = sheet_rows(data) if is_binary else text_rows(text, _separator(text))
-        return _without_header(list(_triples(rows)))
+        return _table(list(_filled(rows)))
     except InstilError as error:
         raise InstilError(f"Cannot read {os.fspath(path)!r}. {error}") from None
 
 
 def column_order(names: Iterable[object]) -> list[int] | None:
     """Where the head, the relation and the tail are, if these names say so."""
-    folded = [str(name).strip().lower() for name in names]
-    places = [[n for n, name in enumerate(folded) if name in each] for each in _HEADINGS]
+    places = _places(names)
     return [each[0] for each in places] if all(len(each) == 1 for each in places) else None
+
+
+def _places(names: Iterable[object]) -> list[list[int]]:
+    words = [re.sub(r"[\W_]+", " ", str(name)).strip().lower() for name in names]
+    patterns = (f"({heading})( (id|name|entity|node|type))?" for heading in _HEADINGS)
+    return [[n for n, word in enumerate(words) if re.fullmatch(p, word)] for p in patterns]
 
 
 def _separator(text: str) -> str:
@@ -51,34 +56,44 @@ def _separator(text: str) -> str:
     return next(chain(most, (mark for mark in "\t;|," if all(mark in n for n in lines))), " ")
 
 
-def _triples(rows: Iterable[Row]) -> Iterator[list[str]]:
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     for line, cells in rows:
-        names = [cell.strip() for cell in cells]
+        names = [cell.replace("\xa0", " ").strip() for cell in cells]
         while names and not names[-1]:
             names.pop()
-        if not names or names[0] == "#" or names[0].startswith("# "):
-            continue
-        if len(names) != 3 or not all(names):
+        if names and names[0] != "#" and not names[0].startswith("# "):
+            yield line, names
+
+
+def _table(rows: list[Row]) -> pd.DataFrame:
+    header = _header(rows) if rows else None
+    order, width = (column_order(header), len(header)) if header else (None, 3)
+    order, triples = order or [0, 1, 2], []
+    for line, names in rows[bool(header) :]:
+        if not (max(order) < len(names) <= width and all(triple := [names[n] for n in order])):
             raise InstilError(
                 f"Line {line} is not a triple: it has {listed(names)}. Give each line a head, a "
-                "relation and a tail, with tabs or commas between, and nothing else."
+                "relation and a tail, with tabs or commas between. More columns need a header."
             )
-        yield names
-
-
-def _without_header(triples: list[list[str]]) -> pd.DataFrame:
-    if not triples:
-        return pd.DataFrame(triples, columns=COLUMNS)
-    uses = Counter(chain.from_iterable(triples))
-    is_alone = all(uses[name] == 1 for name in triples[0])
-    if is_alone and (order := column_order(triples[0])):
-        return pd.DataFrame(triples[1:], columns=range(3))[order].set_axis(COLUMNS, axis=1)
-    if is_alone and len(triples) > _LINES_SNIFFED:
-        notify(
-            f"Took {listed(triples[0])} for a triple. If it is a header, delete it, or call the "
-            "columns head, relation and tail."
-        )
+        triples.append(triple)
+    if unread := [name for n, name in enumerate(header or ()) if name and n not in order]:
+        notify(f"Read only the head, relation and tail, and not {listed(unread)}.")
     return pd.DataFrame(triples, columns=COLUMNS)
+
+
+def _header(rows: list[Row]) -> list[str] | None:
+    """The first row, if it names the columns. One whose names come again is a triple."""
+    (line, first), *rest = rows
+    if not set(first).isdisjoint(name for _, names in rest for name in names if name):
+        return None
+    if column_order(first) or first == ["0", "1", "2"]:
+        return first
+    mend = "name the columns head, relation and tail."
+    if sum(map(bool, _places(first))) == 2 and min(map(len, first)) > 1:
+        raise InstilError(f"Line {line}, {listed(first)}, looks like a header. If so, {mend}")
+    if len(first) == 3 and len({tuple(names[1:2]) for _, names in rest}) < len(rest):
+        notify(f"Took {listed(first)} for a triple. If it is a header, {mend}")
+    return None
 
 
 def _rdf_triples(data: bytes, syntax: str) -> list[tuple[str, ...]]:

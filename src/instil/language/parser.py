@@ -33,13 +33,20 @@ _HINTS = (
     (r"(?i:and\b)|&", "Write ',' for and."),
     (r"(?i:or\b)|\|", "Write ';' for or."),
     (r"not\s+in\b", "Write '\\+ x in [...]'."),
-    (r"(?<=-)>", "Write '=>' for implies."),
+    (r"(?<=-)>", "Write '=>' for implies. For if-then-else, write two rules."),
+    (r"mod\b|(?<=/)/\s*\w+\s*[,.)]", "In a program, write mod(A, B) or div(A, B)."),
+    (r"!\s*[,.]", "There are no cuts: the order of rules does not matter."),
+    (r"\w+/\d+\s*[,.]", "Predicates need no declaration. Delete this directive."),
+    (r"::(?!-)", "A truth is a decimal number at the start of a clause: '0.5 :: a.'"),
     (r"(?<=\d)_\d", "Write numbers like 50000."),
     (r"(?i:then\b|if\b)", "Write 'conclusion :- condition.'"),
     (r"[!~](?!=)", "Write '\\+' for not."),
     (r"#|//?(?!\*)", "Start a comment with '%'."),
     (r"/\*", "Close the comment with '*/'."),
-    (r"\w+\s*(\([^)\n]*\))?\s*::?-|::?-", "Is the full stop missing after the clause before?"),
+    (
+        r"\w+\s*(\([^)\n]*\))?\s*::?-|::?-|(?<=\n)\w+\(",
+        "Is the full stop missing after the clause before?",
+    ),
     (r"\w", "Put a name that has spaces or signs in single quotes."),
 )
 

@@ -65,7 +65,8 @@ class TermBuilder(Transformer):
     def call(self, name: Name, *pieces: Term | Token) -> Term:
         arguments, span = _terms(pieces), span_of(name, *pieces)
         operator = _SPELLINGS.get(name.text, name.text)
-        if len(arguments) == 2 and operator in (*COMPARISONS, "is", "+", "*", "/"):
+        is_assignment = name == Name("is")
+        if len(arguments) == 2 and (is_assignment or operator in (*COMPARISONS, "+", "*", "/")):
             return Operation(operator, arguments, span=span)
         if len(arguments) == 2 and operator == "-":
             return Operation("+", (arguments[0], _operation("-", arguments[1])), span=span)

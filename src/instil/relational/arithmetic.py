@@ -5,7 +5,8 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from instil.language.syntax import Call, Name, Operation, Term, is_operation
+from instil.language.source import Mistake
+from instil.language.syntax import Call, Name, Number, Operation, Term, is_operation
 from instil.relational.terms import Ground, constant
 
 ORDERS: dict[str, Callable[[Any, Any], bool]] = {
@@ -31,6 +32,14 @@ def is_arithmetic(term: Term) -> bool:
     if isinstance(term, Call):
         return term.name.text in _FUNCTIONS
     return is_operation(term, *_FUNCTIONS)
+
+
+def check_formula(formula: Term) -> None:
+    for term in formula.walk():
+        is_number = isinstance(term, Number) or (isinstance(term, Name) and term.is_variable)
+        if not (is_number or is_arithmetic(term)):
+            known = ", ".join(_FUNCTIONS)
+            raise Mistake(f"{term} is not a number. Arithmetic has {known}.", term.span)
 
 
 def evaluate(term: Term, values: Mapping[str, Ground]) -> Any:

@@ -16,7 +16,7 @@ from instil.language.syntax import (
     is_operation,
     variables,
 )
-from instil.relational.arithmetic import is_arithmetic
+from instil.relational.arithmetic import check_formula, is_arithmetic
 
 Goals = tuple[Term, ...]
 """Atoms, comparisons, `between` and negations, all of which must hold."""
@@ -44,7 +44,10 @@ def conjunctions(body: Term | None) -> list[Goals]:
             return [(replace(body, operator="=", operands=(member, each)),) for each in members]
         case Operation("not_in"):
             return [(_not(replace(body, operator="in")),)]
-        case Operation("is"):
+        case Operation("\\=") if any(name.startswith("_ ") for name in names([body])):
+            return [(_not(replace(body, operator="=")),)]
+        case Operation("is", (_, formula)):
+            check_formula(formula)
             return [(replace(body, operator="="),)]
         case Operation(operator) if operator not in ("not", *COMPARISONS):
             raise Mistake(

@@ -46,7 +46,7 @@ class Fibred(nn.Module):
         if potentials.shape not in ((len(x),), (len(x), 1)):
             raise InstilError(
                 f"A neuron has one potential for each of the {len(x)} rows, and this network gives "
-                f"the shape {tuple(potentials.shape)}. End it in one output."
+                f"the shape {tuple(potentials.shape)}. End it in one output, and pass rows first."
             )
         return vmap(self._row, randomness="different")(potentials.flatten(), x)
 

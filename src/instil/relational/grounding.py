@@ -15,6 +15,7 @@ from instil.relational.terms import Atom, as_atom, depth_of, ground, signature, 
 from instil.relational.translation import Negated, Translation
 
 DEPTH = 10
+_FROM_PROLOG = {"forall": "(a => b)", "dif": "X \\= Y", "member": "X in [a, b]", "fail": "false"}
 
 
 class Stated(NamedTuple):
@@ -116,6 +117,12 @@ def _head(clause: Clause) -> Term:
     if clause.head is None:
         message = "A relational program has no constraints. Give this a head, and query that."
         raise Mistake(message, clause.span)
+    match clause.head, clause.body:
+        case Call(Name("evidence" | "query" as name, False), (first, *rest)), None if isinstance(
+            first, Call
+        ) or rest in ([Name("true")], [Name("false")]):
+            message = f"Instil does not read ProbLog's {name}. Delete it, or rename the predicate."
+            raise Mistake(message, clause.span)
     return clause.head
 
 
@@ -131,6 +138,8 @@ def unknown_predicate(goal: Term, defined: Iterable[tuple[str, int]]) -> Mistake
     name, arity = signature(goal)
     if arities := sorted(count for other, count in defined if other == name):
         return Mistake(f"{name!r} takes {arities[0]} argument(s), not {arity}.", goal.span)
+    if name in _FROM_PROLOG:
+        return Mistake(f"There is no built-in {name!r}. Write {_FROM_PROLOG[name]}.", goal.span)
     known = sorted({other for other, _ in defined if other})
     return Mistake(f"No fact or rule defines {name!r}. {suggest(name, known)}", goal.span)
 

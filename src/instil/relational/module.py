@@ -21,6 +21,7 @@ class CompiledProgram(nn.Module):
 
     given: Tensor
     open_rows: Tensor
+    families: Tensor
 
     def __init__(
         self,
@@ -47,6 +48,10 @@ class CompiledProgram(nn.Module):
         open_rows = [rows[place] for place in range(len(inputs) + len(learnable))]
         self.register_buffer("given", torch.tensor(given, dtype=torch.float64), persistent=False)
         self.register_buffer("open_rows", torch.tensor(open_rows).long(), persistent=False)
+        own = [families.get(numbers[atom]) for atom in inputs]
+        members = [[each == family for each in own] for family in set(own) - {None}]
+        membership = torch.tensor(members).float().view(len(members), len(inputs))
+        self.register_buffer("families", membership, persistent=False)
         self.logits = nn.Parameter(torch.tensor(list(learnable.values())).logit(eps=0.02))
         self.logits.requires_grad_(bool(learnable))
 
@@ -78,5 +83,10 @@ class CompiledProgram(nn.Module):
             raise InstilError(
                 "Truths lie between 0 and 1, and some inputs do not. Pass a network's outputs "
                 "through a sigmoid or a softmax."
+            )
+        if (truths.detach().to(self.families) @ self.families.T > 1 + 100 * _SLACK).any():
+            raise InstilError(
+                "The truths of exclusive inputs sum to more than 1. Give each softmax a pattern of "
+                "its own, such as 'digit(first, _)'."
             )
         return truths if truths.is_floating_point() else truths.to(self.logits.dtype)

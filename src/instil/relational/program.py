@@ -2,11 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING
 
-from instil.errors import InstilError, listed, suggest
+from instil.errors import InstilError, listed, nearest, notify
 from instil.language.parser import parse
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Call, Clause, Name, Term
@@ -70,7 +71,7 @@ class Program:
         from instil.relational.proofs import Proofs
 
         body, source = _parse_goal(goal)
-        self._check_entities(body, source)
+        self._tell_of_unknown_entities(body)
         found = (name for goals in conjunctions(body) for name in outside_negation(goals).items())
         asked = {text: name for text, name in found if not text.startswith("_")}
         head = Call(Name(_GOAL, quoted=True), tuple(asked.values()))
@@ -114,6 +115,9 @@ class Program:
         opened = [_fact(*each) for each in fed + learned]
         if twice := [written(atom) for atom, times in Counter(opened).items() if times > 1]:
             raise InstilError(f"{listed(twice)} is given twice. List each input or learnable once.")
+        read = {t.name.text if isinstance(t, Call) else constant(t) for t in self._body_terms()}
+        if unread := dict.fromkeys(atom[0] for atom in opened if atom[0] not in read):
+            notify(f"No rule uses {listed(unread)}, so those facts have no effect on the others.")
         starts = dict.fromkeys(opened, _UNTRAINED_TRUTH)
         stated = [Stated(Clause(term, None), source, True) for term, source in fed + learned]
         for clause in self.clauses:
@@ -137,21 +141,19 @@ class Program:
         trained = {atom: starts[atom] for atom in opened[len(fed) :]}
         return CompiledProgram(grounding, wanted, chosen, families, opened[: len(fed)], trained)
 
-    def _check_entities(self, goal: Term, source: Source) -> None:
-        def entities(*formulas: Term | None) -> dict[str, Term]:
-            calls = (t for each in formulas if each for t in each.walk() if t.parts)
-            parts = (part for call in calls if isinstance(call, Call) for part in call.parts)
-            return {name: part for part in parts if isinstance(name := constant(part), str)}
+    def _body_terms(self) -> Iterator[Term]:
+        return (term for clause in self.clauses if clause.body for term in clause.body.walk())
 
-        terms = (t for c in self.clauses for part in (c.head, c.body) if part for t in part.walk())
-        known = {t.text for t in terms if hasattr(t, "text") and constant(t) is not None}
-        mistakes = [
-            Mistake(f"The program never names {name!r}. {suggest(name, sorted(known))}", term.span)
-            for name, term in entities(goal).items()
-            if name not in known
-        ]
-        if mistakes:
-            raise source.error(mistakes)
+    def _tell_of_unknown_entities(self, goal: Term) -> None:
+        heads = (term for clause in self.clauses if clause.head for term in clause.head.walk())
+        known = {name for name in map(constant, chain(heads, self._body_terms())) if name}
+        calls = (term for term in goal.walk() if isinstance(term, Call))
+        for name in dict.fromkeys(constant(part) for call in calls for part in call.parts):
+            if isinstance(name, str) and name not in known:
+                near = nearest(name, (each for each in known if isinstance(each, str)))
+                notify(
+                    f"The program never names {name!r}." + f" Is it {listed(near)}?" * bool(near)
+                )
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.clauses))

@@ -56,7 +56,7 @@ def written(value: Ground) -> str:
     "born('Ada Lovelace', year(1815))"
     """
     if isinstance(value, str):
-        return str(Name(value, quoted=not value or Name(value).is_variable))
+        return str(Name(value, quoted=value in ("", "is") or Name(value).is_variable))
     if not isinstance(value, tuple):
         return str(Number(value))
     name, *arguments = map(written, value)

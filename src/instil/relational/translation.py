@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from instil.language.source import Mistake
 from instil.language.syntax import Call, Name, Operation, Term, is_operation, variables
-from instil.relational.arithmetic import ORDERS, is_arithmetic
+from instil.relational.arithmetic import ORDERS, check_formula, is_arithmetic
 from instil.relational.bodies import (
     Goals,
     bound_by,
@@ -126,6 +126,9 @@ class Translation:
         return f"not {head}"
 
     def _atom(self, atom: Term) -> str:
+        for part in atom.parts:
+            if isinstance(part, Operation) and is_arithmetic(part) and not variables(part):
+                raise Mistake("Quote this if it is a name or a date, or work it out.", part.span)
         predicate = self.predicates[signature(atom)[0]]
         return f"p{predicate}({','.join([str(predicate), *map(self._term, atom.parts)])})"
 
@@ -135,6 +138,7 @@ class Translation:
         if isinstance(term, Name):
             return f"V{self._variables[term.text]}"
         if is_arithmetic(term):
+            check_formula(term)
             return self._computed("value", term)
         if not isinstance(term, Call):
             raise Mistake(

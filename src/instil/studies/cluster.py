@@ -1,5 +1,6 @@
 """Chunks on a Dask cluster."""
 
+import logging
 import pickle
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,7 @@ import cloudpickle
 
 from instil.errors import InstilError, notify
 from instil.studies.chunks import run_chunk
-from instil.studies.executors import Results, one_thread
+from instil.studies.executors import RESUME, Results, one_thread
 from instil.studies.plan import Chunk, Measurements, Plan
 
 try:
@@ -34,6 +35,8 @@ class Cluster:
         with ExitStack() as stack:
             client = self.scheduler
             if not isinstance(client, distributed.Client):
+                # It would log a lost scheduler as a traceback, ahead of the message below.
+                stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
                 client = stack.enter_context(self._connect())
             _advise(list(client.nthreads().values()))
             # A task, since scattered data is lost with its workers. Each worker fetches it once.
@@ -80,10 +83,10 @@ def _result(future: Any) -> Measurements:
         raise InstilError(
             "One chunk killed every Dask worker that tried it. Give each worker 2 GB of memory."
         ) from None
+    except ModuleNotFoundError as error:
+        raise InstilError(f"A Dask worker lacks {error.name!r}. Install it there.") from None
     except distributed.CancelledError:
-        raise InstilError(
-            "The Dask scheduler stopped, or cancelled the work. Run the study again."
-        ) from None
+        raise InstilError(f"The Dask scheduler stopped, or cancelled the work. {RESUME}") from None
 
 
 def _run(expected: str, packed: bytes, chunk: Chunk) -> Measurements:

@@ -21,6 +21,8 @@ from instil.studies.plan import Chunk, Measurements, Plan
 
 Results = Iterator[tuple[Chunk, Measurements]]
 
+RESUME = "To go on from its folder, run the study again, without --overwrite."
+
 _PROCESS = threading.RLock()
 
 
@@ -43,8 +45,8 @@ class LocalPool:
             yield results
         except BrokenExecutor as error:
             raise InstilError(
-                "A worker process died, perhaps for want of memory. Run the study again, with "
-                "fewer --jobs if it recurs."
+                "A worker process died, perhaps for want of memory; if it recurs, use fewer "
+                f"--jobs. {RESUME}"
             ) from error
         finally:
             # joblib would advise that tasks were cancelled, which is the point.

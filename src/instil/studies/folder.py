@@ -19,6 +19,22 @@ FIGURE_FILES = ("figures/*-metric.svg", "figures/*-magnitude.svg")
 _TABLES_AND_REPORT = ("runs.csv", "scores.csv", "report.html")
 MEND = "Choose another folder, or replace its results with --overwrite (in Python, overwrite=True)."
 
+Identity = dict[str, dict[str, str]]
+"""A fingerprint for each name, in each group. Groups may gain names, but a name keeps its own."""
+
+
+def differences(saved: Identity, wanted: Identity) -> list[str]:
+    return [
+        name if group == "setting" else f"the {group} {name!r}"
+        for group, named in wanted.items()
+        for name, fingerprint in named.items()
+        if saved.get(group, {}).get(name, fingerprint) != fingerprint
+    ]
+
+
+def merged(saved: Identity, wanted: Identity) -> Identity:
+    return {group: saved.get(group, {}) | named for group, named in wanted.items()}
+
 
 @contextmanager
 def writing_to(folder: str | os.PathLike[str]) -> Iterator[Path]:

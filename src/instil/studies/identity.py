@@ -1,8 +1,12 @@
 """What makes two studies the same, so that the runs of one may count in the other."""
 
 import dataclasses
+import dis
 import sys
 import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -10,10 +14,8 @@ import cloudpickle
 import torch
 from joblib.hashing import NumpyHasher
 
+from instil.studies.folder import Identity
 from instil.studies.plan import Plan
-
-Identity = dict[str, dict[str, str]]
-"""A fingerprint for each name, in each group. Groups may gain names, but a name keeps its own."""
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _TRAINING = ("hidden", "learning_rate", "batch_size", "epochs", "network")
@@ -43,19 +45,6 @@ def identify(plan: Plan) -> Identity:
     }
 
 
-def differences(saved: Identity, wanted: Identity) -> list[str]:
-    return [
-        name if group == "setting" else f"the {group} {name!r}"
-        for group, named in wanted.items()
-        for name, fingerprint in named.items()
-        if saved.get(group, {}).get(name, fingerprint) != fingerprint
-    ]
-
-
-def merged(saved: Identity, wanted: Identity) -> Identity:
-    return {group: saved.get(group, {}) | named for group, named in wanted.items()}
-
-
 class _Fingerprinter(NumpyHasher):
     """Knows a user's functions and classes by their code, where pickle knows only their names."""
 
@@ -76,6 +65,7 @@ def _parts(thing: Any) -> list[Any] | None:
     if isinstance(thing, FunctionType) and _is_known_by_code(thing):
         used = [thing.__globals__.get(name) for name in _names(thing.__code__)]
         used += [cell.cell_contents for cell in thing.__closure__ or ()]
+        used += _from_own_modules([*used, *_imported(thing.__code__)], _names(thing.__code__))
         return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, *filter(_pickles, used)]
     if isinstance(thing, type):
         if not _is_known_by_code(thing):
@@ -94,10 +84,32 @@ def _parts(thing: Any) -> list[Any] | None:
 
 
 def _is_known_by_code(thing: Any) -> bool:
-    module = thing.__module__ or ""
+    return "<" in thing.__qualname__ or _is_own(thing.__module__ or "")
+
+
+def _is_own(module: str) -> bool:
     file = getattr(sys.modules.get(module), "__file__", None) or ""
     is_installed = module.partition(".")[0] in {"instil", *sys.stdlib_module_names}
-    return "<" in thing.__qualname__ or not (is_installed or file.startswith(_LIBRARIES))
+    return not (is_installed or file.startswith(_LIBRARIES))
+
+
+def _from_own_modules(things: list[Any], names: list[str]) -> list[Any]:
+    """What code with these names may take from the user's modules, as in `helpers.scale(X)`."""
+    modules = [each for each in things if isinstance(each, ModuleType)]
+    taken = []
+    for module in (each for each in modules if _is_own(each.__name__)):
+        taken += (found := [vars(module)[name] for name in names if name in vars(module)])
+        modules += [each for each in found if isinstance(each, ModuleType) and each not in modules]
+    return taken
+
+
+def _imported(code: CodeType) -> Iterator[ModuleType]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "IMPORT_NAME":
+            with suppress(ImportError, ValueError):
+                yield import_module(instruction.argval)
+        elif isinstance(instruction.argval, CodeType):
+            yield from _imported(instruction.argval)
 
 
 def _names(code: CodeType) -> list[str]:

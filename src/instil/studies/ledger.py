@@ -14,14 +14,19 @@ from instil.studies.folder import (
     CHUNK_FILES,
     CHUNKS,
     MEND,
+    Identity,
     check_unused,
     clear,
+    differences,
+    merged,
     save_settings,
     saved_settings,
 )
-from instil.studies.identity import differences, identify, merged
+from instil.studies.identity import identify
 from instil.studies.plan import Cell, Chunk, Measurements, Plan
+from instil.tables.reading import read_table
 from instil.tables.writing import write_atomically
+from instil.text import read_bytes
 
 
 class Ledger:
@@ -29,37 +34,36 @@ class Ledger:
         self._plan = plan
         self._measured: dict[str | None, Measurements] = defaultdict(dict)
         self._folder: Path | None = None
+        self._identity: Identity = {}
+        self._replacement: dict[str, Any] | None = None
 
     def keep_in(self, folder: Path, settings: dict[str, Any], *, overwrite: bool) -> dict[str, Any]:
         """Take up the work that is there. Returns the settings, with the folder's identity."""
-        identity = identify(self._plan)
-        saved = {} if overwrite else saved_settings(folder)
+        self._folder, self._identity = folder, identify(self._plan)
         if overwrite:
-            clear(folder)
-        elif "identity" not in saved or _lost_its_chunks(folder):
-            check_unused(folder)
-        elif changed := differences(saved["identity"], identity):
-            if any(folder.glob(CHUNK_FILES)):
-                raise InstilError(
-                    f"The folder {str(folder)!r} holds another study, which differs in: "
-                    f"{', '.join(changed)}. {MEND}"
-                )
-            saved = {}
-        known = {"identity": merged(saved.get("identity", {}), identity)}
+            # Not before this study has shown that it can run.
+            self._replacement = settings | {"identity": self._identity}
+            return dict(self._replacement)
+        saved = _resumable(folder, self._identity)
+        known = {"identity": merged(saved.get("identity", {}), self._identity)}
+        for file in sorted(folder.glob(CHUNK_FILES)):
+            self._load(file, known["identity"])
         # Until this study ends, the rest of the settings describe the report that is there.
         save_settings(folder, (saved or settings) | known)
-        self._folder = folder
-        for file in sorted(folder.glob(CHUNK_FILES)):
-            self._load(file)
         self._tell_of_reuse(saved.get("versions", settings["versions"]), settings["versions"])
         return settings | known
 
-    def _load(self, file: Path) -> None:
-        try:
-            chunk = json.loads(file.read_bytes())
-            self._take(chunk["method"], {Cell(*cell): dict(each) for cell, each in chunk["runs"]})
-        except (ValueError, KeyError, TypeError):
-            notify(f"{str(file)!r} is damaged, so its runs are done again.")
+    def _load(self, file: Path, identity: Identity) -> None:
+        if file.name != _name_of(data := read_bytes(file, "chunk")):
+            notify(f"{str(file)!r} is damaged, so its runs are done again. Delete it.")
+            return
+        chunk = json.loads(data)
+        if changed := differences(chunk["identity"], identity):
+            raise InstilError(
+                f"{str(file)!r} is from another study, which differs in: {', '.join(changed)}. "
+                "Move that study's chunks out of the folder."
+            )
+        self._take(chunk["method"], {Cell(*cell): dict(each) for cell, each in chunk["runs"]})
 
     def _take(self, method: str | None, measurements: Measurements) -> None:
         known = self._measured[method]
@@ -101,10 +105,15 @@ class Ledger:
     def add(self, chunk: Chunk, measurements: Measurements) -> None:
         numbers = {c: {k: float(v) for k, v in each.items()} for c, each in measurements.items()}
         self._take(chunk.method, numbers)
-        if self._folder:
-            data = json.dumps({"method": chunk.method, "runs": list(numbers.items())}).encode()
-            name = f"chunk-{hashlib.sha256(data).hexdigest()[:16]}.json"
-            write_atomically(self._folder / CHUNKS / name, data, make_folder=True)
+        if not self._folder:
+            return
+        if self._replacement:
+            clear(self._folder)
+            save_settings(self._folder, self._replacement)
+            self._replacement = None
+        record = {"method": chunk.method, "runs": list(numbers.items()), "identity": self._identity}
+        data = json.dumps(record).encode()
+        write_atomically(self._folder / CHUNKS / _name_of(data), data, make_folder=True)
 
     def runs(self, name: str) -> pd.DataFrame:
         plan, cells = self._plan, self._plan.cells
@@ -118,6 +127,24 @@ class Ledger:
         return pd.DataFrame(rows, columns=[*RUN_KEY, "magnitude", *plan.metrics])
 
 
-def _lost_its_chunks(folder: Path) -> bool:
-    """As a copy from `StudyResult.save` has. Its runs must not be replaced unasked."""
-    return (folder / "runs.csv").exists() and not any(folder.glob(CHUNK_FILES))
+def _name_of(chunk: bytes) -> str:
+    return f"chunk-{hashlib.sha256(chunk).hexdigest()[:16]}.json"
+
+
+def _resumable(folder: Path, identity: Identity) -> dict[str, Any]:
+    """The settings of the study that is there, if this one may go on from it; else an error."""
+    saved, runs = saved_settings(folder), folder / "runs.csv"
+    holds = f"The folder {str(folder)!r} holds"
+    if not any(folder.glob(CHUNK_FILES)):
+        if runs.exists():
+            raise InstilError(f"{holds} results, but no chunks to resume from. {MEND}")
+        if "identity" not in saved:
+            check_unused(folder)
+        return {}
+    if changed := differences(saved.get("identity", {}), identity):
+        raise InstilError(f"{holds} another study, which differs in: {', '.join(changed)}. {MEND}")
+    if runs.exists() and saved:
+        methods = read_table(runs, text_columns=["method"]).get("method", ())
+        if added := set(methods) - set(saved.get("identity", {}).get("method", ())):
+            raise InstilError(f"{holds} runs of {listed(sorted(added))}, made elsewhere. {MEND}")
+    return saved

@@ -1,7 +1,7 @@
 """What a study found."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ from instil.studies.folder import (
     CHUNK_FILES,
     FIGURE_FILES,
     check_unused,
-    clear,
+    differences,
+    merged,
     remove,
     save_settings,
     saved_settings,
@@ -64,12 +65,12 @@ class StudyResult:
         with writing_to(folder) as path:
             if not overwrite:
                 check_unused(path)
-            elif any(path.glob(CHUNK_FILES)) and not self._belongs_in(path):
-                clear(path)
+            theirs = saved_settings(path).get("identity") if any(path.glob(CHUNK_FILES)) else None
+            if theirs and (own := self.settings.get("identity")) and not differences(theirs, own):
+                settings = self.settings | {"identity": merged(theirs, own)}
+                return replace(self, settings=settings).write(path)
+            remove(path, CHUNK_FILES)
             return self.write(path)
-
-    def _belongs_in(self, folder: Path) -> bool:
-        return saved_settings(folder).get("identity") == self.settings.get("identity")
 
     def write(self, folder: Path) -> Path:
         """`save`, for a caller that holds the folder."""

@@ -61,7 +61,7 @@ def write_atomically(
         draft.replace(target)
     except OSError as error:
         raise InstilError(
-            f"Cannot write {os.fspath(path)!r}: {error.strerror}. Name a file in a folder that "
+            f"Cannot write {os.fspath(path)!r}: {error.strerror}. Check that its folder "
             "exists, has room and may be written to."
         ) from None
     finally:
