@@ -45,7 +45,7 @@ class Engine(clingo.Observer):
         control.register_observer(self, replace=True)
         control.add(text)
         control.ground(context=self)
-        named = {atom.literal: str(atom.symbol) for atom in control.symbolic_atoms if atom.literal}
+        named = {n: str(atom.symbol) for atom in control.symbolic_atoms if (n := atom.literal)}
         listed = re.sub(r"[a-z]\d*", "", ",".join(named.values())).translate(_AS_JSON)
         predicates = self._translation.predicates.listed
         for number, (kind, *arguments) in zip(named, json.loads(f"[{listed}]"), strict=True):

@@ -1,18 +1,21 @@
 """Facts and rules about entities, which may be recursive and uncertain."""
 
+import gc
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from instil.errors import InstilError, listed, nearest, notify
 from instil.language.parser import parse
-from instil.language.source import Mistake, Source
+from instil.language.source import Source
 from instil.language.syntax import Call, Clause, Name, Term
 from instil.relational.bodies import conjunctions, outside_negation
-from instil.relational.terms import Atom, as_atom, constant, matches, signature, sort_key, written
+from instil.relational.goals import as_fact, parse_goal, parse_goals, select
+from instil.relational.terms import as_atom, constant, sort_key, written
 from instil.text import read_text
 
 if TYPE_CHECKING:
@@ -26,6 +29,18 @@ LIMIT = 1_000_000
 _UNTRAINED_TRUTH = 0.1
 _GOAL = ""
 """The name of the predicate that collects a query's answers."""
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A grounding makes millions of tuples and no cycles. Searching them would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,6 +70,7 @@ class Program:
     def read(cls, path: str | os.PathLike[str]) -> "Program":
         return cls.parse(read_text(path, "program"), name=os.fspath(path))
 
+    @_without_collecting()
     def query(
         self,
         goal: str,
@@ -70,7 +86,7 @@ class Program:
         from instil.relational.grounding import Stated, ground_clauses
         from instil.relational.proofs import Proofs
 
-        body, source = _parse_goal(goal)
+        body, source = parse_goal(goal)
         self._tell_of_unknown_entities(body)
         found = (name for goals in conjunctions(body) for name in outside_negation(goals).items())
         asked = {text: name for text, name in found if not text.startswith("_")}
@@ -89,6 +105,7 @@ class Program:
         table = pd.DataFrame(rows, columns=[*asked, "truth"])
         return table.assign(proof=[*map(Proofs(grounding, truths).of, answers)]) if proof else table
 
+    @_without_collecting()
     def compile(
         self,
         *,
@@ -110,9 +127,9 @@ class Program:
         from instil.relational.grounding import Stated, ground_clauses
         from instil.relational.module import CompiledProgram
 
-        patterns, chosen = _parse_goals(exclusive), as_logic(logic)
-        fed, learned = _parse_goals(inputs), _parse_goals(learnable)
-        opened = [_fact(*each) for each in fed + learned]
+        patterns, chosen = parse_goals(exclusive), as_logic(logic)
+        fed, learned = parse_goals(inputs), parse_goals(learnable)
+        opened = [as_fact(*each) for each in fed + learned]
         if twice := [written(atom) for atom, times in Counter(opened).items() if times > 1]:
             raise InstilError(f"{listed(twice)} is given twice. List each input or learnable once.")
         read = {t.name.text if isinstance(t, Call) else constant(t) for t in self._body_terms()}
@@ -130,12 +147,12 @@ class Program:
         if outputs is None:
             wanted = sorted(atoms, key=sort_key)
         else:
-            wanted = _select(_parse_goals(outputs), grounding)
+            wanted = select(parse_goals(outputs), grounding)
         numbers = {atom: number for number, atom in grounding.atoms.items()}
         families = {
             numbers[atom]: family
             for family, pattern in enumerate(patterns)
-            for atom in _select([pattern], grounding)
+            for atom in select([pattern], grounding)
             if atom in numbers
         }
         trained = {atom: starts[atom] for atom in opened[len(fed) :]}
@@ -162,47 +179,10 @@ class Program:
         return f"<Program of {len(self.clauses):,} clauses from {self.source.name}>"
 
 
-def _parse_goal(text: str) -> tuple[Term, Source]:
-    bare = str(text).strip().removeprefix("?-").rstrip(".?").strip()
-    source = Source(f":- {bare}.", "<goal>")
-    match parse(source, "instil").clauses:
-        case (Clause(None, Term() as body),):
-            return body, source
-    raise InstilError(f"{text!r} is not one goal. Join its parts with commas.")
-
-
-def _parse_goals(texts: Iterable[str]) -> list[tuple[Term, Source]]:
-    return list(map(_parse_goal, [texts] if isinstance(texts, str) else texts))
-
-
-def _fact(term: Term, source: Source) -> Atom:
-    if (atom := as_atom(term)) is None:
-        message = "List inputs and learnable facts one by one, without variables."
-        raise source.error([Mistake(message, term.span)])
-    return atom
-
-
-def _select(patterns: Sequence[tuple[Term, Source]], grounding: "Grounding") -> list[Atom]:
-    """An atom with no variable is kept even if nothing derives it, so that columns line up."""
-    from instil.relational.grounding import unknown_predicate
-
-    defined = {signature(clause.head) for clause, *_ in grounding.stated if clause.head}
-    selected = []
-    for pattern, source in patterns:
-        try:
-            if signature(pattern) not in defined:
-                raise unknown_predicate(pattern, defined)
-        except Mistake as mistake:
-            raise source.error([mistake]) from None
-        if atom := as_atom(pattern):
-            selected.append(atom)
-        else:
-            matching = (each for each in grounding.atoms.values() if matches(pattern, each))
-            selected += sorted(matching, key=sort_key)
-    return selected
-
-
 def _truths(grounding: "Grounding", atoms: list[int], logic: "str | Logic") -> dict[int, float]:
+    if logic == "godel" and not any(map(any, grounding.bodies.values())):
+        return dict.fromkeys(atoms, 1.0)  # The grounder settled them all, so torch need not load.
+
     import torch
 
     from instil.fuzzy.logics import as_logic
