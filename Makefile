@@ -18,7 +18,9 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/trainer.py
+	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/estimators.py
+	$(BIN)/python benchmarks/programs.py
 
 reproduce: $(READY)
 	$(BIN)/python reproduction/robustness.py

@@ -17,9 +17,9 @@ from psyki.ski import Injector
 
 STEPS, BATCH = 300, 32
 DATA = {
-    "bcw": ("breast-cancer.pl", 9, (16, 8), ["0", "1"]),
+    "bcw": ("breast-cancer.pl", 9, (16, 8), ["0.0", "1.0"]),
     "splice": ("splice-junction.pl", 240, (64, 32), ["ei", "ie", "n"]),
-    "census": ("census-income.pl", 88, (32, 16), ["0", "1"]),
+    "census": ("census-income.pl", 88, (32, 16), ["0.0", "1.0"]),
 }
 
 
