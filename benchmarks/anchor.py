@@ -81,15 +81,12 @@ def noise(name: str) -> None:
 
 
 def exact(name: str) -> None:
-    """poker from 1,000 rows, tested on the rest; or promoters, leaving one out."""
+    """From 1,000 hands that lack the rarest classes, tested on the rest."""
     X, y, theory = instil.load_dataset(name)
     knowledge, sample = theory.bind_rows(X, y)
     everyone = np.arange(len(sample))
-    if name == "poker":
-        common = everyone[sample.labels < 7]
-        chosen = [np.random.default_rng(seed).choice(common, 1000, False) for seed in range(10)]
-    else:
-        chosen = [np.delete(everyone, row) for row in everyone]
+    common = everyone[sample.labels < 7]
+    chosen = [np.random.default_rng(seed).choice(common, 1000, False) for seed in range(10)]
     trials = [Trial(sample.take(rows), knowledge.refit(sample.take(rows)), 0) for rows in chosen]
     tests = [sample.take(np.delete(everyone, rows)) for rows in chosen]
     pairs = [
@@ -149,7 +146,7 @@ PARTS = {
     paper: THREE,
     regret: THREE,
     noise: THREE[:2],
-    exact: ["poker", "promoters"],
+    exact: ["poker"],
     rivals: THREE[:2],
     ablation: THREE[:2],
 }

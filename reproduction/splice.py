@@ -26,7 +26,12 @@ from instil.tables.sample import Sample
 
 REPEATS, ROWS, FOLDS, HIDDEN = 30, 1000, 10, (64, 32)
 CLASSES = ("N", "EI", "IE")
-INJECTORS = {"plain": Plain(), "kins": instil.KINS(), "kbann": instil.KBANN()}
+INJECTORS = {
+    "plain": Plain(),
+    "kins": instil.KINS(),
+    "kins, graded": instil.KINS(logic="graded"),
+    "kbann": instil.KBANN(),
+}
 PUBLISHED_ERRORS = {
     "KBANN": (4.62, 7.56, 8.47),
     "backpropagation": (5.29, 5.74, 10.75),
