@@ -15,6 +15,7 @@ CENSUS = {"data": "census", "methods": ["kins"], "degrade": ["flip"], "repeats":
 REPEATED = BCW | {"methods": ["kins"], "epochs": 5}
 PAIRS = {
     "One worker, and two": (BCW, BCW | {"jobs": 2}),
+    "The same, with 60 repeats": (BCW | {"repeats": 60}, BCW | {"repeats": 60, "jobs": 2}),
     "Ten times the rows": (CENSUS | {"rows": 4800}, CENSUS | {"rows": 48_000}),
     "Ten times the repeats": (REPEATED | {"repeats": 25}, REPEATED | {"repeats": 250}),
 }
