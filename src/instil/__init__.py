@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from instil.estimators.features import RuleFeatures
     from instil.estimators.loading import load
     from instil.estimators.regressor import RuleRegressor
+    from instil.extraction.extract import draft, extract
+    from instil.extraction.extracted import ExtractedTheory
     from instil.fuzzy.logics import Logic
     from instil.graphs.embedding import GraphEmbedding
     from instil.graphs.fitting import embed
@@ -43,6 +45,7 @@ _HOMES = {
     "Concepts": "injectors.concepts",
     "Confuse": "robustness.degradations",
     "EntityFeatures": "estimators.entity_features",
+    "ExtractedTheory": "extraction.extracted",
     "FANN": "relational.fann",
     "Fibred": "relational.fibred",
     "Graph": "graphs.graph",
@@ -61,7 +64,9 @@ _HOMES = {
     "RuleRegressor": "estimators.regressor",
     "StudyResult": "studies.result",
     "Theory": "knowledge.theory",
+    "draft": "extraction.extract",
     "embed": "graphs.fitting",
+    "extract": "extraction.extract",
     "load": "estimators.loading",
     "load_dataset": "datasets.catalogue",
     "magnitude": "robustness.magnitude",
@@ -80,6 +85,7 @@ __all__ = [
     "Concepts",
     "Confuse",
     "EntityFeatures",
+    "ExtractedTheory",
     "Fibred",
     "Graph",
     "GraphEmbedding",
@@ -94,7 +100,9 @@ __all__ = [
     "RuleRegressor",
     "StudyResult",
     "Theory",
+    "draft",
     "embed",
+    "extract",
     "load",
     "load_dataset",
     "magnitude",

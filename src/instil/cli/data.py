@@ -1,5 +1,6 @@
 """The DATA argument, and the options that go with it."""
 
+import shlex
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
     from instil.datasets.catalogue import BuiltIn
     from instil.knowledge.theory import Theory
+    from instil.tables.schema import Schema
 
 Data = Annotated[
     str,
@@ -48,40 +50,64 @@ class Problem(NamedTuple):
 def load_problem(
     data: str, rules: str | None, target: str | None, ordered: bool, columns: str | None
 ) -> Problem:
-    from instil.datasets.catalogue import BUILT_IN, load_dataset
+    from instil.datasets.catalogue import BUILT_IN, built_in_theory
     from instil.knowledge.theory import Theory
 
-    if data in BUILT_IN and not (target and Path(data).is_file()):
+    X, y = load_labelled(data, target, columns, "" if rules else "--rules FILE and ")
+    if not _is_built_in(data, target):
+        if not rules:
+            raise InstilError(
+                "A table's file needs --rules FILE. If you have no rules yet, draft some: instil "
+                f"extract {shlex.join([data, '--target', str(target)])} --out rules.pl"
+            )
+        return Problem(Path(data).stem, X, y, Theory.read(rules, ordered=ordered), [])
+    entry = BUILT_IN[data]
+    theory = Theory.read(rules) if rules else built_in_theory(data)
+    notes = [entry.caveat] if entry.caveat and not rules else []
+    notes.append(f"Data: {entry.credit}.")
+    return Problem(data, X, y, theory.in_order() if ordered else theory, notes, entry)
+
+
+def load_labelled(
+    data: str, target: str | None, columns: str | None, also_needed: str = ""
+) -> tuple["pd.DataFrame", "pd.Series"]:
+    from instil.datasets.catalogue import BUILT_IN
+
+    if _is_built_in(data, target):
         entry = BUILT_IN[data]
         if target not in (None, entry.target) or columns:
             raise InstilError(
                 f"The built-in {data!r} has its own columns, and the target {entry.target!r}. "
                 "Drop --target and --columns."
             )
-        X, y, own = load_dataset(data)
-        theory = Theory.read(rules) if rules else own
-        notes = [entry.caveat] if entry.caveat and not rules else []
-        notes.append(f"Data: {entry.credit}.")
-        theory = theory.in_order() if ordered else theory
-        return Problem(data, X, y, theory, notes, entry)
-    table = _read_file(data, columns)
-    if not rules or not target:
+        table, target = entry.table(), entry.target
+    else:
+        table = _read_file(data, columns)
+    if not target:
         raise InstilError(
-            "A table's file needs --rules FILE and --target COLUMN. Its columns are "
+            f"A table's file needs {also_needed}--target COLUMN. Its columns are "
             f"{listed(table.columns)}."
         )
     if target not in table.columns:
         raise InstilError(f"The table has no column {target!r}. {suggest(target, table.columns)}")
-    theory = Theory.read(rules, ordered=ordered)
-    return Problem(Path(data).stem, table.drop(columns=target), table[target], theory, [])
+    return table.drop(columns=target), table[target]
 
 
-def load_table(data: str, columns: str | None, text_columns: Collection[str]) -> "pd.DataFrame":
+def load_rows_for(schema: "Schema", data: str, columns: str | None) -> "pd.DataFrame":
+    """What was text in training stays text, however it looks in this file."""
     from instil.datasets.catalogue import BUILT_IN
+    from instil.tables.schema import Kind
 
     if data in BUILT_IN and not Path(data).is_file():
         return BUILT_IN[data].table()
-    return _read_file(data, columns, text_columns)
+    texts = [c.sequence or c.name for c in schema.columns if c.kind is Kind.CATEGORY]
+    return _read_file(data, columns, texts)
+
+
+def _is_built_in(data: str, target: str | None) -> bool:
+    from instil.datasets.catalogue import BUILT_IN
+
+    return data in BUILT_IN and not (target and Path(data).is_file())
 
 
 def _read_file(data: str, columns: str | None, texts: Collection[str] = ()) -> "pd.DataFrame":

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from instil.cli.data import Device, Seed
-from instil.cli.models import check_destination
+from instil.cli.output import OutFile, check_destination, write_text
 from instil.errors import InstilError, listed, notify
 
 kg = typer.Typer(help="Embed a knowledge graph, with or without rules.", no_args_is_help=True)
@@ -98,7 +98,7 @@ def predict(
 @kg.command()
 def mine(
     folder: Folder,
-    out: Annotated[Path | None, Option(metavar="FILE", help="[default: standard output]")] = None,
+    out: OutFile = None,
     min_support: Annotated[int, Option(help="Triples that a rule must explain.")] = 3,
     min_confidence: Annotated[float, Option(help="The share of its conclusions stated.")] = 0.1,
     per_relation: Annotated[int, Option(help="The most rules to conclude one relation.")] = 20,
@@ -106,7 +106,6 @@ def mine(
     """Write the one- and two-step rules that the training triples bear out."""
     from instil.graphs import mining
     from instil.graphs.graph import files_of
-    from instil.tables.writing import write_atomically
 
     if out:
         check_destination(out, *files_of(folder).values())
@@ -116,7 +115,7 @@ def mine(
     if rules.empty:
         notify("No rule has that much support and confidence.")
     text = "".join(f"{rule.rule}  % support {rule.support}\n" for rule in rules.itertuples())
-    write_atomically(out, text.encode()) if out else sys.stdout.write(text)
+    write_text(text, out)
 
 
 def _three_names(triple: str) -> list[str]:

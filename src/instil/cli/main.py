@@ -7,6 +7,7 @@ from typing import Any
 import typer
 
 from instil.cli.check import check
+from instil.cli.extract import extract
 from instil.cli.graphs import kg
 from instil.cli.models import export, fit, predict
 from instil.cli.query import query
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, check, study, score, fit, predict, export, query):
+for command in (demo, check, study, score, fit, predict, extract, export, query):
     app.command()(command)
 app.add_typer(kg, name="kg")
 

@@ -18,8 +18,9 @@ from instil.cli.data import (
     TargetName,
     Task,
     load_problem,
-    load_table,
+    load_rows_for,
 )
+from instil.cli.output import OutFile, check_destination, write_text
 from instil.errors import InstilError
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def predict(
     model: Model,
     data: Data,
     columns: Columns = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="[default: standard output]")] = None,
+    out: OutFile = None,
     explain: Annotated[
         bool, Option("--explain", help="Give each row's reasons as text, or in a .csv as columns.")
     ] = False,
@@ -85,8 +86,7 @@ def predict(
     from instil.estimators.classifier import RuleClassifier
     from instil.estimators.explanations import as_text
     from instil.estimators.loading import load_estimator
-    from instil.tables.schema import Kind
-    from instil.tables.writing import write_atomically, write_csv
+    from instil.tables.writing import write_csv
 
     if out:
         check_destination(out, model, data)
@@ -94,13 +94,11 @@ def predict(
             raise InstilError(f"predict writes CSV, not {out.suffix}. Name a .csv file.")
     fitted = load_estimator(model)
     knowledge = fitted.knowledge_
-    texts = [c.sequence or c.name for c in knowledge.schema.columns if c.kind is Kind.CATEGORY]
-    X = load_table(data, columns, texts)
+    X = load_rows_for(knowledge.schema, data, columns)
     if explain:
         table = fitted.explain(X)
         if not (out and out.suffix == ".csv"):
-            text = "\n\n".join(as_text(table)) + "\n"
-            write_atomically(out, text.encode()) if out else sys.stdout.write(text)
+            write_text("\n\n".join(as_text(table)) + "\n", out)
             return
     elif isinstance(fitted, RuleClassifier):
         names = pd.Index(knowledge.target.names)
@@ -141,13 +139,3 @@ def _show_audit(model: "RuleEstimator") -> None:
             + (f"  ({rule.remark})" if rule.remark else "")
         )
     print()
-
-
-def check_destination(out: Path, *sources: str | Path | None) -> None:
-    if out.is_dir() or not out.parent.is_dir():
-        cause = "is a folder" if out.is_dir() else "is in a folder that does not exist"
-        raise InstilError(f"--out {str(out)!r} {cause}. Name a file in an existing folder.")
-    if out.exists() and any(
-        each and Path(each).exists() and out.samefile(each) for each in sources
-    ):
-        raise InstilError(f"--out {str(out)!r} would replace an input. Name another file.")

@@ -95,6 +95,9 @@ def load_dataset(name: str) -> Dataset:
     """
     entry = look_up("data set", name, BUILT_IN)
     table = entry.table()
+    return Dataset(table.drop(columns=entry.target), table[entry.target], built_in_theory(name))
+
+
+def built_in_theory(name: str) -> Theory:
     rules = files("instil.datasets").joinpath("theories", f"{name}.pl").read_text(encoding="utf-8")
-    theory = Theory.parse(rules, name=f"{name}.pl")
-    return Dataset(table.drop(columns=entry.target), table[entry.target], theory)
+    return Theory.parse(rules, name=f"{name}.pl")

@@ -29,18 +29,18 @@ def as_theory(given: Any) -> Theory:
 def learn_columns(estimator: Any, X: Any) -> pd.DataFrame:
     """The table to fit on. Sets the attributes by which scikit-learn knows its columns."""
     X = as_pandas(X)
-    table = _as_frame(X, getattr(estimator, "columns", None), type(estimator).__name__)
+    table = as_frame(X, getattr(estimator, "columns", None), type(estimator).__name__)
     estimator.columns_ = list(table.columns)
     estimator.n_features_in_ = table.shape[1]
     vars(estimator).pop("feature_names_in_", None)
-    if _has_names(X):
+    if has_names(X):
         estimator.feature_names_in_ = table.columns.to_numpy(dtype=object)
     return table
 
 
 def as_fitted(estimator: Any, X: Any) -> pd.DataFrame:
     """A frame's columns are found by name, and an array's by their places in the fit."""
-    return _as_frame(as_pandas(X), estimator.columns_, type(estimator).__name__)
+    return as_frame(as_pandas(X), estimator.columns_, type(estimator).__name__)
 
 
 def as_labels(y: Any, estimator: Any) -> pd.Series:
@@ -54,12 +54,12 @@ def as_labels(y: Any, estimator: Any) -> pd.Series:
     return as_series(y)
 
 
-def _has_names(X: Any) -> bool:
+def has_names(X: Any) -> bool:
     return isinstance(X, pd.DataFrame) and X.columns.dtype.kind != "i"
 
 
-def _as_frame(X: Any, names: Sequence[str] | None, estimator: str) -> pd.DataFrame:
-    if _has_names(X):
+def as_frame(X: Any, names: Sequence[str] | None, estimator: str) -> pd.DataFrame:
+    if has_names(X):
         return with_text_names(X)
     if not isinstance(X, pd.DataFrame):
         # A list of rows may mix numbers and text, which NumPy would turn all into text.

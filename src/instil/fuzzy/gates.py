@@ -1,6 +1,6 @@
 """A circuit's gates as tensor operations: a gather for each level, a reduction for each shape."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class Gates(Stackable):
         super().__init__()
         self.logic = logic
         self.groups: list[list[_Group]] = []
+        self._links: list[list[tuple[int, int]]] = []
         self.levels = nn.ModuleList()
         self.carried = nn.ModuleList()
         layers = circuit.layers(gates)
@@ -47,7 +48,7 @@ class Gates(Stackable):
                     last_use.setdefault(node_of(literal), depth)
         rows = {literal: row for row, literal in enumerate(sources)}
         for depth, layer in enumerate(layers):
-            groups, literals, weighted, results = [], [], [], []
+            groups, literals, owners, weighted, results = [], [], [], [], []
             for alike in layer:
                 counted = sorted((circuit.nodes[index].constants, index) for index in alike)
                 for constants, pairs in groupby(counted, key=lambda pair: pair[0]):
@@ -58,8 +59,10 @@ class Gates(Stackable):
                     literals += [node.literals[k] for k in range(operands) for node in nodes]
                     has_weights = trainable and op in (Op.AND, Op.AT_LEAST)
                     weighted += [has_weights and node.trainable for node in nodes] * operands
+                    owners += indices * operands
                     results += indices
             self.groups.append(groups)
+            self._links.append(list(zip(owners, literals, strict=True)))
             self.levels.append(_Literals(rows, literals, weighted))
             # Only what a later level reads is copied on.
             carried = [literal for literal in rows if last_use.get(node_of(literal), 0) > depth]
@@ -76,6 +79,13 @@ class Gates(Stackable):
             results += map(self._combine, groups, parts)
             truths = torch.cat(results) if len(results) > 1 else results[0]
         return self.outputs(truths)
+
+    def weights(self) -> Iterator[tuple[int, int, float]]:
+        """Each gate and literal that has a trainable weight, with that weight."""
+        for links, level in zip(self._links, self.levels, strict=True):
+            if level.weight is not None:
+                slacks = zip(links, level.slack().tolist(), strict=True)  # type: ignore[operator]
+                yield from ((*link, 1 - slack) for link, slack in slacks if slack)
 
     def _combine(self, group: _Group, operands: Tensor) -> Tensor:
         operands = operands.unflatten(0, (group.operands, group.gates))
@@ -109,13 +119,17 @@ class _Literals(Stackable):
         self.negates, self.is_empty = any(negated), not literals
         self.weight = nn.Parameter(torch.zeros(len(literals))) if any(weighted) else None
 
+    def slack(self) -> Tensor:
+        assert self.weight is not None
+        return torch.sigmoid(-_FULL_WEIGHT * (1 + self.weight)) * self.weighted
+
     def forward(self, truths: Tensor) -> Tensor:
         picked = truths.index_select(0, self.rows)
         if self.weight is None and not self.negates:
             return picked
         scale, offset = 1 - 2 * self.negated, self.negated
         if self.weight is not None:
-            slack = torch.sigmoid(-_FULL_WEIGHT * (1 + self.weight)) * self.weighted
+            slack = self.slack()
             scale, offset = scale - slack * scale, offset + slack * (1 - offset)
         return picked.mul_(per_literal(scale, picked)).add_(per_literal(offset, picked))
 

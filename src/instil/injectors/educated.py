@@ -40,6 +40,7 @@ class Educated(Stackable, ABC):
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__()
+        self.knowledge = knowledge
         self.outputs = outputs_for(knowledge)
 
     @abstractmethod

@@ -1,6 +1,7 @@
 """KBANN: a network whose first weights are the rules (Towell and Shavlik, 1994)."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -15,7 +16,7 @@ from instil.fuzzy.reading import Leaves
 from instil.fuzzy.stackable import Stackable
 from instil.injectors.educated import Educated, check_bound
 from instil.injectors.mlp import glorot
-from instil.injectors.units import build_units
+from instil.injectors.units import Unit, build_units
 from instil.injectors.wiring import Block, wire
 from instil.knowledge.knowledge import Knowledge
 
@@ -94,26 +95,54 @@ class KbannNetwork(Educated):
         leaves, known = self.leaves(prepared)
         return torch.cat([leaves, (known - 1) * per_literal(self.vetoes, known)]).movedim(0, -1)
 
-    def _logits(self, x: Tensor, signals: Tensor) -> Tensor:
+    def net_inputs(self, x: Tensor, signals: Tensor) -> list[Tensor]:
+        """For each level: `[..., units, rows]`."""
         if x.shape[-1] != self.inputs:
             raise InstilError(
                 f"KBANN reads {self.inputs} inputs, not {x.shape[-1]}. Pass knowledge.inputs(X)."
             )
-        leaves, vetoes = signals.mT.tensor_split([-self.outputs.count], dim=-2)
         weights = (block() for block in self.blocks)
-        activations, outputs = [leaves.contiguous()], []
+        activations = [signals.mT[..., : -self.outputs.count, :].contiguous()]
+        nets: list[Tensor] = []
         for level, links in zip(self.levels, self.distant, strict=True):
             distant = [pick(activations) for pick in links]  # type: ignore[attr-defined]
             below = torch.cat([activations[-1], *distant], dim=-2) if distant else activations[-1]
-            logits = affine(next(weights), next(weights), below)
-            if len(activations) == 1:
-                logits = affine(next(weights), logits, x.mT)
+            net = affine(next(weights), next(weights), below)
+            nets.append(net if nets else affine(next(weights), net, x.mT))
             if level is not self.levels[-1]:
-                outputs += [logits[..., : len(level.outputs), :]] if level.outputs else []
-                activations.append(logits.sigmoid())
-        logits = logits[..., : len(level.outputs), :]
-        logits = torch.cat([*outputs, logits], dim=-2) if outputs else logits
+                activations.append(nets[-1].sigmoid())
+        return nets
+
+    def _logits(self, x: Tensor, signals: Tensor) -> Tensor:
+        nets = zip(self.levels, self.net_inputs(x, signals), strict=True)
+        outputs = [net[..., : len(level.outputs), :] for level, net in nets if level.outputs]
+        logits = torch.cat(outputs, dim=-2) if len(outputs) > 1 else outputs[0]
+        vetoes = signals.mT[..., -self.outputs.count :, :]
         return (logits if self._in_order else logits.index_select(-2, self.order)) + vetoes
+
+    def links(self) -> dict[Unit, tuple[list[float], float]]:
+        """For each unit that stands for a rule: the weight of each of its links, and its bias."""
+        changes = (block.change.detach().tolist() for block in self.blocks)  # type: ignore[operator]
+        sources: list[Sequence[Unit | int]] = [range(len(self.leaves.literals))]
+        found = {}
+        for level in self.levels:
+            distant = (sources[lower][place] for lower, each in level.distant for place in each)
+            columns = {source: column for column, source in enumerate([*sources[-1], *distant])}
+            matrix, biases, *_ = (next(changes) for _ in level.blocks)
+            for unit, row, (bias,) in zip(level.units, matrix, biases, strict=True):
+                shared = Counter(link.source for link in unit.links)
+                weights = [
+                    (-unit.omega if link.negated else unit.omega)
+                    + row[columns[link.source]] / shared[link.source]
+                    for link in unit.links
+                ]
+                found[unit] = weights, unit.bias + bias
+            sources.append(level.units)
+        return {unit: links for unit, links in found.items() if unit.omega}
+
+    @property
+    def is_trained(self) -> bool:
+        return any(block.has_moved for block in self.blocks)
 
     def predict(self, x: Tensor, signals: Tensor) -> Tensor:
         return nn.functional.logsigmoid(self._logits(x, signals)).log_softmax(-2)
@@ -164,6 +193,11 @@ class _Moving(Stackable):
         if block.free_units:
             noise[-block.free_units :] = glorot(block.free_units, noise.shape[1])
         self.change = nn.Parameter(noise * self.free)
+        self._rule_units = len(noise) - block.free_units
+
+    @property
+    def has_moved(self) -> bool:
+        return bool((self.change[: self._rule_units].abs() > 2 * _NOISE).any())
 
     def forward(self) -> Tensor:
         change = self.change if self._all_free else self.change * self.free

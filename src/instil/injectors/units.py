@@ -21,6 +21,8 @@ class Unit:
     feeds: list["Unit"] = field(default_factory=list)
     label: int | None = None
     """The class whose output this is."""
+    node: int | None = None
+    """The gate that it stands for."""
 
     @property
     def bias(self) -> float:
@@ -68,7 +70,8 @@ def build_units(
         elif node.op is Op.EQUIVALENT:
             links = [Link(add(both, 2, node.trainable), False) for both in (links, opposites)]
         count = len(links) if node.op is Op.AND else int(sum(node.constants) or 1)
-        sources[literal_of(index)] = add(links, count, node.trainable)
+        sources[literal_of(index)] = gate = add(links, count, node.trainable)
+        gate.node = index
 
     fixed_classes = {rule.label for rule in circuit.class_rules if rule.clause.fixed}
     for label, literal in enumerate(outputs):

@@ -30,6 +30,7 @@ class Level(NamedTuple):
     """The positions in lower levels that rules link to."""
     outputs: list[Unit]
     """The first units of the level."""
+    units: Sequence[Unit]
 
 
 def wire(
@@ -91,4 +92,5 @@ def _level(
         blocks,
         [(lower, [position for _, position in group]) for lower, group in by_level],
         [unit for unit in units if unit.label is not None],
+        units,
     )

@@ -9,9 +9,9 @@ from instil.knowledge.operations import ARITHMETIC
 
 
 class Builder:
-    def __init__(self) -> None:
-        self.nodes: list[Node] = []
-        self._known: dict[Node, int] = {}
+    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+        self.nodes = list(nodes)
+        self._known = {node: index for index, node in enumerate(self.nodes)}
         self._add(Node(Op.TRUE))
 
     def _add(self, node: Node) -> int:

@@ -43,14 +43,14 @@ class Check:
 
 def check(knowledge: Knowledge, sample: Sample) -> Check:
     names, labelled = knowledge.target.names, sample.labelled
-    tally = _tally(knowledge, sample)
+    counted = tally(knowledge, sample)
     concluded, labels = knowledge.decide(knowledge.conclude(sample.values)), sample.labels
     correct = accuracy = rmse = r2 = None
     if knowledge.target.is_numeric:
         rmse = float(np.sqrt(np.mean((concluded - labels)[labelled] ** 2)))
         r2 = float(1 - (rmse / knowledge.calibration.target[1]) ** 2)
     else:
-        correct = int((concluded == labels)[tally.covered].sum())
+        correct = int((concluded == labels)[counted.covered].sum())
         accuracy = float((concluded == labels).sum() / max(labelled.sum(), 1))
     fired = {
         name: dict(
@@ -60,14 +60,14 @@ def check(knowledge: Knowledge, sample: Sample) -> Check:
             names, knowledge.exact.fires(sample.values, knowledge.class_literals).T, strict=True
         )
     }
-    uncovered, rules = int((~tally.covered).sum()), _rule_table(knowledge, sample, tally)
-    advice = tuple(_advice(knowledge, sample, tally.conflicts))
+    uncovered, rules = int((~counted.covered).sum()), _rule_table(knowledge, sample, counted)
+    advice = tuple(_advice(knowledge, sample, counted.conflicts))
     return Check(
-        len(sample), uncovered, tally.conflicts, correct, accuracy, rmse, r2, rules, fired, advice
+        len(sample), uncovered, counted.conflicts, correct, accuracy, rmse, r2, rules, fired, advice
     )
 
 
-class _Tally(NamedTuple):
+class Tally(NamedTuple):
     covered: np.ndarray
     conflicts: int
     fires: np.ndarray
@@ -78,7 +78,7 @@ class _Tally(NamedTuple):
     """Over the labelled rows on which it fires: the share that is right, or the RMSE."""
 
 
-def _tally(knowledge: Knowledge, sample: Sample) -> _Tally:
+def tally(knowledge: Knowledge, sample: Sample) -> Tally:
     exact, circuit = knowledge.exact, knowledge.circuit
     concludes = np.array([rule.label is not None for rule in circuit.rules], dtype=bool)
     covered, conflicts = np.empty(len(sample), dtype=bool), 0
@@ -104,20 +104,20 @@ def _tally(knowledge: Knowledge, sample: Sample) -> _Tally:
         total[concludes] += np.where(firing & labelled[rows], points, 0).sum(axis=1)
     mean = np.where(judged > 0, total / judged.clip(1), np.nan)
     score = np.sqrt(mean) if knowledge.target.is_numeric else mean
-    return _Tally(covered, conflicts, fires.astype(int), matches, score)
+    return Tally(covered, conflicts, fires.astype(int), matches, score)
 
 
-def _rule_table(knowledge: Knowledge, sample: Sample, tally: _Tally) -> pd.DataFrame:
+def _rule_table(knowledge: Knowledge, sample: Sample, counted: Tally) -> pd.DataFrame:
     rules, target = knowledge.circuit.rules, knowledge.target
     remarks = [
         "" if count else "dead: earlier rules take its rows" if matched else "dead: never fires"
-        for count, matched in zip(tally.fires, tally.matches, strict=True)
+        for count, matched in zip(counted.fires, counted.matches, strict=True)
     ]
     for place, wider in ({} if target.is_numeric else subsumed(knowledge, sample)).items():
         remarks[place] = "; ".join(filter(None, [remarks[place], f"subsumed by line {wider}"]))
     known = sample.take(np.flatnonzero(sample.labelled))
     breaches = knowledge.constraints.broken(known.values, known.labels).sum(axis=1)
-    fires = tally.fires.copy()
+    fires = counted.fires.copy()
     places = [place for place, rule in enumerate(rules) if rule.clause.head is None]
     for place, count in zip(places, breaches, strict=True):
         fires[place], remarks[place] = count, "forbids the labels of these rows" if count else ""
@@ -135,8 +135,8 @@ def _rule_table(knowledge: Knowledge, sample: Sample, tally: _Tally) -> pd.DataF
             "label": pd.Series(labels, dtype=object),
             "fires": fires,
             "coverage": fires / len(sample),
-            "precision": np.nan if target.is_numeric else tally.score,
-            "rmse": tally.score if target.is_numeric else np.nan,
+            "precision": np.nan if target.is_numeric else counted.score,
+            "rmse": counted.score if target.is_numeric else np.nan,
             "remark": remarks,
         }
     )

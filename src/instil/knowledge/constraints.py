@@ -65,11 +65,17 @@ class Constraints:
         """None if the theory has no constraints. A row with nothing allowed is an error."""
         if not self.each:
             return None
-        blocks = [self.limits_in(evaluation) for _, evaluation in self._exact.blocks(values)]
-        limits = np.concatenate(blocks, axis=1)
+        limits = self._limits(values)
         if len(stuck := np.flatnonzero(~self.possible(limits))):
             raise self._dead_end(values, stuck)
         return limits
+
+    def allow_something(self, values: np.ndarray) -> np.ndarray:
+        """`[rows]`."""
+        return self.possible(self._limits(values)) if self.each else np.ones(len(values), bool)
+
+    def _limits(self, values: np.ndarray) -> np.ndarray:
+        return np.hstack([self.limits_in(each) for _, each in self._exact.blocks(values)])
 
     def broken(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """`[constraints, rows]`: which constraints forbid these class codes or numbers."""

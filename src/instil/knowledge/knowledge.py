@@ -164,6 +164,10 @@ class Knowledge:
         """Scores to class codes, or `[rows, 1]` to numbers."""
         return outputs[:, 0] if self.target.is_numeric else outputs.argmax(axis=1)
 
+    def __deepcopy__(self, _memo: Any) -> "Knowledge":
+        """It never changes, so the copies of an educated module share it."""
+        return self
+
     def __repr__(self) -> str:
         target = "a number" if self.target.is_numeric else f"classes {list(self.classes)}"
         return f"<Knowledge: {len(self.circuit.rules)} clauses, {target}>"

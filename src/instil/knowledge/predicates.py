@@ -120,7 +120,7 @@ class Predicates:
         )
 
     def _find_valued(self) -> set[Helper]:
-        """The predicate named after the target. PSyKE's, and an unnamed target's, has any name."""
+        """The predicate named after the target, or `y`. PSyKE's, and an unnamed one's, is free."""
         heads, called = heads_and_calls(self.clauses)
         if named := {key for key in heads if self._target.matches(Name(key.name))}:
             return named
@@ -129,7 +129,7 @@ class Predicates:
         free = {
             key
             for key in heads.keys() - called
-            if (key.arity > 1 or not self._target_is_named)
+            if (key.arity > 1 or key.name == "y" or not self._target_is_named)
             and all(
                 len(variables(Call(h.name, h.arguments[:-1]))) == key.arity - 1 for h in heads[key]
             )

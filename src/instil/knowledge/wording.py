@@ -1,14 +1,15 @@
-"""A circuit's tests, and a row's cells, in the words of the rule language."""
+"""A row's cells, and the table's names, in the words of the rule language."""
+
+import re
 
 import numpy as np
 import pandas as pd
 
-from instil.knowledge.circuit import Circuit, Op, is_negated, node_of
-from instil.language.syntax import Name, Number, Text
+from instil.language.syntax import Name, Number, Term, Text
+from instil.tables.cells import parse_number
 from instil.tables.schema import UNSEEN, Column, Kind, Schema
 
-_INFIX = {Op.SUM: " + ", Op.MULTIPLY: " * ", Op.DIVIDE: " / "}
-_DEEPEST = 4
+_PLAIN_NAME = re.compile(r"(?!(true|false|not|not_in|in|is|of|ordered)$)[a-z]\w*")
 
 
 def cell_text(column: Column, cell: float) -> str:
@@ -21,48 +22,19 @@ def cell_text(column: Column, cell: float) -> str:
     return str(Number(float(cell)))
 
 
-def atom_text(circuit: Circuit, schema: Schema, literal: int) -> str:
-    """A test, such as `age >= 18`. A part that has no short spelling becomes `...`."""
-    node, negated = circuit.nodes[node_of(literal)], is_negated(literal)
+def name_term(text: str) -> Name:
+    """Quoted wherever the bare name could be read as a variable or a keyword."""
+    return Name(text, quoted=not _PLAIN_NAME.fullmatch(text))
 
-    def column_at(number: int) -> Column | None:
-        inner = circuit.nodes[number]
-        return schema.columns[int(inner.constants[0])] if inner.op is Op.COLUMN else None
 
-    def written(number: int, depth: int = 0) -> str:
-        inner = circuit.nodes[number]
-        if column := column_at(number):
-            return column.name if column.sequence else str(Name(column.name))
-        if inner.op is Op.CONSTANT:
-            return str(Number(inner.constants[0]))
-        if inner.op is Op.SELECT:
-            return "a helper's output"
-        if inner.literals or depth == _DEEPEST:
-            return "..."
-        parts = [written(each, depth + 1) for each in inner.numbers]
-        if inner.op in _INFIX:
-            text = _INFIX[inner.op].join(parts).replace(" + -", " - ")
-            return f"({text})" if depth else text
-        return (
-            f"-{parts[0]}"
-            if inner.op is Op.NEGATE
-            else f"{inner.op.name.lower()}({', '.join(parts)})"
-        )
+def column_term(schema: Schema, position: int) -> Name:
+    name = schema.names[position]
+    # Bare, `job_miner` would also be the indicator of a category of `job`.
+    stems = (name[:cut] for cut, letter in enumerate(name) if letter == "_")
+    return Name(name, True) if any(stem in schema.sources for stem in stems) else name_term(name)
 
-    subject, column = written(node.numbers[0]), column_at(node.numbers[0])
-    if node.op is Op.MISSING:
-        return "\\+ " * negated + f"missing({subject})"
-    if node.op is Op.MEMBER and column:
-        members = [cell_text(column, code) for code in node.constants if code >= 0]
-        members = [str(Text(each)) for each in members] if column.categories else members
-        if len(members) == 1:
-            return " ".join([subject, "\\=" if negated else "=", *members])
-        return "\\+ " * negated + f"{subject} in [{', '.join(members)}]"
-    left, right = node.numbers
-    operator = (("=", "\\=") if node.op is Op.EQUAL else (">", "=<"))[negated]
-    if circuit.nodes[left].op is Op.CONSTANT:
-        left, right, operator = right, left, {">": "<", "=<": ">="}.get(operator, operator)
-    bound, column = circuit.nodes[right], column_at(left)
-    if column and column.kind is Kind.DATE and bound.op is Op.CONSTANT:
-        return f"{written(left)} {operator} {Text(cell_text(column, bound.constants[0]))}"
-    return f"{written(left)} {operator} {written(right)}"
+
+def label_term(text: str) -> Term:
+    if (number := parse_number(text)) is not None and str(Number(number)) == text:
+        return Number(number)
+    return Name(text) if _PLAIN_NAME.fullmatch(text) else Text(text)

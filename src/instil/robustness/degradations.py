@@ -164,8 +164,7 @@ class Outliers:
 
         columns = zip(sample.schema.columns, sample.values.T, strict=True)
         added = np.column_stack([drawn(v, c.kind is Kind.CATEGORY, c.integer) for c, v in columns])
-        labels = np.append(sample.labels, drawn(sample.labels, not sample.target.is_numeric))
-        return replace(sample, values=np.vstack([sample.values, added]), labels=labels)
+        return sample.extended(added, drawn(sample.labels, not sample.target.is_numeric))
 
 
 @dataclass(frozen=True)

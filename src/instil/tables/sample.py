@@ -44,5 +44,17 @@ class Sample:
     def take(self, rows: np.ndarray) -> "Sample":
         return replace(self, values=self.values[rows], labels=self.labels[rows])
 
+    def extended(self, values: np.ndarray, labels: np.ndarray) -> "Sample":
+        values, labels = np.vstack([self.values, values]), np.append(self.labels, labels)
+        return replace(self, values=values, labels=labels)
+
     def frames(self) -> tuple[pd.DataFrame, pd.Series]:
         return self.schema.frame(self.values), self.target.labels(self.labels)
+
+
+def mixed_rows(
+    rows: int, shape: tuple[int, int], share: Any, random: np.random.Generator
+) -> np.ndarray:
+    """For each cell of a new table, the row to copy it from: one of two, the first for `share`."""
+    first, second = random.integers(rows, size=(2, shape[0], 1))
+    return np.where(random.random(shape) < share, first, second)

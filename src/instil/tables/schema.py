@@ -151,7 +151,7 @@ class Schema:
                 "nothing to learn from. Add columns that describe the rows."
             )
         if hidden:
-            notify(f"Hidden from any network, as an id or a name: {listed(hidden)}.")
+            notify(f"Left out of learning, as an id or a name: {listed(hidden)}.")
         return self.with_inputs(self.sources.keys() - hidden)
 
     def with_inputs(self, names: Collection[str]) -> "Schema":

@@ -1,5 +1,7 @@
 """Text columns that hold one letter per position, such as DNA."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,7 @@ IUPAC = {
     "V": "ACG", "H": "ACT", "D": "AGT", "B": "CGT", "N": "ACGT",
 }  # fmt: skip
 _GAPS = {"", "?", "-", "."}
+_LEAST_LETTERS = 10
 
 
 def positions(start: int, length: int) -> list[int]:
@@ -26,6 +29,10 @@ def positions(start: int, length: int) -> list[int]:
 
 def position_name(column: str, position: int) -> str:
     return f"{column}@{position}"
+
+
+def position_of(name: str) -> int:
+    return int(name.rpartition("@")[2])
 
 
 def split_letters(name: str, cells: pd.Series, length: int | None = None) -> np.ndarray:
@@ -51,6 +58,14 @@ def looks_like_dna(cells: pd.Series) -> bool:
     return len(texts) > 0 and bool(texts.str.fullmatch(pattern).all())
 
 
+def is_aligned_dna(cells: pd.Series) -> bool:
+    """Surely a sequence, and not words or codes that happen to have those letters."""
+    if cells.dtype.kind not in "OUT" or not looks_like_dna(cells):
+        return False
+    lengths = as_text(cells).dropna().astype(str).str.len()
+    return bool(lengths.min() == lengths.max() >= _LEAST_LETTERS)
+
+
 def alphabet(letters: np.ndarray) -> tuple[str, ...]:
     """The letters that are categories. In DNA, an ambiguous letter is a missing cell."""
     seen = set(np.unique(letters).tolist()) - _GAPS
@@ -64,3 +79,9 @@ def letters_meant(letter: str, known: tuple[str, ...]) -> set[str]:
     if known[:3] == BASES[:3] and len(known) == len(BASES) and known[3] in "TU":
         return set(IUPAC.get(letter, "").replace("T", known[3]))
     return {letter} & set(known)
+
+
+def letter_for(meant: Iterable[str], known: tuple[str, ...]) -> str | None:
+    """The inverse of `letters_meant`."""
+    wanted = set(meant)
+    return next((each for each in (*known, *IUPAC) if letters_meant(each, known) == wanted), None)

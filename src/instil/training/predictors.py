@@ -1,6 +1,7 @@
 """Fitted methods. Every answer passes through the constraints."""
 
 from abc import ABC, abstractmethod
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,11 @@ class RulesPredictor(Predictor):
 class NetworkPredictor(Predictor):
     module: Educated
     dtype: torch.dtype = torch.float32
+
+    @classmethod
+    def of_copy(cls, module: Educated) -> "NetworkPredictor":
+        """From a module that a user trained, which is left as it is."""
+        return cls(module.knowledge, deepcopy(module).cpu().eval(), next(module.parameters()).dtype)
 
     @torch.no_grad()
     def unconstrained(self, values: np.ndarray) -> np.ndarray:

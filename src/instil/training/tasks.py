@@ -1,7 +1,7 @@
 """A seeded, untrained module with the rows that it will train on."""
 
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from instil.injectors.host import raw_outputs
 from instil.injectors.mlp import MLP
 from instil.injectors.outputs import NumberOutputs
 from instil.knowledge.knowledge import Knowledge
-from instil.tables.sample import Sample
+from instil.tables.sample import Sample, mixed_rows
 from instil.tables.target import UNLABELLED
 from instil.training.recipe import Recipe
 from instil.training.rows import Rows
@@ -122,7 +122,6 @@ def _with_recombined_rows(sample: Sample, random: np.random.Generator) -> Sample
     count = min(_MADE_PER_ROW * len(sample), _ENOUGH_ROWS - len(sample))
     if count <= 0:
         return sample
-    parents = sample.values[random.integers(len(sample), size=(2, count))]
-    children = np.where(random.random(parents[0].shape) < 0.5, *parents)
-    labels = np.concatenate([sample.labels, sample.target.codes([None] * count)])
-    return replace(sample, values=np.concatenate([sample.values, children]), labels=labels)
+    donors = mixed_rows(len(sample), (count, sample.values.shape[1]), 0.5, random)
+    children = np.take_along_axis(sample.values, donors, axis=0)
+    return sample.extended(children, sample.target.codes([None] * count))

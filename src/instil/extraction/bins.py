@@ -1,0 +1,129 @@
+"""Columns and helpers cut into a few bins each, so that a histogram finds the best test."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from instil.extraction.thresholds import cuts
+from instil.tables.sample import Sample
+from instil.tables.schema import Kind
+
+_MOST_BINS = 254
+_CELLS_AT_ONCE = 1_000_000
+_PRICE_OF_A_CATEGORY = 0.15
+"""For each one that a test lists, as a share of the price of a test."""
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """Bin 0 holds missing cells. The bins of a category end with one for all that are rare."""
+
+    column: int | None
+    cuts: np.ndarray | None = None
+    categories: np.ndarray | None = None
+    helper: int | None = None
+    """A literal, whose categories are false and true."""
+
+    @property
+    def size(self) -> int:
+        return sum(len(each) for each in (self.cuts, self.categories) if each is not None)
+
+
+class Test(NamedTuple):
+    feature: int
+    passes: np.ndarray
+    """For each bin."""
+    price: float
+
+
+Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""How good it is to pass rows with this total gain and this total weight."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    features: Sequence[Feature]
+    codes: np.ndarray
+    """uint8 `[features, rows]`."""
+
+    @classmethod
+    def of(cls, sample: Sample, columns: Iterable[int], truths: dict[int, np.ndarray]) -> "Bins":
+        """`truths` has 1, -1 or 0 for each row under each helper's literal. Helpers win ties."""
+        features = [Feature(None, categories=np.arange(2), helper=literal) for literal in truths]
+        codes = [np.array([0, 2, 1])[truth] for truth in truths.values()]
+        for position in columns:
+            cells, column = sample.values[:, position], sample.schema.columns[position]
+            if column.kind is Kind.CATEGORY:
+                counts = np.bincount(cells[cells >= 0].astype(int), None, len(column.categories))
+                kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_BINS])
+                features.append(Feature(position, categories=kept))
+                places = np.full(len(counts) + 1, len(kept))
+                places[kept] = np.arange(len(kept))
+                bins = places[np.nan_to_num(cells).astype(int)]
+            else:
+                features.append(Feature(position, cuts=(edges := cuts(cells, _MOST_BINS))))
+                bins = np.searchsorted(edges, cells)
+            codes.append(np.where(np.isnan(cells), 0, bins + 1))
+        return cls(features, np.array(codes, dtype=np.uint8).reshape(len(codes), len(sample)))
+
+    def only(self, features: Sequence[int]) -> "Bins":
+        return Bins([self.features[each] for each in features], self.codes[list(features)])
+
+    def passing(self, test: Test, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return test.passes[self.codes[test.feature][rows]]
+
+    def best_test(
+        self, rows: np.ndarray, gains: np.ndarray, weights: np.ndarray, score: Score, price: float
+    ) -> tuple[float, Test]:
+        """The test whose passing `rows` score most, and that score less its price."""
+        sums, counts = self._histograms(rows, gains, weights)
+        is_category = np.array([[each.cuts is None] for each in self.features])
+        places = np.arange(1, sums.shape[1])
+        # The best set of categories is a run of them, once they are sorted by their mean gain.
+        with np.errstate(invalid="ignore", divide="ignore"):
+            order = np.argsort(np.where(is_category, (sums / counts)[:, 1:], places), kind="stable")
+        both = np.stack([sums, counts])
+        below = np.take_along_axis(both[..., 1:], order[None], axis=2)
+        seen = (below[1] > 0).cumsum(axis=1)
+        below = below.cumsum(axis=2)
+        known = np.stack([below, below[..., -1:] - below], axis=1)
+        passed = np.stack([known, known + both[:, None, :, :1]], axis=1)
+        listed = np.minimum(seen, seen[:, -1:] - seen) * is_category
+        prices = price * (1 + _PRICE_OF_A_CATEGORY * (listed - 1).clip(0))
+        scores = score(*passed) - prices
+        # Letting missing cells pass takes words of its own.
+        scores[1] -= price / 4
+        with_missing, above, feature, cut = np.unravel_index(scores.argmax(), scores.shape)
+
+        passes = np.zeros(256, dtype=bool)
+        if is_category[feature]:
+            passes[1 + order[feature, : cut + 1]] = True
+            # A category that these rows lack goes with the many, so that the few are listed.
+            passes[np.append(counts[feature], np.zeros(256 - counts.shape[1])) == 0] = (
+                2 * seen[feature, cut] > seen[feature, -1]
+            )
+        else:
+            # Thresholds across a gap tie, and the middle one is the safest.
+            tied = np.flatnonzero(seen[feature] == seen[feature, cut])
+            at_an_end = seen[feature, cut] in (0, seen[feature, -1])
+            last = (255 if seen[feature, cut] else -1) if at_an_end else tied[len(tied) // 2]
+            passes[1 : last + 2] = True
+        passes ^= bool(above)
+        passes[0] = with_missing
+        spent = prices[feature, cut] + with_missing * price / 4
+        return float(scores.max()), Test(int(feature), passes, float(spent))
+
+    def _histograms(self, rows: np.ndarray, *weights: np.ndarray) -> np.ndarray:
+        """`[weights, features, bins]`."""
+        width = 2 + max(feature.size for feature in self.features)
+        found = np.empty((len(weights), len(self.features), width))
+        at_once = max(1, _CELLS_AT_ONCE // max(len(rows), 1))
+        for start in range(0, len(self.features), at_once):
+            codes = self.codes[start : start + at_once].take(rows, axis=1)
+            places = (codes + width * np.arange(len(codes))[:, None]).ravel()
+            for histogram, each in zip(found, weights, strict=True):
+                totals = np.bincount(places, np.tile(each, len(codes)), len(codes) * width)
+                histogram[start : start + at_once] = totals.reshape(-1, width)
+        return found

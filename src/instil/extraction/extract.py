@@ -1,0 +1,167 @@
+"""`extract` and `draft`."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from instil.errors import InstilError, InstilNotice, check_whole, look_up
+from instil.extraction.extracted import ExtractedTheory, answers, difference, rule_file
+from instil.extraction.listing import decision_list
+from instil.extraction.subjects import Evidence, Subject, of_labels, of_model
+from instil.extraction.writing import Writer
+from instil.knowledge.check import tally
+from instil.knowledge.compiler import compile_program
+from instil.knowledge.exact import ExactReading
+from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.theory import NO_RULES, Theory
+from instil.language.syntax import Program
+from instil.tables.sample import Sample
+
+DEFAULT_RULES, MOST_RULES = 12, 200
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.25, 20_000
+
+
+def extract(
+    model: Any,
+    X: Any,
+    *,
+    max_rules: int | None = None,
+    method: str | None = None,
+    random_state: int = 0,
+) -> ExtractedTheory:
+    """Rules that behave as the model does on rows like X, a quarter of which are kept to test that.
+
+    `model` is one of Instil's estimators or educated modules, or any fitted scikit-learn classifier
+    or regressor. `method` is "list", a decision list of at most `max_rules` rules; "m-of-n", which
+    reads KBANN's units, and is its default unless `max_rules` is given; or "refined", the model's
+    own theory with the thresholds that it learned.
+
+    >>> import pandas as pd
+    >>> from sklearn.svm import SVC
+    >>> X = pd.DataFrame({"age": [*range(10, 18), *range(21, 29)]})
+    >>> found = extract(SVC().fit(X, ["minor"] * 8 + ["adult"] * 8), X)
+    >>> found.fidelity, found.predict(pd.DataFrame({"age": [5, 80]})).tolist()
+    (1.0, ['minor', 'adult'])
+    """
+    subject = of_model(model, X)
+    network: Any = getattr(subject.predictor, "module", None)
+    has_units = hasattr(network, "net_inputs")
+    method = method or ("m-of-n" if has_units and max_rules is None else "list")
+    look_up("extraction method", method, dict.fromkeys(["list", "m-of-n", "refined"]))
+    if method != "list" and max_rules is not None:
+        raise InstilError(
+            f"The method {method!r} follows the model's own rules, so it has no budget."
+        )
+    if method == "m-of-n" and not has_units:
+        raise InstilError("Only KBANN has units to read as M-of-N rules. Use the method 'list'.")
+    if method == "refined" and not (subject.knowledge and subject.knowledge.circuit.class_rules):
+        raise InstilError("This model has no rules to refine. Use the method 'list'.")
+    job = _Job(subject, random_state)
+    if method == "list":
+        return job.finish(job.listed(max_rules))
+    if method == "m-of-n":
+        from instil.extraction.m_of_n import m_of_n
+
+        return job.finish(m_of_n(job.writer, network, job.evidence()))
+    from instil.extraction.refined import refined
+
+    assert subject.predictor
+    trust = getattr(model, "trust_", None)
+    return job.finish(*refined(job.writer, subject.predictor, job.seen.values, trust))
+
+
+def draft(
+    X: Any, y: Any, *, max_rules: int | None = None, task: str | None = None, random_state: int = 0
+) -> ExtractedTheory:
+    """A first theory, from the labels alone. Its `fidelity` is its accuracy, or R², held out."""
+    job = _Job(of_labels(X, y, task), random_state)
+    return job.finish(job.listed(max_rules))
+
+
+class _Job:
+    def __init__(self, subject: Subject, seed: int) -> None:
+        check_whole("The seed", seed, least=0)
+        self._subject, self._random = subject, np.random.default_rng(seed)
+        sample, self._is_draft = subject.sample, subject.ask is None
+        rows = self._random.permutation(np.flatnonzero(sample.labelled))
+        held = min(round(_HELD_OUT_SHARE * len(rows)), _MOST_HELD_OUT)
+        self._held, self._rows = np.sort(rows[:held]), rows[held:]
+        self.seen = sample.take(self._rows)
+        own = subject.knowledge or self._bound(NO_RULES)
+        self.writer = Writer(own.circuit, sample.schema, sample.target)
+
+    def evidence(self) -> Evidence:
+        return self._subject.evidence(self._rows, self._random)
+
+    def listed(self, budget: int | None) -> Program:
+        budget = DEFAULT_RULES if budget is None else budget
+        check_whole("The most rules", budget, least=1)
+        if budget > MOST_RULES:
+            raise InstilError(f"A list has at most {MOST_RULES} rules, not {budget:,}.")
+        return decision_list(self.writer, self.evidence(), budget, noisy=self._is_draft)
+
+    def _bound(self, theory: Theory) -> Knowledge:
+        sample, own = self._subject.sample, self._subject.knowledge
+        with warnings.catch_warnings(action="ignore", category=InstilNotice):
+            circuit = compile_program(theory.program, theory.source, sample.schema, sample.target)
+        known = Knowledge.fit(ExactReading(circuit), sample.take(self._rows[:4096]))
+        if not own:
+            return known
+        # Where no rule fires, the answer is that of the rules on the model's training rows.
+        calibration = replace(known.calibration, target=own.calibration.target)
+        return replace(known, counts=own.counts, calibration=calibration)
+
+    def finish(
+        self, program: Program, remarks: dict[int, list[str]] | None = None
+    ) -> ExtractedTheory:
+        """Every figure comes from the text, parsed again."""
+        sample, own = self._subject.sample, self._subject.knowledge
+        knowledge = self._bound(Theory.parse(rule_file(program, [], {})))
+        concluded = answers(knowledge, sample.values)
+        held, whole = (
+            _agreement(sample.take(rows), concluded[rows])
+            for rows in (self._held, np.flatnonzero(sample.labelled))
+        )
+        if remarks is None:
+            remarks = dict(self._counts(knowledge))
+        measure = "Accuracy" if self._is_draft else "Fidelity to the model"
+        measure = (
+            measure.replace("Accuracy", "Fit") + " (R²)" if sample.target.is_numeric else measure
+        )
+        heading = [
+            f"{measure}: {held:.3f} on {len(self._held):,} held-out rows, and {whole:.3f} on all "
+            f"{np.count_nonzero(sample.labelled):,}.",
+            *["These rules come from the rows, so they flatter any study of the same rows."]
+            * self._is_draft,
+        ]
+        theory = Theory.parse(rule_file(program, heading, remarks), name="<extracted>")
+        given = [rule.clause for rule in own.circuit.rules] if own else []
+        return ExtractedTheory(
+            theory.source,
+            theory.program,
+            fidelity=held,
+            held_out=tuple(self._held.tolist()),
+            rules=len(knowledge.circuit.class_rules),
+            diff=difference(given, rule_file(Program(program.clauses), [], remarks)),
+            knowledge=knowledge,
+        )
+
+    def _counts(self, knowledge: Knowledge) -> Iterator[tuple[int, list[str]]]:
+        counted = tally(knowledge, self._subject.sample)
+        for place, rule in enumerate(knowledge.circuit.rules):
+            if rule.label is not None:
+                rows, score = counted.fires[place], counted.score[place]
+                quality = f"off by {score:.3g}" if knowledge.target.is_numeric else f"{score:.0%}"
+                if not knowledge.target.is_numeric:
+                    quality += " right" if self._is_draft else " as the model"
+                yield place, [f"{rows:,} rows" + f", {quality}" * bool(score >= 0)]
+
+
+def _agreement(sample: Sample, concluded: np.ndarray) -> float:
+    if not sample.target.is_numeric:
+        return float(np.mean(concluded == sample.labels))
+    error, spread = np.mean((concluded - sample.labels) ** 2), sample.labels.var()
+    return float(1 - error / spread) if np.ptp(sample.labels) else float(np.isclose(error, 0))

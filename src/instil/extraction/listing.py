@@ -1,0 +1,146 @@
+"""Any model's answers, or a table's labels, as a decision list."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from instil.errors import listed, notify
+from instil.extraction.bins import Bins, Feature, Test
+from instil.extraction.rule_list import ListRule, RuleList
+from instil.extraction.subjects import Evidence
+from instil.extraction.writing import Writer
+from instil.knowledge.circuit import FALSE, TRUE, negate, node_of
+from instil.knowledge.exact import ExactReading
+from instil.language.syntax import Clause, Program
+from instil.tables.sample import Sample
+
+_FOLDS, _ROWS_TO_JUDGE = 4, 1500
+_LABELS_PER_TEST = 1.0
+_COMMONLY_MISSING = 0.01
+
+
+def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: bool) -> Program:
+    """With `noisy`, the answers are labels, and cross-validation shortens the list."""
+    sample, weights, real = evidence
+    bins, answers, is_numeric = _bins(writer, sample), sample.labels, sample.target.is_numeric
+    spread = float(answers.std()) if is_numeric else 1.0
+    least_price = noisy * _LABELS_PER_TEST * spread**2 / (1 + 3 * is_numeric)
+
+    def started(rows: np.ndarray | slice) -> RuleList:
+        part = Bins(bins.features, bins.codes[:, rows])
+        return RuleList(part, answers[rows], weights[rows], real[rows], is_numeric, least_price)
+
+    if noisy:
+        folds = np.arange(len(sample)) % _FOLDS
+        tried = range(min(_FOLDS, math.ceil(_ROWS_TO_JUDGE * _FOLDS / len(sample))))
+        losses = [_losses(started(folds != f), bins, sample, folds == f, budget) for f in tried]
+        budget = _shortest_as_good(np.hstack(losses))
+    learner = started(slice(None))
+    *_, rules = learner.grow(budget)
+    clauses = [
+        Clause(
+            writer.head(_rounded(rule.answer, spread) if is_numeric else rule.answer),
+            writer.decompiler.term(_body(writer, learner.bins, rule.tests)),
+        )
+        for rule in rules
+    ]
+    return writer.program(clauses, ordered=True)
+
+
+def _bins(writer: Writer, sample: Sample) -> Bins:
+    circuit, schema = writer.circuit, sample.schema
+    read = {*circuit.columns, *(i for i, c in enumerate(schema.columns) if c.is_input)}
+    columns = sorted(read - set(circuit.concepts))
+    if clashing := [schema.names[i] for i in columns if schema.names[i] in sample.target.names]:
+        notify(f"A rule cannot tell the column {listed(clashing)} from the class. Rename it.")
+    helpers = [
+        literal
+        for literal in writer.helpers
+        if set(circuit.concepts).isdisjoint(circuit.columns_under([node_of(literal)]))
+    ]
+    exact = ExactReading(circuit)
+    truths = np.hstack([exact.truths_of(each, helpers) for _, each in exact.blocks(sample.values)])
+    usable = [position for position in columns if schema.names[position] not in clashing]
+    return Bins.of(sample, usable, dict(zip(helpers, truths, strict=True)))
+
+
+def _losses(
+    learner: RuleList, bins: Bins, sample: Sample, held: np.ndarray, budget: int
+) -> np.ndarray:
+    """`[budget, held-out rows]`: the loss of the list that each budget would give."""
+    losses, labels = np.empty((budget, held.sum())), sample.labels[held]
+    for rules in learner.grow(budget):
+        places = [bins.features.index(feature) for feature in learner.bins.features]
+        gaps = _answers(Bins(learner.bins.features, bins.codes[places][:, held]), rules) - labels
+        losses[len(rules) - 1 :] = gaps**2 if sample.target.is_numeric else gaps != 0
+    return losses
+
+
+def _answers(bins: Bins, rules: Sequence[ListRule]) -> np.ndarray:
+    answers = np.full(bins.codes.shape[1], rules[-1].answer)
+    for rule in reversed(rules):
+        answers[np.all([bins.passing(test) for test in rule.tests], axis=0)] = rule.answer
+    return answers
+
+
+def _shortest_as_good(losses: np.ndarray) -> int:
+    """Within half a standard error of the best."""
+    gaps = losses - losses[losses.mean(axis=1).argmin()]
+    return 1 + int(np.argmax(gaps.mean(axis=1) <= gaps.std(axis=1) / gaps.shape[1] ** 0.5 / 2))
+
+
+def _rounded(number: float, spread: float) -> float:
+    return round(number, 1 - math.floor(math.log10(spread))) + 0.0 if spread else number
+
+
+def _body(writer: Writer, bins: Bins, tests: Sequence[Test]) -> int:
+    """An unknown rule would hold back all after it, so it says where missing cells go."""
+    builder, literals = writer.builder, []
+    missing = [bins.codes[test.feature] == 0 for test in tests]
+    undecided = np.all([bins.passing(t) | gaps for t, gaps in zip(tests, missing, strict=True)], 0)
+    for test, gaps in zip(tests, missing, strict=True):
+        feature = bins.features[test.feature]
+        cells = (
+            builder.indicator(feature.helper or TRUE)
+            if feature.column is None
+            else builder.column(feature.column)
+        )
+        known = _on_known_cells(writer, feature, cells, test.passes[1:])
+        if known in (TRUE, FALSE) or (gaps & undecided).any() or gaps.mean() > _COMMONLY_MISSING:
+            absent = builder.missing(cells)
+            known = (
+                builder.any_of([known, absent])
+                if test.passes[0]
+                else builder.all_of([known, negate(absent)])
+            )
+        literals.append(known)
+    return builder.all_of(literals)
+
+
+def _on_known_cells(writer: Writer, feature: Feature, cells: int, passes: np.ndarray) -> int:
+    builder = writer.builder
+    if feature.cuts is not None:
+        if not len(inside := np.flatnonzero(passes[: len(feature.cuts) + 1])):
+            return FALSE
+        ends = [(">", inside[0] - 1), ("=<", inside[-1])]
+        bounds = [(sign, feature.cuts[end]) for sign, end in ends if 0 <= end < len(feature.cuts)]
+        if len(bounds) == 1 and writer.schema.columns[feature.column or 0].binary:
+            return builder.member(cells, [0]) ^ (bounds[0][0] == ">")
+        return builder.all_of(
+            builder.compare(sign, cells, builder.constant(float(cut))) for sign, cut in bounds
+        )
+    assert feature.categories is not None
+    inside, others = passes[: len(feature.categories)], passes[len(feature.categories)]
+    if feature.helper is not None:
+        if inside[0] == inside[1]:
+            return TRUE if inside[0] else FALSE
+        return feature.helper ^ bool(inside[0])
+    column = writer.schema.columns[feature.column or 0]
+    # Where no other category can come, the plainer of two equal sets is named.
+    if column.sequence:
+        others = inside.all()
+    elif (yes := column.codes_meaning(True)) and len(inside) == 2:
+        others = not inside[yes[0]] if inside.sum() == 1 else inside[0]
+    named = feature.categories[inside != others].tolist()
+    return (builder.member(cells, named) if named else FALSE) ^ bool(others)

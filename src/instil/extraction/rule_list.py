@@ -1,0 +1,228 @@
+"""A short decision list that gives the same answers as some labelled rows.
+
+A large tree proposes rules. The list takes the one that helps most, wherever it helps most, and
+then each of the rule's tests is replaced, dropped or joined by another for as long as that pays.
+"""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from instil.extraction.bins import Bins, Test
+
+_SHARE_PER_TEST = 0.001
+"""Of the loss with no rules, how much a test must remove to be worth reading."""
+_LEAVES_PER_RULE, _LEAST_LEAVES = 4, 48
+_MOST_MOVES = 12
+
+
+class ListRule(NamedTuple):
+    tests: tuple[Test, ...]
+    answer: float
+    """A class's code, or a number."""
+
+
+class RuleList:
+    """Each rule must take one of the `real` rows, and each test remove `least_price` of loss."""
+
+    def __init__(
+        self,
+        bins: Bins,
+        answers: np.ndarray,
+        weights: np.ndarray,
+        real: np.ndarray,
+        is_numeric: bool,
+        least_price: float,
+    ) -> None:
+        self.bins, self._real = bins, real
+        self._answers, self._weights, self._is_numeric = answers, weights, is_numeric
+        self._everyone = np.arange(len(answers))
+        self.rules = [ListRule((), self._best_answer(self._everyone))]
+        """The last has no tests."""
+        self._fires = [np.ones(len(answers), dtype=bool)]
+        base = self._loss(self.rules[0].answer, self._everyone).sum()
+        self._price = max(_SHARE_PER_TEST * base, least_price, 1e-12)
+
+    def grow(self, budget: int) -> Iterator[list[ListRule]]:
+        """The list after each step, from one rule up to the budget or until no rule pays."""
+        yield list(self.rules)
+        if budget == 1 or not self.bins.features:
+            return
+        proposals = self._proposals(max(_LEAVES_PER_RULE * budget, _LEAST_LEAVES))
+        # Tidying may drop a rule, which makes room for another.
+        for _ in range(2 * budget if proposals else 0):
+            if len(self.rules) == budget or not self._insert(proposals):
+                self._tidy()
+                yield list(self.rules)
+                if len(self.rules) == budget or not self._insert(proposals):
+                    return
+            yield list(self.rules)
+
+    def _loss(self, answer: float | np.ndarray, rows: np.ndarray) -> np.ndarray:
+        gap = self._answers[rows] - answer
+        return self._weights[rows] * (gap**2 if self._is_numeric else gap != 0)
+
+    def _best_answer(self, rows: np.ndarray) -> float:
+        if self._is_numeric:
+            return float(np.average(self._answers[rows], weights=self._weights[rows]))
+        return int(np.bincount(self._answers[rows], self._weights[rows]).argmax())
+
+    def _proposals(self, leaves: int) -> list[tuple[ListRule, np.ndarray]]:
+        """Each node of a tree that is grown best first, with its rows."""
+        found: list[tuple[ListRule, np.ndarray]] = []
+        waiting: list[tuple[float, int, Test, ListRule, np.ndarray]] = []
+        numbers = count()
+
+        def add(tests: tuple[Test, ...], rows: np.ndarray) -> None:
+            found.append((rule := ListRule(tests, self._best_answer(rows)), rows))
+            if self._loss(rule.answer, rows).sum() > self._price:
+                merit, test = self._split(rule.answer, rows)
+                if merit > 0:
+                    heapq.heappush(waiting, (-merit, next(numbers), test, rule, rows))
+
+        add((), self._everyone)
+        while waiting and len(found) < 2 * leaves:
+            *_, test, rule, rows = heapq.heappop(waiting)
+            for side in (test, test._replace(passes=~test.passes)):
+                add(_merged([*rule.tests, side]), rows[self.bins.passing(side, rows)])
+        # Later tests are sought among the features that the tree found useful.
+        used = sorted({test.feature for rule, _ in found for test in rule.tests})
+        self.bins = self.bins.only(used)
+
+        def renumbered(rule: ListRule) -> ListRule:
+            tests = (test._replace(feature=used.index(test.feature)) for test in rule.tests)
+            return rule._replace(tests=tuple(tests))
+
+        return [(renumbered(rule), rows) for rule, rows in found[1:]]
+
+    def _split(self, answer: float, rows: np.ndarray) -> tuple[float, Test]:
+        """By variance: of the numbers, or of having the commonest class."""
+        weights, answers = self._weights[rows], self._answers[rows]
+        aim = answers if self._is_numeric else answers == answer
+        gains, total = weights * (aim - np.average(aim, weights=weights)), weights.sum()
+
+        def explained(gain: np.ndarray, weight: np.ndarray) -> np.ndarray:
+            sizes = weight * (total - weight)
+            return np.where(sizes > 1e-9 * total, gain**2 * total / sizes.clip(1e-30), 0)
+
+        merit, test = self.bins.best_test(rows, gains, weights, explained, self._price / 8)
+        return merit, test._replace(price=8 * test.price)
+
+    def _owners(self, without: int | None = None) -> np.ndarray:
+        """The first rule that fires on each row."""
+        owners = np.empty(len(self._answers), dtype=int)
+        for place in reversed(range(len(self.rules))):
+            if place != without:
+                owners[self._fires[place]] = place
+        return owners
+
+    def _losses(self, owners: np.ndarray) -> np.ndarray:
+        return self._loss(np.array([rule.answer for rule in self.rules])[owners], self._everyone)
+
+    def _cost(self) -> float:
+        owners = self._owners()
+        idle = not np.bincount(owners[self._real], minlength=len(self.rules))[:-1].all()
+        prices = sum(_price(rule.tests) for rule in self.rules)
+        return np.inf if idle else self._losses(owners).sum() + prices
+
+    def _insert(self, proposals: list[tuple[ListRule, np.ndarray]]) -> bool:
+        """Try the likeliest few, since a rule may pay only once it is improved."""
+        owners, before = self._owners(), (self._cost(), self.rules, self._fires)
+        losses, places = self._losses(owners), len(self.rules)
+        gains = np.array(
+            [
+                np.bincount(owners[rows], losses[rows] - self._loss(rule.answer, rows), places)
+                for rule, rows in proposals
+            ]
+        )
+        # A rule takes its rows from all the rules after it. Of equal places, the last is plainest.
+        gains = gains[:, ::-1].cumsum(axis=1)
+        merits = gains.max(axis=1) - [_price(rule.tests) / 2 for rule, _ in proposals]
+        for chosen in np.argsort(-np.where(gains.max(axis=1) > 0, merits, -np.inf))[:4]:
+            place, rule = places - 1 - int(gains[chosen].argmax()), proposals[chosen][0]
+            self.rules = [*before[1][:place], rule, *before[1][place:]]
+            self._fires = [*before[2][:place], self._firing(rule.tests), *before[2][place:]]
+            self._improve(place)
+            self._revalue()
+            if self._cost() < before[0] - self._price:
+                return True
+        _, self.rules, self._fires = before
+        return False
+
+    def _firing(self, tests: Sequence[Test]) -> np.ndarray:
+        return np.all([self._fires[-1], *map(self.bins.passing, tests)], axis=0)
+
+    def _revalue(self) -> None:
+        owners = self._owners()
+        for place, rule in enumerate(self.rules):
+            if len(rows := np.flatnonzero(owners == place)):
+                self.rules[place] = rule._replace(answer=self._best_answer(rows))
+
+    def _tidy(self) -> None:
+        for place in reversed(range(len(self.rules) - 1)):
+            worth = self._improve(place)
+            if not self.rules[place].tests:
+                del self.rules[place + 1 :], self._fires[place + 1 :]
+            elif worth <= self._price or place not in self._owners()[self._real]:
+                del self.rules[place], self._fires[place]
+            self._revalue()
+
+    def _improve(self, place: int) -> float:
+        """Change the rule's tests, one at a time. Returns what it then gains, less their price."""
+        rule, others = self.rules[place], self._owners(without=place)
+        gains = (self._losses(others) - self._loss(rule.answer, self._everyone)) * (others > place)
+        rows = np.flatnonzero(gains)
+        gains, tests = gains[rows], rule.tests
+
+        def passed(tests: Sequence[Test]) -> np.ndarray:
+            return np.all(
+                [np.ones(len(rows), bool), *(self.bins.passing(t, rows) for t in tests)], 0
+            )
+
+        def worth(tests: Sequence[Test]) -> float:
+            return float(gains[passed(tests)].sum()) - _price(tests)
+
+        def extended(kept: tuple[Test, ...]) -> tuple[Test, ...]:
+            inside = passed(kept)
+            _, test = self.bins.best_test(
+                rows[inside],
+                gains[inside],
+                np.abs(gains[inside]),
+                lambda gain, _: gain,
+                self._price,
+            )
+            return _merged([*kept, test])
+
+        for _ in range(_MOST_MOVES):
+            before = tests
+            for dropped in (*before, None):
+                kept = tuple(test for test in tests if test is not dropped)
+                better = max((kept, extended(kept)), key=worth)
+                if worth(better) > worth(tests) + 1e-6 * self._price:
+                    tests = better
+            if tests is before:
+                break
+        self.rules[place], self._fires[place] = rule._replace(tests=tests), self._firing(tests)
+        return worth(tests)
+
+
+def _price(tests: Sequence[Test]) -> float:
+    return sum(test.price for test in tests)
+
+
+def _merged(tests: Sequence[Test]) -> tuple[Test, ...]:
+    """One test for each feature."""
+    merged: dict[int, Test] = {}
+    for test in tests:
+        if other := merged.get(test.feature):
+            passes = test.passes & other.passes
+            # Two ends of a range cost as two tests, and a test that says it all as one.
+            test = next(
+                (each for each in (other, test) if (each.passes == passes).all()),
+                Test(test.feature, passes, test.price + other.price),
+            )
+        merged[test.feature] = test
+    return tuple(merged.values())

@@ -1,0 +1,162 @@
+"""What rules are extracted from: something that answers for rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from instil.errors import InstilError, listed
+from instil.estimators.frames import as_frame, has_names
+from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.theory import NO_RULES
+from instil.language.syntax import Name, Program, SequenceDirective
+from instil.tables.cells import as_pandas
+from instil.tables.sample import Sample, mixed_rows
+from instil.tables.schema import Schema
+from instil.tables.sequences import is_aligned_dna
+from instil.tables.target import Target
+
+if TYPE_CHECKING:
+    from instil.training.predictors import Predictor
+
+_ENOUGH_ROWS, _MOST_ROWS = 12_000, 60_000
+_LEAST_ROWS, _MADE_PER_ROW = 8, 60
+_SHARES_MIXED_IN = 0.05, 0.35
+_MOST_CELLS = 6_000_000
+
+
+class Evidence(NamedTuple):
+    sample: Sample
+    weights: np.ndarray
+    real: np.ndarray
+    """Whether each row is the user's, and not made up."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    sample: Sample
+    """The user's rows, with the answers as their labels."""
+    ask: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    """Answers for made-up values, given also the row that each of their cells came from."""
+    predictor: "Predictor | None" = None
+
+    @property
+    def knowledge(self) -> Knowledge | None:
+        return self.predictor.knowledge if self.predictor else None
+
+    def evidence(self, rows: np.ndarray, random: np.random.Generator) -> Evidence:
+        """These rows, topped up with mixtures of them that the model labels."""
+        sample, rows = self.sample, rows[:_MOST_ROWS]
+        wanted = min(_ENOUGH_ROWS, _MOST_CELLS // sample.values.shape[1])
+        count = min(wanted - len(rows), _MADE_PER_ROW * len(rows))
+        if self.ask is None or count <= 0:
+            return Evidence(sample.take(rows), np.ones(len(rows)), np.ones(len(rows), bool))
+        shares = random.uniform(*_SHARES_MIXED_IN, (count, 1))
+        donors = rows[mixed_rows(len(rows), (count, sample.values.shape[1]), shares, random)]
+        values = np.take_along_axis(sample.values, donors, axis=0)
+        both = sample.take(rows).extended(values, self.ask(values, donors))
+        both = both.take(np.flatnonzero(both.labelled))
+        real = np.arange(len(both)) < len(rows)
+        # The real rows keep a quarter of the say, since fidelity is to their like.
+        return Evidence(both, np.where(real, max(1, count / 3 / len(rows)), 1.0), real)
+
+
+def of_model(model: Any, X: Any) -> Subject:
+    X = as_pandas(X)
+    _check_enough(
+        X.shape[0] if hasattr(X, "shape") else len(X) if isinstance(X, list) else 0, "rows"
+    )
+    if isinstance(getattr(model, "knowledge", None), Knowledge):
+        from instil.training.predictors import NetworkPredictor
+
+        predictor = NetworkPredictor.of_copy(model)
+        return _of_predictor(predictor, predictor.knowledge.schema.values(X))
+    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+        raise InstilError(
+            f"Rules cannot be extracted from a {type(model).__name__}. Pass a fitted classifier or "
+            "regressor, or what one of Instil's injectors gave."
+        )
+    if hasattr(model, "predictor_"):
+        return _of_predictor(model.predictor_, model._values(X)[1])
+    return _of_estimator(model, X)
+
+
+def of_labels(X: Any, y: Any, task: str | None) -> Subject:
+    table = as_frame(as_pandas(X), None, "draft")
+    theory = replace(NO_RULES, program=Program((), sequence=_sequence(table)))
+    _, sample = theory.bind_rows(table, y, task=task)
+    _check_enough(int(sample.labelled.sum()), "labelled rows")
+    return Subject(sample)
+
+
+def _check_enough(count: int, kind: str) -> None:
+    if count < _LEAST_ROWS:
+        raise InstilError(
+            f"Extraction needs a table of {_LEAST_ROWS} {kind} or more, and got {count}."
+        )
+
+
+def _sequence(table: pd.DataFrame) -> SequenceDirective | None:
+    dna = (name for name, cells in table.items() if is_aligned_dna(cells))
+    return next((SequenceDirective(Name(name, quoted=True), 1) for name in dna), None)
+
+
+def _of_predictor(predictor: "Predictor", values: np.ndarray) -> Subject:
+    knowledge = predictor.knowledge
+
+    def ask(values: np.ndarray, _donors: np.ndarray) -> np.ndarray:
+        answers = knowledge.target.codes([None] * len(values)).copy()
+        possible = knowledge.constraints.allow_something(values)
+        answers[possible] = knowledge.decide(predictor.outputs(values[possible]))
+        return answers
+
+    answers = knowledge.decide(predictor.outputs(values))
+    return Subject(Sample(knowledge.schema, knowledge.target, values, answers), ask, predictor)
+
+
+def _of_estimator(model: Any, X: Any) -> Subject:
+    from sklearn.exceptions import NotFittedError
+
+    names = getattr(model, "feature_names_in_", None)
+    table = as_frame(X, names, type(model).__name__)
+    if names is not None:
+        if absent := [name for name in names if name not in table.columns]:
+            raise InstilError(
+                f"The table lacks the column {listed(absent)}, which the model reads."
+            )
+        table = table[list(names)]
+    takes_array = names is None and (hasattr(model, "n_features_in_") or not has_names(X))
+
+    def predict(rows: pd.DataFrame) -> np.ndarray:
+        return np.asarray(model.predict(rows.to_numpy() if takes_array else rows))
+
+    try:
+        answers = predict(table)
+    except NotFittedError:
+        raise InstilError(f"This {type(model).__name__} is not fitted. Call fit first.") from None
+    if answers.size != len(table):
+        raise InstilError("The model has several outputs. Extract from a model of each one.")
+    classes = getattr(model, "classes_", None)
+    is_numeric = classes is None and answers.dtype.kind == "f"
+    answers = answers.ravel()
+    target = (
+        Target.of_numbers(answers)
+        if is_numeric
+        else Target.of_classes(answers, None if classes is None else np.ravel(classes).tolist())
+    )
+    dna = _sequence(table)
+    schema = Schema.infer(table, sequences={dna.column.text: dna.start} if dna else {})
+
+    def ask(values: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        # The model gets cells of the very types that it got from the user.
+        made = {
+            name: schema.frame(values)[name].array
+            if schema.columns[places[0]].sequence
+            else table[name].array.take(donors[:, places[0]])
+            for name, places in schema.sources.items()
+        }
+        return target.codes(predict(pd.DataFrame(made)).ravel())
+
+    return Subject(Sample.of(table, answers, schema, target), ask)
