@@ -134,6 +134,14 @@ def test_helpers_and_constraints_of_the_models_theory_carry_over():
     assert set(pupil.predict(X.assign(f=-2))) == {"q"}
 
 
+def test_a_helper_with_arguments_is_not_named_without_them():
+    X, y = two_boxes(400)
+    model = RuleClassifier(
+        "both(U, V) :- U > 0, V > 0. p :- both(a, b). q :- \\+ p.", method="rules"
+    )
+    assert instil.extract(model.fit(X, y), X).fidelity > 0.97
+
+
 def test_made_up_rows_that_no_class_may_have_are_left_out():
     X = pd.DataFrame({"a": [0, 1] * 20, "b": [1, 0] * 20})
     model = RuleClassifier(":- p, a. :- q, b.", method="rules").fit(X, ["p", "q"] * 20)

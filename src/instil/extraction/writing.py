@@ -31,10 +31,11 @@ class Writer:
                 for each in self.named_in(self._clauses_of(step))
             ):
                 unusable.add(step)
+        usable = self._predicates.definitions.keys() - unusable
         self.helpers = {
             literal: name
             for name, literal in circuit.helpers.items()
-            if Helper(name, 0) not in unusable and circuit.nodes[node_of(literal)].op in GATES
+            if Helper(name, 0) in usable and circuit.nodes[node_of(literal)].op in GATES
         }
         """Those of more than one test, by their literal."""
         names = [signature(clause.head).name for clause in self._given]

@@ -9,15 +9,18 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from instil.report.captions import caption
 from instil.report.palette import Look
+from instil.report.rows import shortened
 from instil.robustness.curves import curves
 from instil.robustness.grids import Grid
 from instil.robustness.metrics import Metric
+from instil.robustness.runs import BASELINE
 from instil.robustness.wording import metric_words
 
 _STYLE: Any = {
@@ -60,37 +63,68 @@ def metric_figure(
     grid: Grid, metric: Metric, test_to_train: float, looks: Mapping[str, Look]
 ) -> str:
     """The metric against the level, with a line and a 95% band per method."""
-    labels = [_shortened(method, _LABEL_LENGTH) for method in grid.methods]
-    fitting = _LEGEND_LENGTH // (max(map(len, labels)) + _LEGEND_KEY)
-    legend_rows = math.ceil(len(labels) / fitting)
     by_method = curves(grid, test_to_train)
+    names = _title(grid), caption(grid.degradation).level, f"Test {metric_words(metric)}"
     with _own_style():
-        axes = _axes(grid, f"Test {metric_words(metric)}", legend_rows)
-        lines: list[Line2D] = []
+        axes = _lines({m: (c.levels, c.mean) for m, c in by_method.items()}, looks, *names)
         for method, curve in by_method.items():
-            look = looks[method]
-            axes.fill_between(
-                curve.levels, curve.low, curve.high, color=look.colour, alpha=0.1, linewidth=0
-            )
-            lines += axes.plot(
-                curve.levels, curve.mean, color=look.colour, marker=look.marker, linestyle=look.line
-            )
+            colour = looks[method].colour
+            axes.fill_between(curve.levels, curve.low, curve.high, color=colour, alpha=0.1, lw=0)
         _limit_to_runs(axes, grid)
-        legend = axes.figure.legend(
-            lines, ["-"] * len(lines), loc="lower center", ncols=math.ceil(len(lines) / legend_rows)
-        )
-        # Set late, since some versions of Matplotlib drop a label that starts with an underscore.
-        for text, label in zip(legend.get_texts(), labels, strict=True):
-            text.set_text(label)
         return _svg(axes)
+
+
+def learning_figure(
+    points: pd.DataFrame, against: str, metric: Metric, looks: Mapping[str, Look]
+) -> str:
+    """The metric against the rows or the steps, and the level at which the baseline ends."""
+    lines = {m: (g["amount"], g["score"]) for m, g in points.groupby("method")}
+    lines = {method: lines[method] for method in sorted(lines, key=lambda m: m != BASELINE)}
+    names = f"Learning by {against}", f"Training {against}", f"Test {metric_words(metric)}"
+    with _own_style():
+        axes = _lines(lines, looks, *names, marked=against == "rows")
+        if BASELINE in lines:
+            axes.axhline(lines[BASELINE][1].iloc[-1], color="#8a8f98", linestyle="dotted")
+        if against == "steps":
+            axes.set_xscale("symlog", linthresh=10, linscale=0.4)
+            axes.set_xlim(left=0)
+        else:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.minorticks_off()
+        return _svg(axes)
+
+
+def _lines(
+    lines: Mapping[str, tuple[Any, Any]],
+    looks: Mapping[str, Look],
+    *names: str,
+    marked: bool = True,
+) -> Axes:
+    """A line for each method, above a legend. Unless `marked`, only its end has a marker."""
+    labels = [shortened(method, _LABEL_LENGTH) for method in lines]
+    rows = math.ceil(len(labels) / (_LEGEND_LENGTH // (max(map(len, labels)) + _LEGEND_KEY)))
+    axes = _axes(*names, legend_rows=rows)
+    for method, points in lines.items():
+        look, markers = looks[method], None if marked else [-1]
+        axes.plot(*points, color=look.colour, marker=look.marker, ls=look.line, markevery=markers)
+    legend = axes.figure.legend(
+        axes.lines, ["-"] * len(lines), loc="lower center", ncols=math.ceil(len(lines) / rows)
+    )
+    # Set late, since some versions of Matplotlib drop a label that starts with an underscore.
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
+    return axes
 
 
 def magnitude_figure(grid: Grid) -> str:
     """The mean magnitude against the level."""
     means = grid.magnitudes.mean(axis=1)
     logarithmic = 0 < np.nanmin(means) * _RANGE_FOR_LOG_SCALE < np.nanmax(means)
+    quantity = "Magnitude Ψ (log scale)" if logarithmic else "Magnitude Ψ"
     with _own_style():
-        axes = _axes(grid, "Magnitude Ψ (log scale)" if logarithmic else "Magnitude Ψ")
+        axes = _axes(_title(grid), caption(grid.degradation).level, quantity)
         axes.plot(grid.levels, means, color="#4a5568", marker="o")
         axes.update_datalim([(0, np.nanmax(means) if logarithmic else 0)])
         if logarithmic:
@@ -111,16 +145,20 @@ def _own_style() -> Iterator[None]:
         yield
 
 
-def _axes(grid: Grid, quantity: str, legend_rows: int = 0) -> Axes:
+def _title(grid: Grid) -> str:
+    degradation = shortened(grid.degradation, _TITLE_LENGTH // 2)
+    return f"{shortened(grid.dataset, _TITLE_LENGTH - len(degradation))}: {degradation}"
+
+
+def _axes(title: str, across: str, quantity: str, *, legend_rows: int = 0) -> Axes:
     bottom = _BOTTOM + (legend_rows * _LEGEND_ROW + 0.08 if legend_rows else 0)
     height = bottom + _PLOT_HEIGHT + _TOP
     axes = Figure(figsize=(_WIDTH, height)).add_axes(
         (_LEFT / _WIDTH, bottom / height, 1 - (_LEFT + _RIGHT) / _WIDTH, _PLOT_HEIGHT / height)
     )
-    degradation = _shortened(grid.degradation, _TITLE_LENGTH // 2)
-    axes.set_title(f"{_shortened(grid.dataset, _TITLE_LENGTH - len(degradation))}: {degradation}")
-    axes.set_xlabel(caption(grid.degradation).level)
-    axes.set_ylabel(_shortened(quantity, _LABEL_LENGTH))
+    axes.set_title(title)
+    axes.set_xlabel(across)
+    axes.set_ylabel(shortened(quantity, _LABEL_LENGTH))
     axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
     return axes
 
@@ -132,12 +170,6 @@ def _limit_to_runs(axes: Axes, grid: Grid) -> None:
     if len(values) and (margin := 0.05 * np.ptp(values)):
         low, high = axes.get_ylim()
         axes.set_ylim(max(low, values.min() - margin), min(high, values.max() + margin))
-
-
-def _shortened(text: str, length: int) -> str:
-    # XML has no way to write a control character.
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
-    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def _svg(axes: Axes) -> str:

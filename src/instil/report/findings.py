@@ -26,6 +26,11 @@ class Findings:
     """A row per clause, as in `Check.rules`."""
     audit: Mapping[str, Any] | None = None
     """What Anchor made of the whole table: wrong_share, suspect_rows, suspects and trust."""
+    structure: Sequence[Sequence[Any]] = ()
+    """The theory's links, as `knowledge.structure` gives them."""
+    costs: pd.DataFrame | None = None
+    curves: pd.DataFrame | None = None
+    """As `robustness.costs` gives them."""
 
     @cached_property
     def verdict(self) -> Verdict:

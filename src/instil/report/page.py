@@ -12,11 +12,14 @@ import numpy as np
 
 from instil.errors import InstilError
 from instil.report.captions import METHODS, Caption, caption
+from instil.report.cost_rows import cost_rows
+from instil.report.drawing import lay_out
 from instil.report.findings import Findings
+from instil.report.latex import gains_table
 from instil.report.palette import Look, looks
 from instil.report.rows import ScoreRow, rule_rows, score_heading, score_rows
 from instil.robustness.grids import Grid, grids
-from instil.robustness.runs import CLEAN
+from instil.robustness.runs import BASELINE, CLEAN
 from instil.robustness.wording import joined, metric_words
 from instil.tables.writing import write_atomically
 
@@ -41,7 +44,7 @@ class _Section:
 
 
 def write_report(findings: Findings, folder: str | PathLike[str]) -> Path:
-    """Write `report.html` and `figures/*.svg` into the folder, and return the page's path."""
+    """Write `report.html`, `gains.tex` and `figures/*.svg`, and return the page's path."""
     method_looks, rows = looks(findings.scores["method"]), score_rows(findings)
     sections, stems = [], set[str]()
     for grid in grids(findings.runs, findings.metric):
@@ -50,9 +53,20 @@ def write_report(findings: Findings, folder: str | PathLike[str]) -> Path:
         its_rows = rows[grid.dataset, grid.degradation]
         sections.append(_Section(grid.dataset, caption(grid.degradation), pictures, its_rows))
 
+    learning, drawing = list(_learning(findings, method_looks)), list(_drawing(findings))
     page, figures = Path(folder, "report.html"), Path(folder, "figures")
-    files = {figures / p.name: p.svg for section in sections for p in section.pictures}
-    files[page] = _render(findings, sections, method_looks)
+    latex = gains_table(findings.scores)
+    pictures = [*(each for section in sections for each in section.pictures), *learning, *drawing]
+    files = {figures / picture.name: picture.svg for picture in pictures}
+    files |= {Path(folder, "gains.tex"): latex} if latex else {}
+    files[page] = _render(
+        findings,
+        sections=sections,
+        looks=method_looks,
+        learning=learning,
+        drawing=drawing,
+        latex=latex,
+    )
     try:
         figures.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -90,6 +104,34 @@ def _pictures(
         yield _Picture(f"{stem}-magnitude.svg", magnitude_figure(grid), text)
 
 
+def _learning(findings: Findings, method_looks: dict[str, Look]) -> Iterator[_Picture]:
+    captions = {
+        "rows": "against the rows that drop leaves for training",
+        "steps": "as training on clean rows goes on",
+    }
+    for against, points in () if findings.curves is None else findings.curves.groupby("against"):
+        from instil.report.figures import learning_figure
+
+        yield _Picture(
+            f"learning-{against}.svg",
+            learning_figure(
+                points, against, findings.metric, looks(points["method"]) | method_looks
+            ),
+            f"Mean {metric_words(findings.metric)} {captions[against]}. The dotted line is where "
+            f"{BASELINE} ends.",
+        )
+
+
+def _drawing(findings: Findings) -> Iterator[_Picture]:
+    if findings.structure:
+        yield _Picture(
+            "structure.svg",
+            _template("structure.svg").render(lay_out(findings.structure)),
+            "What rests on what: columns on the left, then helpers, then conclusions. A dashed "
+            "line is a helper or class that is used negated.",
+        )
+
+
 def _file_stem(grid: Grid, taken: set[str]) -> str:
     """A name that every file system accepts and keeps apart from those taken."""
     stem = "-".join(
@@ -100,7 +142,7 @@ def _file_stem(grid: Grid, taken: set[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
-def _render(findings: Findings, sections: list[_Section], method_looks: dict[str, Look]) -> str:
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("instil.report"),
         autoescape=True,
@@ -108,13 +150,17 @@ def _render(findings: Findings, sections: list[_Section], method_looks: dict[str
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html").render(
+    return environment.get_template(name)
+
+
+def _render(findings: Findings, **parts: object) -> str:
+    return _template("report.html").render(
+        **parts,
         findings=findings,
         datasets=joined(findings.scores["dataset"].unique()),
         metric=metric_words(findings.metric),
         methods={name: METHODS.get(name, "") for name in findings.scores["method"]},
-        sections=sections,
-        looks=method_looks,
+        costs=[] if findings.costs is None else cost_rows(findings.costs),
         rule_score="" if findings.rules is None else score_heading(findings.rules),
         rules=[] if findings.rules is None else rule_rows(findings.rules),
     )

@@ -93,3 +93,9 @@ def _percent(share: float) -> str:
     if 0 < share < 0.001:
         return "<0.1%"
     return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def shortened(text: str, length: int) -> str:
+    # XML has no way to write a control character.
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if len(text) <= length else text[: length - 1] + "…"

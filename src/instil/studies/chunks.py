@@ -1,5 +1,6 @@
 """The work of one chunk, wherever it runs."""
 
+import time
 import warnings
 from functools import lru_cache
 
@@ -12,6 +13,7 @@ from instil.knowledge.knowledge import Knowledge
 from instil.robustness.magnitude import Magnitude
 from instil.robustness.runs import CLEAN
 from instil.robustness.spoilt_rules import SpoilRules
+from instil.studies.costs import MEASURED_REPEATS, measure, named_as_costs
 from instil.studies.plan import Cell, Chunk, Measurements, Plan, seed_for
 from instil.tables.sample import Sample
 from instil.training.predictors import Predictor
@@ -20,14 +22,26 @@ from instil.training.tasks import Trial
 
 def run_chunk(plan: Plan, chunk: Chunk) -> Measurements:
     # By repeat, so that one split at a time is in memory.
-    cells, work = sorted(chunk.cells, key=lambda cell: cell.repeat), _Work(plan)
+    cells, work = sorted(chunk.cells, key=lambda cell: cell.repeat), Work(plan)
     if chunk.method is None:
         return {cell: {"magnitude": work.magnitude(cell)} for cell in cells}
     predictors = plan.methods[chunk.method].fit(map(work.trial, cells), plan.recipe)
-    return {cell: work.test(cell, each) for cell, each in zip(cells, predictors, strict=True)}
+    measured, seconds = {}, 0.0
+    for cell in cells:
+        start = time.perf_counter()
+        predictor = next(predictors)
+        seconds += time.perf_counter() - start
+        measured[cell] = work.test(cell, predictor)
+    # The cells trained together, so each has an equal share of the time.
+    share = named_as_costs({"training_seconds": seconds / len(cells)})
+    return {cell: each | share for cell, each in measured.items()}
 
 
-class _Work:
+def _is_measured(cell: Cell) -> bool:
+    return cell.degradation == CLEAN and cell.repeat < MEASURED_REPEATS
+
+
+class Work:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._parts = lru_cache(1)(lambda split: list(map(plan.sample.take, plan.split(split))))
@@ -66,15 +80,13 @@ class _Work:
                 exact = ExactReading(
                     compile_program(program, plan.theory.source, rows.schema, rows.target)
                 )
-        return Trial(rows, Knowledge.fit(exact, rows), seed_for("train", plan.seed, cell.repeat))
+        seed = seed_for("train", plan.seed, cell.repeat)
+        return Trial(rows, Knowledge.fit(exact, rows), seed, traced=_is_measured(cell))
+
+    def test_rows(self, cell: Cell) -> Sample:
+        return self._parts(self._split(cell))[1]
 
     def test(self, cell: Cell, predictor: Predictor | None) -> dict[str, float]:
-        plan = self._plan
-        _, test = self._parts(self._split(cell))
-        outputs = None if predictor is None else predictor.outputs(test.values)
-        if outputs is None or np.isnan(outputs).any():
-            return dict.fromkeys(plan.metrics, np.nan)
-        predicted = plan.knowledge.decide(outputs)
-        return {
-            name: metric.function(test.labels, predicted) for name, metric in plan.metrics.items()
-        }
+        plan, test = self._plan, self.test_rows(cell)
+        scores = plan.scores(test, predictor.outputs(test.values) if predictor else None)
+        return scores | (measure(plan, predictor, test) if predictor and _is_measured(cell) else {})

@@ -12,10 +12,10 @@ def describe(settings: dict[str, Any]) -> dict[str, str]:
     )
     split = "a new split for each" if settings["split"] == "fresh" else "all on one split"
     kind = f"{len(data['classes'])} classes of" if data["classes"] else "and the number"
+    columns = f"{len(data['columns'])} column{'s' * (len(data['columns']) > 1)}"
     layers = f"hidden layers of {'-'.join(map(str, training['hidden'])) or 'no'} units"
     return {
-        "Data": f"{data['rows']:,} rows, {len(data['columns'])} columns, "
-        f"{kind} {data['target'] or 'y'}",
+        "Data": f"{data['rows']:,} rows, {columns}, {kind} {data['target'] or 'y'}",
         "Repeats": f"{settings['repeats']}, {split}; a third of the rows are for testing",
         "Network": f"{'your own' if training['network'] else layers}; KBANN builds its own",
         "Training": f"Adam at {training['learning_rate']:g}, batches of "

@@ -15,8 +15,11 @@ from instil.tables.writing import write_atomically
 FORMAT = 1
 SETTINGS_FILE, CHUNKS = "study.json", "chunks"
 CHUNK_FILES = f"{CHUNKS}/chunk-*.json"
-FIGURE_FILES = ("figures/*-metric.svg", "figures/*-magnitude.svg")
-_TABLES_AND_REPORT = ("runs.csv", "scores.csv", "report.html")
+_OPTIONAL_TABLES = ("costs.csv", "curves.csv", "gains.tex")
+_FIGURES = ("*-metric", "*-magnitude", "learning-rows", "learning-steps", "structure")
+OPTIONAL_FILES = (*_OPTIONAL_TABLES, *(f"figures/{name}.svg" for name in _FIGURES))
+"""Those that one study has and the next may not."""
+_TABLES_AND_REPORT = ("runs.csv", "scores.csv", "report.html", *_OPTIONAL_TABLES)
 MEND = "Choose another folder, or replace its results with --overwrite (in Python, overwrite=True)."
 
 Identity = dict[str, dict[str, str]]
@@ -72,7 +75,7 @@ def remove(folder: Path, *patterns: str) -> None:
 
 def clear(folder: Path) -> None:
     """Settings last, so that a crash never leaves runs to be taken for another study's."""
-    remove(folder, CHUNK_FILES, *FIGURE_FILES, *_TABLES_AND_REPORT, SETTINGS_FILE)
+    remove(folder, CHUNK_FILES, *OPTIONAL_FILES, *_TABLES_AND_REPORT, SETTINGS_FILE)
 
 
 def save_settings(folder: Path, settings: dict[str, Any]) -> None:

@@ -115,6 +115,9 @@ class Ledger:
         data = json.dumps(record).encode()
         write_atomically(self._folder / CHUNKS / _name_of(data), data, make_folder=True)
 
+    def of(self, method: str) -> Measurements:
+        return {cell: self._measured[method][cell] for cell in self._plan.cells}
+
     def runs(self, name: str) -> pd.DataFrame:
         plan, cells = self._plan, self._plan.cells
         rows = [

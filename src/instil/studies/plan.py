@@ -72,6 +72,13 @@ class Plan:
         seed = seed_for("split", self.seed, repeat) if self.fresh_splits else self.seed
         return stratified_split(self.sample.strata, seed)
 
+    def scores(self, test: Sample, outputs: np.ndarray | None) -> dict[str, float]:
+        """NaN for a run that failed."""
+        if outputs is None or np.isnan(outputs).any():
+            return dict.fromkeys(self.metrics, np.nan)
+        predicted = self.knowledge.decide(outputs)
+        return {name: each.function(test.labels, predicted) for name, each in self.metrics.items()}
+
     def chunks(self) -> list[Chunk]:
         """Dearest first, so that no worker is left with a long one at the end.
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from instil.injectors.anchor import Anchor
 from instil.knowledge.check import check
+from instil.knowledge.structure import structure
 from instil.studies.executors import one_thread
 from instil.studies.options import Options
 from instil.studies.plan import Plan
@@ -30,6 +31,7 @@ def record(plan: Plan, options: Options) -> dict[str, Any]:
     return {
         "data": {
             "rows": len(sample),
+            "training_rows": training_rows,
             "columns": list(sample.schema.sources),
             "target": sample.target.name,
             "classes": list(sample.target.names),
@@ -50,6 +52,7 @@ def record(plan: Plan, options: Options) -> dict[str, Any]:
         "training": vars(plan.recipe)
         | {"network": plan.recipe.network and repr(plan.recipe.network)},
         "rule_checks": check(plan.knowledge, sample).to_dict()["rules"],
+        "structure": structure(plan.knowledge),
         "versions": {"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}},
     }
 

@@ -9,12 +9,13 @@ import pandas as pd
 
 from instil.report.findings import Findings
 from instil.report.page import write_report
+from instil.robustness.costs import cost_table, learning_curves
 from instil.robustness.metrics import Metric
 from instil.robustness.scores import score
 from instil.studies.description import describe
 from instil.studies.folder import (
     CHUNK_FILES,
-    FIGURE_FILES,
+    OPTIONAL_FILES,
     check_unused,
     differences,
     merged,
@@ -35,6 +36,10 @@ class StudyResult:
     def of(cls, runs: pd.DataFrame, metric: Metric, settings: dict[str, Any]) -> "StudyResult":
         """Score runs. Of the settings, only `test_to_train` is needed."""
         ratio = settings["test_to_train"]
+        costs = curves = None
+        if measured := settings.get("costs"):
+            curves = learning_curves(runs, measured, settings["data"]["training_rows"], metric)
+            costs = cost_table(runs, measured, curves, metric)
         findings = Findings(
             runs,
             score(runs, metric, ratio),
@@ -44,6 +49,9 @@ class StudyResult:
             settings.get("notes", ()),
             pd.DataFrame(settings["rule_checks"]) if settings.get("rule_checks") else None,
             settings.get("audit"),
+            settings.get("structure", ()),
+            costs,
+            curves,
         )
         scored_by = {"name": metric.name, "higher_is_better": metric.higher_is_better}
         return cls(findings, settings | {"metric": scored_by})
@@ -55,6 +63,15 @@ class StudyResult:
     @property
     def scores(self) -> pd.DataFrame:
         return self.findings.scores
+
+    @property
+    def costs(self) -> pd.DataFrame | None:
+        """A row per method. None for runs that were made elsewhere, as is `curves`."""
+        return self.findings.costs
+
+    @property
+    def curves(self) -> pd.DataFrame | None:
+        return self.findings.curves
 
     @property
     def verdict(self) -> str:
@@ -77,7 +94,10 @@ class StudyResult:
         save_settings(folder, self.settings)
         write_csv(self.runs, folder / "runs.csv")
         write_csv(self.scores, folder / "scores.csv")
-        remove(folder, *FIGURE_FILES)
+        remove(folder, *OPTIONAL_FILES)
+        if self.costs is not None:
+            write_csv(self.costs, folder / "costs.csv")
+            write_csv(self.curves, folder / "curves.csv")
         return write_report(self.findings, folder)
 
     def __repr__(self) -> str:

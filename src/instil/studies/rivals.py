@@ -29,7 +29,7 @@ class Rival:
         from sklearn.dummy import DummyClassifier
         from sklearn.exceptions import ConvergenceWarning
 
-        for rows, knowledge, seed, _ in trials:
+        for rows, knowledge, seed, *_ in trials:
             is_named = isinstance(self.estimator, str)
             model = _built_in(self.estimator, rows) if is_named else clone(self.estimator)
             if len(np.unique(rows.strata)) < 2 and not rows.target.is_numeric:

@@ -14,11 +14,13 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 from instil.errors import InstilError, check_whole
 from instil.fuzzy.logics import Logic
 from instil.knowledge.theory import BINDING_OPTIONS, Theory
+from instil.studies import energy
+from instil.studies.costs import COST, summary
 from instil.studies.executors import Executor, LocalPool, Results
 from instil.studies.folder import writing_to
 from instil.studies.ledger import Ledger
 from instil.studies.options import Options, make_plan
-from instil.studies.plan import Chunk
+from instil.studies.plan import Chunk, Plan
 from instil.studies.record import audit_whole_table, record
 from instil.studies.result import StudyResult
 from instil.training.trainer import is_cpu
@@ -80,10 +82,20 @@ def study(
             # This process has nothing else to do while the workers start.
             saved["audit"] = audit_whole_table(plan, np.flatnonzero(sample.labelled))
             _collect(ledger, chunks, results, progress)
+        if scheduler is None and is_cpu(plan.recipe.device) and energy.packages():
+            _meter(plan, ledger)
+        saved["costs"] = {method: summary(ledger.of(method)) for method in plan.methods}
         result = StudyResult.of(ledger.runs(name), scored_by, saved)
         if folder:
             result.write(folder)
     return result
+
+
+def _meter(plan: Plan, ledger: Ledger) -> None:
+    clean = plan.cells[0]
+    for method in plan.methods:
+        if f"{COST}joules_per_prediction" not in ledger.of(method)[clean]:
+            ledger.add(Chunk(method, (clean,), 0), {clean: energy.energy_of(plan, method, clean)})
 
 
 def _executor(jobs: int | None, scheduler: Any, device: str) -> Executor:

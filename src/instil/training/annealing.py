@@ -73,7 +73,7 @@ class Annealing:
         if not self._recipe.epochs and (decisions.get("network") or decisions.get("rules", 1) < 1):
             steps = max(steps, _LEAST_STEPS_OF_CHOSEN_NETWORK)
         module, prior = _choice(task.module, **decisions)
-        return Member(module, task.rows, steps, task.seed, prior / task.labelled)
+        return task.member(module, steps, prior / task.labelled)
 
 
 def _choice(

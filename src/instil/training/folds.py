@@ -30,7 +30,9 @@ def candidate(
     """`prior` is the weight decay times the labelled rows: less data is shrunk harder."""
     everyone, team, decay = np.arange(len(task.rows)), object(), prior / task.labelled
     return [
-        Member(module, task.rows, steps, task.seed, decay, np.delete(everyone, held), held, team)
+        task.member(
+            module, steps, decay, training=np.delete(everyone, held), validation=held, team=team
+        )
         for held in folds
     ]
 

@@ -13,7 +13,7 @@ from instil.injectors.kbann import KBANN
 from instil.injectors.kill import KILL
 from instil.injectors.kins import KINS
 from instil.injectors.plain import Plain
-from instil.training.predictors import NetworkPredictor, Predictor, RulesPredictor
+from instil.training.predictors import Predictor, RulesPredictor
 from instil.training.recipe import Recipe
 from instil.training.selection import fit
 from instil.training.tasks import Task, Trial, make_task
@@ -40,12 +40,10 @@ class Network:
         alike: dict[object, list[Task]] = defaultdict(list)
         for task in tasks:
             alike[task.module.reads_facts and task.knowledge.circuit].append(task)
-        modules = {
-            t: m for each in alike.values() for t, m in zip(each, fit(each, recipe), strict=True)
+        fitted = {
+            t: p for each in alike.values() for t, p in zip(each, fit(each, recipe), strict=True)
         }
-        for task in tasks:
-            module = modules[task]
-            yield None if module is None else NetworkPredictor(task.knowledge, module)
+        yield from map(fitted.get, tasks)
 
 
 _BUILT_IN: dict[str, Callable[[str | Logic, str], Method]] = {

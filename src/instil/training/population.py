@@ -66,6 +66,13 @@ def state(module: nn.Module) -> list[Tensor]:
     return list({id(table[key]): table[key] for table, key in _slots(module)}.values())
 
 
+@torch.no_grad()
+def restore(module: Educated, saved: Sequence[Tensor]) -> Educated:
+    for tensor, values in zip(state(module), saved, strict=True):
+        tensor.copy_(values)
+    return module.eval()
+
+
 def _slots(module: nn.Module) -> Iterator[tuple[dict, str]]:
     for part in module.modules():
         yield from ((part._parameters, k) for k, v in part._parameters.items() if v is not None)

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from instil.injectors.anchored import AnchorNetwork
-from instil.injectors.educated import Educated
 from instil.training.annealing import Annealing
+from instil.training.predictors import Course, NetworkPredictor
 from instil.training.recipe import Recipe
 from instil.training.stopping import Stopping
 from instil.training.tasks import Task
-from instil.training.trainer import train
+from instil.training.trainer import Member, train
 
 
-def fit(tasks: Sequence[Task], recipe: Recipe) -> list[Educated | None]:
+def fit(tasks: Sequence[Task], recipe: Recipe) -> list[NetworkPredictor | None]:
     """Each task's module, now trained, or None if it diverged. They have one shape."""
     regime = Annealing(recipe) if isinstance(tasks[0].module, AnchorNetwork) else Stopping(recipe)
     trials = [regime.candidates(task) for task in tasks]
@@ -20,4 +20,11 @@ def fit(tasks: Sequence[Task], recipe: Recipe) -> list[Educated | None]:
     final = [regime.final(task, each, outcomes) for task, each in zip(tasks, trials, strict=True)]
     untrained = [member for member in final if member not in outcomes]
     outcomes.update(zip(untrained, train(untrained, regime.schedule), strict=True))
-    return [None if outcomes[m].diverged else outcomes[m].load(m.module) for m in final]
+
+    def predictor(task: Task, member: Member) -> NetworkPredictor | None:
+        if (outcome := outcomes[member]).diverged:
+            return None
+        course = Course(outcome.steps, regime.schedule.batch_size, outcome.trail)
+        return NetworkPredictor(task.knowledge, outcome.load(member.module), course=course)
+
+    return list(map(predictor, tasks, final))

@@ -37,9 +37,7 @@ class Stopping:
     ) -> Member:
         """The best candidate: as it is if it saw nearly all rows, else to train again on all."""
         if epochs := self._recipe.epochs:
-            return Member(
-                task.module, task.rows, self._recipe.steps(len(task.rows), epochs), task.seed
-            )
+            return task.member(task.module, self._recipe.steps(len(task.rows), epochs))
 
         def badness(member: Member) -> float:
             # Under wrong labels the loss alone would prefer a doubtful model to a right one.
@@ -56,4 +54,4 @@ class Stopping:
         best = favourite if badness(favourite) <= least + standard_error else ranked[0]
         if judged <= 0.1 * task.labelled:
             return best
-        return Member(best.module, task.rows, max(outcomes[best].steps, 1), task.seed, best.decay)
+        return task.member(best.module, max(outcomes[best].steps, 1), best.decay)

@@ -20,6 +20,7 @@ from instil.tables.sample import Sample, mixed_rows
 from instil.tables.target import UNLABELLED
 from instil.training.recipe import Recipe
 from instil.training.rows import Rows
+from instil.training.trainer import Member
 
 _ENOUGH_ROWS = 1000
 _MADE_PER_ROW = 8
@@ -32,6 +33,8 @@ class Trial(NamedTuple):
     """Fitted on `training` alone."""
     seed: int
     weights: np.ndarray | None = None
+    traced: bool = False
+    """Whether to keep states from along the way, for a learning curve."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,10 @@ class Task:
     seed: int
     rule_error: float | None
     """The share of labels that the rules alone get wrong, where the method asks."""
+    traced: bool
+
+    def member(self, module: Educated, steps: int, decay: float = 0.0, **rest: Any) -> Member:
+        return Member(module, self.rows, steps, self.seed, decay, traced=self.traced, **rest)
 
     @property
     def labelled(self) -> int:
@@ -51,7 +58,7 @@ class Task:
 
 
 def make_task(injector: Injector, trial: Trial, recipe: Recipe) -> Task:
-    sample, knowledge, seed, weights = trial
+    sample, knowledge, seed, weights, traced = trial
     module = build(injector, knowledge, recipe, seed, sample)
     if weights is not None and isinstance(module, Foreign):
         raise InstilError("This injector's loss takes no weights. Fit without them.")
@@ -65,7 +72,7 @@ def make_task(injector: Injector, trial: Trial, recipe: Recipe) -> Task:
     if isinstance(module, AnchorClassifier):
         rule_error = float(np.mean(knowledge.conclude(sample.values).argmax(1) != sample.labels))
     rows = Rows.of(sample, knowledge, module, weights)
-    return Task(knowledge, module, rows, sample.strata, seed, rule_error)
+    return Task(knowledge, module, rows, sample.strata, seed, rule_error, traced)
 
 
 def build(

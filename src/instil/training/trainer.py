@@ -1,6 +1,6 @@
 """The training loop for tables. A single fit is a population of one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
@@ -14,7 +14,7 @@ from instil.errors import InstilError
 from instil.injectors.educated import Educated
 from instil.training.adam import Adam, descend
 from instil.training.order import Order
-from instil.training.population import Population, state
+from instil.training.population import Population, restore, state
 from instil.training.rows import Rows, Store
 
 ROUND = 8
@@ -27,6 +27,7 @@ learning rate is eight times the network's, and a penalty is taken then too, eig
 _FASTEST_RULE_RATE = 0.08
 """In standard deviations a step. Faster thresholds jump about, and never settle."""
 _CHECK_EVERY = 3 * ROUND
+_TRACED_STEPS = {0, ROUND, *(times * ROUND << power for times in (2, 3) for power in range(30))}
 _LEAST_IMPROVEMENT = 0.02
 """In held-out loss, over the square root of the rows that judge."""
 _VALIDATION_ROWS_AT_ONCE = 256
@@ -64,6 +65,8 @@ class Member:
     team: object = None
     """Members of one team, such as the folds of a candidate, are judged together and stop
     together. They have equal `steps`."""
+    traced: bool = False
+    """Whether the outcome has a trail."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +78,11 @@ class Outcome:
     error: float
     """Like `loss`, on the validation rows of the team; NaN without them."""
     diverged: bool
+    trail: Mapping[int, Sequence[Tensor]]
+    """The state after some of the earlier steps."""
 
-    @torch.no_grad()
     def load(self, module: Educated) -> Educated:
-        for tensor, trained in zip(state(module), self.state, strict=True):
-            tensor.copy_(trained)
-        return module.eval()
+        return restore(module, self.state)
 
 
 def train(members: Sequence[Member], schedule: Schedule) -> list[Outcome]:
@@ -169,6 +171,7 @@ class _Run:
             Adam(population, population.rules, min(rate * ROUND, _FASTEST_RULE_RATE), decays),
         ]
         self.kept = [tensor.detach().clone() for tensor in self.population.tensors]
+        self.trails: list[dict[int, list[Tensor]]] = [{} for _ in members]
         self.kept_steps = np.zeros(len(members), dtype=int)
         self.validation = self._validation_rows()
         self.losses, self.errors = np.full((2, len(members)), np.inf if self.validation else np.nan)
@@ -188,6 +191,8 @@ class _Run:
     def finish(self) -> list[Outcome]:
         self.population.module.train()
         while len(self.active):
+            if self.step in _TRACED_STEPS:
+                self._trace()
             left = self.last_steps[self.active] - self.step
             self._round(min(ROUND - self.step % ROUND, left.min()))
             done = self.last_steps[self.active] == self.step
@@ -198,6 +203,12 @@ class _Run:
             if done.any():
                 self._retire(done)
         return self._outcomes()
+
+    def _trace(self) -> None:
+        for place, member in enumerate(self.active.tolist()):
+            if self.members[member].traced:
+                tensors = (tensor.detach()[place] for tensor in self.population.tensors)
+                self.trails[member][self.step] = [each.to("cpu", copy=True) for each in tensors]
 
     def _round(self, batches: int) -> None:
         """A step of the network for each batch, and one of the rules, from the last batch."""
@@ -269,4 +280,8 @@ class _Run:
         diverged = ~finite.numpy() | np.isinf(self.losses)
         states = zip(*(tensor.unbind() for tensor in kept), strict=True)
         figures = (each.tolist() for each in (self.kept_steps, self.losses, self.errors, diverged))
-        return [Outcome(*each) for each in zip(states, *figures, strict=True)]
+        trails = (
+            {step: each for step, each in trail.items() if step < last}
+            for trail, last in zip(self.trails, self.kept_steps, strict=True)
+        )
+        return [Outcome(*each) for each in zip(states, *figures, trails, strict=True)]
