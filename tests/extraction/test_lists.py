@@ -228,3 +228,9 @@ def test_fidelity_on_public_data(public_data, name, budget, least):
             parsed_again(found, X_train, y_train).score(X_test, model.predict(X_test))
         )
     assert np.mean(fidelities) >= least
+
+
+def test_the_usual_budget_grows_with_the_classes():
+    X = pd.DataFrame(np.random.default_rng(0).integers(6, size=(1500, 2)), columns=[*"ab"])
+    found = instil.draft(X, "c" + (6 * X.a + X.b).astype(str))
+    assert (found.rules, found.fidelity) == (36, 1)

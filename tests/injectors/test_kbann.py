@@ -1,4 +1,6 @@
 import itertools
+import pickle
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,14 @@ def bits(count):
 def test_untrained_it_equals_the_built_in_rules(public_data, name, hidden):
     X, y, theory = load_dataset(name)
     assert_equals_the_rules(theory.bind(X, y), X, hidden=hidden)
+
+
+def test_a_deep_theory_can_be_copied_and_pickled():
+    steps = [f"h{n + 1} :- h{n}{',;'[n % 2]} x > {n}." for n in range(300)]
+    knowledge = bind(" ".join(["h0 :- x < 9.", *steps, "hit :- h300."]), {"x": [0.5, 400]})
+    network = pickle.loads(pickle.dumps(deepcopy(KBANN().inject(knowledge))))
+    X = pd.DataFrame({"x": [0.5, 400]})
+    assert (network(knowledge.inputs(X), knowledge.encode(X))[:, 0] > 0).tolist() == [False, True]
 
 
 def test_untrained_it_equals_the_rules_however_near_a_threshold():

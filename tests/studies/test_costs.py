@@ -35,8 +35,8 @@ def test_sizes_and_footprints_equal_those_worked_out_by_hand():
         # One unit reads two tests and three columns, and a second reads the first.
         "kbann": (2 + 3 + 1 + 1 + 1 + thresholds, 2 * (2 + 3 + 1) + operands),
         # The linear model has 2 × (3 parts + 3 columns) weights and 3 scales. Then come 3 trusts,
-        # 2 offsets, a gate, and the channel's 1 + 2 + 2.
-        "anchor": (weights + biases + thresholds + 15 + 6 + 5, 2 * (weights + 12) + operands),
+        # 2 offsets, a gate, and the channel's 1 + 2 + 2. The gate stays shut on the network.
+        "anchor": (weights + biases + thresholds + 15 + 6 + 5, 2 * 12 + operands),
     }
     assert {m: tuple(costs.loc[m, ["parameters", "flops"]]) for m in expected} == expected
     assert costs.loc["kins", ["parameters_saved", "flops_saved"]].tolist() == [-14, -22]

@@ -21,7 +21,8 @@ def extract(
         str | None, Option(metavar="COLUMN", help="Draft rules for this column, with no model.")
     ] = None,
     max_rules: Annotated[
-        int | None, Option(metavar="N", help="The most rules in a list.  [default: 12]")
+        int | None,
+        Option(metavar="N", help="The most rules in a list.  [default: 12, or two a class]"),
     ] = None,
     method: Annotated[
         str | None,

@@ -1,5 +1,7 @@
 """The `instil` command. Each subcommand imports what it needs late, so that all start fast."""
 
+import atexit
+import gc
 import sys
 import warnings
 from typing import Any
@@ -27,6 +29,9 @@ app.add_typer(kg, name="kg")
 
 
 def main() -> None:
+    # Imports make a million objects that live to the end. Searching them took a fifth of a command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     show_warning = warnings.showwarning
 
     def show_notice(message: Any, category: Any, *where: Any) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_array, column_or_1d
 
 from instil.errors import InstilError
 from instil.knowledge.theory import NO_RULES, Theory
@@ -49,6 +48,8 @@ def as_labels(y: Any, estimator: Any) -> pd.Series:
         raise InstilError(f"{name} requires y to be passed, but the target y is None.")
     y = as_pandas(y)
     if not isinstance(y, pd.Series | pd.DataFrame):
+        from sklearn.utils.validation import column_or_1d
+
         y = column_or_1d(np.asarray(y, dtype=object if isinstance(y, list) else None), warn=True)
         y = pd.Series(y).infer_objects()
     return as_series(y)
@@ -62,6 +63,8 @@ def as_frame(X: Any, names: Sequence[str] | None, estimator: str) -> pd.DataFram
     if has_names(X):
         return with_text_names(X)
     if not isinstance(X, pd.DataFrame):
+        from sklearn.utils.validation import check_array
+
         # A list of rows may mix numbers and text, which NumPy would turn all into text.
         cells = np.asarray(X, dtype=object) if isinstance(X, list) else X
         X = pd.DataFrame(check_array(cells, dtype=None, ensure_all_finite=False)).infer_objects()

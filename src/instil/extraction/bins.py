@@ -1,6 +1,6 @@
 """Columns and helpers cut into a few bins each, so that a histogram finds the best test."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from instil.extraction.thresholds import cuts
 from instil.tables.sample import Sample
 from instil.tables.schema import Kind
 
-_MOST_BINS = 254
+_FEWEST_BINS, _MOST_BINS, _BINS_IN_ALL = 40, 254, 30_000
 _CELLS_AT_ONCE = 1_000_000
 _PRICE_OF_A_CATEGORY = 0.15
 """For each one that a test lists, as a share of the price of a test."""
@@ -49,10 +49,11 @@ class Bins:
     """uint8 `[features, rows]`."""
 
     @classmethod
-    def of(cls, sample: Sample, columns: Iterable[int], truths: dict[int, np.ndarray]) -> "Bins":
+    def of(cls, sample: Sample, columns: Sequence[int], truths: dict[int, np.ndarray]) -> "Bins":
         """`truths` has 1, -1 or 0 for each row under each helper's literal. Helpers win ties."""
         features = [Feature(None, categories=np.arange(2), helper=literal) for literal in truths]
         codes = [np.array([0, 2, 1])[truth] for truth in truths.values()]
+        most_cuts = int(np.clip(_BINS_IN_ALL // max(len(columns), 1), _FEWEST_BINS, _MOST_BINS))
         for position in columns:
             cells, column = sample.values[:, position], sample.schema.columns[position]
             if column.kind is Kind.CATEGORY:
@@ -63,7 +64,7 @@ class Bins:
                 places[kept] = np.arange(len(kept))
                 bins = places[np.nan_to_num(cells).astype(int)]
             else:
-                features.append(Feature(position, cuts=(edges := cuts(cells, _MOST_BINS))))
+                features.append(Feature(position, cuts=(edges := cuts(cells, most_cuts))))
                 bins = np.searchsorted(edges, cells)
             codes.append(np.where(np.isnan(cells), 0, bins + 1))
         return cls(features, np.array(codes, dtype=np.uint8).reshape(len(codes), len(sample)))
@@ -89,12 +90,13 @@ class Bins:
         seen = (below[1] > 0).cumsum(axis=1)
         below = below.cumsum(axis=2)
         known = np.stack([below, below[..., -1:] - below], axis=1)
-        passed = np.stack([known, known + both[:, None, :, :1]], axis=1)
+        missing = both[:, None, :, :1]
+        passed = np.stack([known, known + missing], axis=1) if missing.any() else known[:, None]
         listed = np.minimum(seen, seen[:, -1:] - seen) * is_category
         prices = price * (1 + _PRICE_OF_A_CATEGORY * (listed - 1).clip(0))
         scores = score(*passed) - prices
         # Letting missing cells pass takes words of its own.
-        scores[1] -= price / 4
+        scores[1:] -= price / 4
         with_missing, above, feature, cut = np.unravel_index(scores.argmax(), scores.shape)
 
         passes = np.zeros(256, dtype=bool)

@@ -97,7 +97,9 @@ class _Job:
         return self._subject.evidence(self._rows, self._random)
 
     def listed(self, budget: int | None) -> Program:
-        budget = DEFAULT_RULES if budget is None else budget
+        if budget is None:
+            classes = len(np.unique(self.seen.strata))
+            budget = min(max(DEFAULT_RULES, 2 * classes), MOST_RULES)
         check_whole("The most rules", budget, least=1)
         if budget > MOST_RULES:
             raise InstilError(f"A list has at most {MOST_RULES} rules, not {budget:,}.")

@@ -31,13 +31,14 @@ def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: boo
         part = Bins(bins.features, bins.codes[:, rows])
         return RuleList(part, answers[rows], weights[rows], real[rows], is_numeric, least_price)
 
+    length = budget
     if noisy:
         folds = np.arange(len(sample)) % _FOLDS
         tried = range(min(_FOLDS, math.ceil(_ROWS_TO_JUDGE * _FOLDS / len(sample))))
         losses = [_losses(started(folds != f), bins, sample, folds == f, budget) for f in tried]
-        budget = _shortest_as_good(np.hstack(losses))
+        length = _shortest_as_good(np.hstack(losses))
     learner = started(slice(None))
-    *_, rules = learner.grow(budget)
+    *_, rules = learner.grow(budget, length)
     clauses = [
         Clause(
             writer.head(_rounded(rule.answer, spread) if is_numeric else rule.answer),
@@ -70,7 +71,7 @@ def _losses(
 ) -> np.ndarray:
     """`[budget, held-out rows]`: the loss of the list that each budget would give."""
     losses, labels = np.empty((budget, held.sum())), sample.labels[held]
-    for rules in learner.grow(budget):
+    for rules in learner.grow(budget, budget):
         places = [bins.features.index(feature) for feature in learner.bins.features]
         gaps = _answers(Bins(learner.bins.features, bins.codes[places][:, held]), rules) - labels
         losses[len(rules) - 1 :] = gaps**2 if sample.target.is_numeric else gaps != 0

@@ -72,7 +72,8 @@ class _Reader:
         self._sizes: dict[int, int] = {}
         self._is_trained = network.is_trained
         self._literals: dict[Unit | int, int] = {}
-        self._links = network.links()
+        self._levels = network.levels()
+        self._links = network.links(self._levels)
         self._nets = self._run()
         self.outputs: dict[int, int] = {}
         for unit in self._links:
@@ -104,7 +105,7 @@ class _Reader:
             self._note(self.new(literal), np.where(signals[:, place] > 0.5, 1, -1) * known)
         return {
             unit: net.numpy()
-            for level, by_unit in zip(network.levels, nets, strict=True)
+            for level, by_unit in zip(self._levels, nets, strict=True)
             for unit, net in zip(level.units, by_unit, strict=True)
         }
 

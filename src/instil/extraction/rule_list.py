@@ -13,8 +13,8 @@ import numpy as np
 
 from instil.extraction.bins import Bins, Test
 
-_SHARE_PER_TEST = 0.001
-"""Of the loss with no rules, how much a test must remove to be worth reading."""
+_SHARE_PER_TEST, _SHARE_PER_LIST = 0.001, 0.016
+"""Of the loss with no rules, how much a test must remove. A large budget asks for finer rules."""
 _LEAVES_PER_RULE, _LEAST_LEAVES = 4, 48
 _MOST_MOVES = 12
 
@@ -43,21 +43,22 @@ class RuleList:
         self.rules = [ListRule((), self._best_answer(self._everyone))]
         """The last has no tests."""
         self._fires = [np.ones(len(answers), dtype=bool)]
-        base = self._loss(self.rules[0].answer, self._everyone).sum()
-        self._price = max(_SHARE_PER_TEST * base, least_price, 1e-12)
+        self._price = max(least_price, 1e-12)
 
-    def grow(self, budget: int) -> Iterator[list[ListRule]]:
-        """The list after each step, from one rule up to the budget or until no rule pays."""
+    def grow(self, budget: int, length: int) -> Iterator[list[ListRule]]:
+        """The list after each step, from one rule up to `length` or until no rule pays."""
         yield list(self.rules)
-        if budget == 1 or not self.bins.features:
+        share = min(_SHARE_PER_TEST, _SHARE_PER_LIST / budget)
+        self._price = max(self._price, share * self._losses(self._owners()).sum())
+        if length == 1 or not self.bins.features:
             return
         proposals = self._proposals(max(_LEAVES_PER_RULE * budget, _LEAST_LEAVES))
         # Tidying may drop a rule, which makes room for another.
         for _ in range(2 * budget if proposals else 0):
-            if len(self.rules) == budget or not self._insert(proposals):
+            if len(self.rules) == length or not self._insert(proposals):
                 self._tidy()
                 yield list(self.rules)
-                if len(self.rules) == budget or not self._insert(proposals):
+                if len(self.rules) == length or not self._insert(proposals):
                     return
             yield list(self.rules)
 
@@ -108,8 +109,12 @@ class RuleList:
             sizes = weight * (total - weight)
             return np.where(sizes > 1e-9 * total, gain**2 * total / sizes.clip(1e-30), 0)
 
-        merit, test = self.bins.best_test(rows, gains, weights, explained, self._price / 8)
-        return merit, test._replace(price=8 * test.price)
+        # Among many classes, the commonest is a small part of all that there is to explain.
+        variance = float(gains @ (gains / weights))
+        price = _SHARE_PER_TEST * variance + 1e-300
+        merit, test = self.bins.best_test(rows, gains, weights, explained, price)
+        scale = self._loss(answer, rows).sum() / max(variance, 1e-300)
+        return merit * scale, test._replace(price=test.price / price * self._price)
 
     def _owners(self, without: int | None = None) -> np.ndarray:
         """The first rule that fires on each row."""

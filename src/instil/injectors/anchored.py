@@ -109,7 +109,7 @@ class AnchorNetwork(Hosted, ABC):
         of_rules = affine(on_parts, trusted, parts) if self._parts else trusted
 
         of_data = self.offset * (_OFFSET_SPREAD * PACE)
-        if not self.training or self.network_share.any():
+        if torch.compiler.is_exporting() or self.network_share.any():
             gate = self.gate * (PACE * self.network_share[..., None, None])
             of_data = torch.addcmul(of_data, self._network(x), gate)
         if self.reads_table:

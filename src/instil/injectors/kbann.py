@@ -17,7 +17,7 @@ from instil.fuzzy.stackable import Stackable
 from instil.injectors.educated import Educated, check_bound
 from instil.injectors.mlp import glorot
 from instil.injectors.units import Unit, build_units
-from instil.injectors.wiring import Block, wire
+from instil.injectors.wiring import Block, Level, wire
 from instil.knowledge.knowledge import Knowledge
 
 _NOISE = 1e-4
@@ -70,19 +70,25 @@ class KbannNetwork(Educated):
         super().__init__(knowledge)
         self.regularisation = settings.regularisation
         self.inputs = knowledge.encoder.width
-        circuit, literals = knowledge.circuit, knowledge.class_literals
-        self.leaves = Leaves(circuit, literals, LOGICS["exact"], trainable=True)
-        units = build_units(circuit, self.leaves.literals, self.leaves.gates, literals)
-        self.levels = wire(units, settings.hidden, len(self.leaves.literals), self.inputs)
-        self.blocks = nn.ModuleList(_Moving(b) for level in self.levels for b in level.blocks)
+        self._hidden = settings.hidden
+        self.leaves = Leaves(knowledge.circuit, knowledge.class_literals, LOGICS["exact"], True)
+        levels = self.levels()
+        self.blocks = nn.ModuleList(_Moving(b) for level in levels for b in level.blocks)
         self.distant = nn.ModuleList(
-            nn.ModuleList(_Picked(*link) for link in level.distant) for level in self.levels
+            nn.ModuleList(_Picked(*link) for link in level.distant) for level in levels
         )
-        outputs = [unit for level in self.levels for unit in level.outputs]
+        self._output_counts = [len(level.outputs) for level in levels]
+        outputs = [unit for level in levels for unit in level.outputs]
         order = sorted(range(self.outputs.count), key=lambda place: outputs[place].label or 0)
         self._in_order = order == sorted(order)
         self.share("order", order, torch.long)
         self.share("vetoes", [outputs[place].veto for place in order], torch.float32)
+
+    def levels(self) -> list[Level]:
+        """Made anew, since a long chain of linked units could be neither copied nor pickled."""
+        circuit, literals = self.knowledge.circuit, self.knowledge.class_literals
+        units = build_units(circuit, self.leaves.literals, self.leaves.gates, literals)
+        return wire(units, self._hidden, len(self.leaves.literals), self.inputs)
 
     def forward(self, x: Tensor, facts: Tensor) -> Tensor:
         return self.outputs.present(self._logits(x, self.signals(facts)).mT, facts)
@@ -104,28 +110,28 @@ class KbannNetwork(Educated):
         weights = (block() for block in self.blocks)
         activations = [signals.mT[..., : -self.outputs.count, :].contiguous()]
         nets: list[Tensor] = []
-        for level, links in zip(self.levels, self.distant, strict=True):
+        for links in self.distant:
             distant = [pick(activations) for pick in links]  # type: ignore[attr-defined]
             below = torch.cat([activations[-1], *distant], dim=-2) if distant else activations[-1]
             net = affine(next(weights), next(weights), below)
             nets.append(net if nets else affine(next(weights), net, x.mT))
-            if level is not self.levels[-1]:
+            if len(nets) < len(self.distant):
                 activations.append(nets[-1].sigmoid())
         return nets
 
     def _logits(self, x: Tensor, signals: Tensor) -> Tensor:
-        nets = zip(self.levels, self.net_inputs(x, signals), strict=True)
-        outputs = [net[..., : len(level.outputs), :] for level, net in nets if level.outputs]
+        nets = zip(self._output_counts, self.net_inputs(x, signals), strict=True)
+        outputs = [net[..., :count, :] for count, net in nets if count]
         logits = torch.cat(outputs, dim=-2) if len(outputs) > 1 else outputs[0]
         vetoes = signals.mT[..., -self.outputs.count :, :]
         return (logits if self._in_order else logits.index_select(-2, self.order)) + vetoes
 
-    def links(self) -> dict[Unit, tuple[list[float], float]]:
+    def links(self, levels: Sequence[Level]) -> dict[Unit, tuple[list[float], float]]:
         """For each unit that stands for a rule: the weight of each of its links, and its bias."""
         changes = (block.change.detach().tolist() for block in self.blocks)  # type: ignore[operator]
         sources: list[Sequence[Unit | int]] = [range(len(self.leaves.literals))]
         found = {}
-        for level in self.levels:
+        for level in levels:
             distant = (sources[lower][place] for lower, each in level.distant for place in each)
             columns = {source: column for column, source in enumerate([*sources[-1], *distant])}
             matrix, biases, *_ = (next(changes) for _ in level.blocks)

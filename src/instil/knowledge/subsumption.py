@@ -21,9 +21,9 @@ def subsumed(knowledge: Knowledge, sample: Sample) -> dict[int, int]:
             by_head.setdefault(head if rule.label is None else rule.label, []).append(place)
     rows = sample.values[:: 1 + len(sample) // _ROWS_TO_SCREEN]
     found: dict[int, int] = {}
+    firing = knowledge.exact.fires(rows, [rule.body for rule in circuit.rules])
     for places in by_head.values():
-        rules = [circuit.rules[place] for place in places]
-        fires = knowledge.exact.fires(rows, [rule.body for rule in rules]).astype(np.float32)
+        rules, fires = [circuit.rules[p] for p in places], firing[:, places].astype(np.float32)
         reads = [set(circuit.columns_under([node_of(rule.body)])) for rule in rules]
         # Only a rule that fires on all of this one's rows, with no other column, can cover it.
         escapes = fires.T @ (1 - fires)

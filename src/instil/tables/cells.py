@@ -19,6 +19,11 @@ def as_pandas(data: Any) -> Any:
 
 
 def as_numbers(name: str, cells: pd.Series) -> np.ndarray:
+    if (
+        cells.dtype in (np.float64, np.int64)
+        and not np.isinf(numbers := cells.to_numpy(float)).any()
+    ):
+        return numbers
     if cells.dtype in ("float32", "Float32", "float16"):
         # Widening 29.9 bit by bit gives 29.8999996, on the wrong side of a rule's 29.9.
         codes, distinct = pd.factorize(cells)

@@ -71,11 +71,10 @@ class Encoder:
         own, cells = xp.asarray, values.T
         scaled = (cells[own(self.numeric)].T - own(self.centre)) / own(self.scale)
         numbers = xp.where(xp.isnan(scaled), own(self.fill), scaled).clip(-_LARGEST, _LARGEST)
-        flags = [
-            xp.isnan(cells[own(self.flagged)].T) & own(self.flag_seen),
-            own(self.codes) == cells[own(self.coded)].T,
-        ]
-        return own(numbers, dtype=xp.float32), xp.concatenate(flags, axis=1)
+        flags = [xp.isnan(cells[own(self.flagged)]) & own(self.flag_seen[:, None])]
+        for column in dict.fromkeys(self.coded.tolist()):
+            flags.append(own(self.codes[self.coded == column, None]) == cells[column])
+        return own(numbers, dtype=xp.float32), xp.concatenate(flags, axis=0).T
 
     def transform(self, values: Any, xp: Any = np) -> Any:
         """float32 `[rows, width]`."""

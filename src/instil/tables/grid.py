@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -15,6 +15,8 @@ from instil.tables.spelling import MISSING, unguard
 
 Row = tuple[int, list[str]]
 """A line number, and the cells that start on that line."""
+Batch = tuple[np.ndarray, pa.Array]
+"""The lines of some rows, and a list of cells for each."""
 
 _ROWS_JUDGED = 200
 _FIGURE = re.compile(r"[-+]?[.,]?\d[-+\d.,/:eE ]*")
@@ -29,7 +31,13 @@ class Grid:
     """Each row's line in the file."""
 
     @classmethod
-    def of(cls, rows: Iterable[Row], names: list[str] | None) -> "Grid":
+    def of(
+        cls,
+        rows: Iterable[Row],
+        names: list[str] | None,
+        rows_from: Callable[[int], Iterable[Batch]] | None = None,
+    ) -> "Grid":
+        """`rows_from` is a faster way to the same rows, from some line on."""
         filled = (row for row in rows if any(map(str.strip, row[1])))
         top = [(n, [cell.strip() for cell in cells]) for n, cells in islice(filled, _ROWS_JUDGED)]
         if not top:
@@ -49,7 +57,8 @@ class Grid:
             )
         if not top:
             raise InstilError("It has a header but no rows. Add rows below the header.")
-        lines, columns = _transpose(chain(top, filled), _extent(names), top)
+        body = rows_from(top[0][0]) if rows_from else _batches(chain(top, filled))
+        lines, columns = _transpose(body, _extent(names), top)
         grid = cls(_named(names, columns, lines), lines)
         grid._refuse_footer()
         return grid
@@ -117,32 +126,43 @@ def _refuse_data_as_header(header: Row, body: list[Row]) -> None:
         )
 
 
+def _batches(rows: Iterator[Row]) -> Iterator[Batch]:
+    """Since Python's strings take many times the memory of Arrow's."""
+    while batch := list(islice(rows, 2000)):
+        lines, cells = zip(*batch, strict=True)
+        yield np.array(lines), pa.array(cells, pa.list_(pa.large_string()))
+
+
 def _transpose(
-    rows: Iterable[Row], named: int, top: list[Row]
+    body: Iterable[Batch], named: int, top: list[Row]
 ) -> tuple[np.ndarray, list[pa.Array]]:
     # Rows may all end in empty cells that the header lacks, as with a trailing separator.
     width = _usual(
         len(cells) if _extent(cells) <= named < len(cells) else named for _, cells in top
     )
-    lines = []
+    kept, parts = [], []
+    for lines, rows in body:
+        starts, cells = rows.offsets.to_numpy(), rows.values
+        is_filled = ~_is_blank(cells.take(starts[:-1]))
+        doubtful = rows.filter(~is_filled)
+        written = ~_is_blank(doubtful.flatten())
+        owners = np.asarray(pc.list_parent_indices(doubtful))[written]
+        is_filled[np.flatnonzero(~is_filled)[owners]] = True
+        for row in np.flatnonzero(is_filled & (np.diff(starts) != width))[:1]:
+            found = [cell.strip() for cell in rows[row].as_py()]
+            raise InstilError(
+                f"Line {lines[row]} has {len(found)} cell(s), {listed(found)}, but the table has "
+                f"{width} columns. Give every row and the header one cell per column, and put "
+                "quotes around a cell that holds the separator."
+            )
+        kept.append(lines[is_filled])
+        starts = starts[:-1][is_filled]
+        parts.append([cells.take(starts + place) for place in range(width)])
+    return np.concatenate(kept), [pa.concat_arrays(each) for each in zip(*parts, strict=True)]
 
-    def checked() -> Iterator[list[str]]:
-        for line, cells in rows:
-            if len(cells) != width:
-                raise InstilError(
-                    f"Line {line} has {len(cells)} cell(s), {listed(cells)}, but the table has "
-                    f"{width} columns. Give every row and the header one cell per column, and put "
-                    "quotes around a cell that holds the separator."
-                )
-            lines.append(line)
-            yield cells
 
-    # In batches, since Python's strings take many times the memory of Arrow's.
-    body, batches = checked(), []
-    while batch := list(chain.from_iterable(islice(body, 2000))):
-        cells = pa.array(batch, pa.large_string())
-        batches.append([cells.take(np.arange(place, len(batch), width)) for place in range(width)])
-    return np.array(lines), [pa.concat_arrays(parts) for parts in zip(*batches, strict=True)]
+def _is_blank(cells: pa.Array) -> np.ndarray:
+    return np.asarray(pc.utf8_is_space(pc.utf8_lpad(cells, 1)))
 
 
 def _named(names: list[str], columns: list[pa.Array], lines: np.ndarray) -> dict[str, pa.Array]:
@@ -150,7 +170,8 @@ def _named(names: list[str], columns: list[pa.Array], lines: np.ndarray) -> dict
     for place, cells in enumerate(columns):
         if place < len(names) and names[place]:
             named.append((names[place], cells))
-        elif (row := pc.index(pc.utf8_is_space(pc.utf8_lpad(cells, 1)), False).as_py()) >= 0:
+        elif not (blank := _is_blank(cells)).all():
+            row = int(blank.argmin())
             if place:
                 raise InstilError(
                     f"Column {place + 1} has no name, but holds {cells[row].as_py()!r} on line "

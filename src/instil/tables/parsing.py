@@ -16,6 +16,7 @@ from instil.tables.spelling import MISSING, unguard
 _PLACEHOLDER = r"(?i)none|na|n\.a\.|nan|null|missing|[-–—.]|--"
 """Missing among numbers or dates, but an ordinary category among words."""
 
+_PLAIN = r"-?\d+(\.\d+)?(e[-+]?\d+)?"
 _CODE = r"0\d+|\d{19,}"
 _UNIT = r"\s*[$€£¥%]\s*"
 _SPACERS = " '’\u00a0\u202f"
@@ -79,7 +80,9 @@ class _Column:
         if self.codes.min() >= 0 and _all_match(self.spellings, "True|False"):
             return self._rows(pc.equal(self.spellings, "True"))
         known = self._known
-        if self.marks and known._holds(known._numeric[self.marks[0]], "a number"):
+        if self._is_plain or (
+            self.marks and known._holds(known._numeric[self.marks[0]], "a number")
+        ):
             if _matches(known.spellings, _CODE).any():
                 return self.text()
             values = known._numbers(known._decimal_mark(file_marks, points_may_group))
@@ -100,6 +103,8 @@ class _Column:
     @cached_property
     def marks(self) -> list[str]:
         """The decimal marks under which most cells are numbers. None, for a column of words."""
+        if self._is_plain:
+            return [".", ","] if _all_match(self.spellings, _number_pattern(",")) else ["."]
         known = self._known
         counts = {mark: known._counts[fits].sum() for mark, fits in known._numeric.items()}
         most = max(counts.values())
@@ -107,7 +112,12 @@ class _Column:
 
     @cached_property
     def _known(self) -> "_Column":
-        return self._without(_matches(self.spellings, _PLACEHOLDER))
+        return self if self._is_plain else self._without(_matches(self.spellings, _PLACEHOLDER))
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Numbers as a program writes them, which spares the search for other spellings."""
+        return len(self.spellings) > 0 and _all_match(self.spellings, _PLAIN)
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -159,7 +169,7 @@ class _Column:
 
     def _numbers(self, mark: str) -> pa.Array:
         digits = self.spellings
-        if not _all_match(digits, r"-?[\d.]+(e[-+]?\d+)?" if mark == "." else r"-?\d+"):
+        if not (self._is_plain if mark == "." else _all_match(digits, r"-?\d+")):
             units = pc.unique(pc.replace_substring_regex(digits, "[^$€£¥%]", "")).to_pylist()
             if len(units := [unit for unit in units if unit]) > 1:
                 raise InstilError(

@@ -5,16 +5,19 @@ import io
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from instil.errors import InstilError, listed, notify
 from instil.tables.cells import as_text
-from instil.tables.grid import Grid, Row, check_names
+from instil.tables.grid import Batch, Grid, Row, check_names
 from instil.tables.parsing import parse_columns, parse_text
 from instil.text import decode, read_bytes
 
@@ -46,15 +49,15 @@ def read_table(
         if suffix in WORKBOOKS:
             return parse_columns(Grid.of(sheet_rows(data), names), text_columns)
         separator = _separator(text, names)
-        grid = Grid.of(text_rows(text, separator), names)
+        is_simple = '"' not in text and separator != " "
+        rest = partial(_split_lines, text, separator) if is_simple else None
+        grid = Grid.of(text_rows(text, separator), names, rest)
         return parse_columns(grid, text_columns, points_may_group=separator == ";")
     except InstilError as error:
         raise InstilError(f"Cannot read {os.fspath(path)!r}. {error}") from None
 
 
 def _separator(text: str, names: list[str] | None) -> str:
-    from clevercsv import Detector
-
     lines = [line[0] for line in islice(re.finditer(r"(?m)^.*\S.*", text), _LINES_SNIFFED)]
     sample = "\n".join(lines)
     # Spaces and colons are common inside cells, so they count only where nothing else can.
@@ -65,8 +68,12 @@ def _separator(text: str, names: list[str] | None) -> str:
         return ","
     if '"' not in sample and all(";" in line for line in lines):
         return ";"  # Decimal commas can be as regular as the semicolons, and would win a tie.
-    dialect = Detector().detect(sample, delimiters=offered)
-    separator = dialect.delimiter if dialect and dialect.delimiter else offered[-1]
+    separator = offered[-1]
+    if len(offered) > 1:
+        from clevercsv import Detector
+
+        dialect = Detector().detect(sample, delimiters=offered)
+        separator = dialect.delimiter if dialect and dialect.delimiter else separator
     # Files aligned by eye mix tabs with spaces, so their tabs part fewer cells than are named.
     if names and separator == "\t" and median(row.count("\t") for row in lines) < len(names) - 1:
         return " "
@@ -94,6 +101,12 @@ def text_rows(text: str, separator: str) -> Iterator[Row]:
             f"Line {line} has a stray or unclosed quote, or a huge cell ({error}). Put quotes "
             "around the whole cell, and double any quote inside it."
         ) from None
+
+
+def _split_lines(text: str, separator: str, first_line: int) -> Iterator[Batch]:
+    """With no quote in the file, each line is a row, and Arrow splits them five times as fast."""
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values[first_line - 1 :]
+    yield np.arange(len(lines)) + first_line, pc.split_pattern(lines, separator)
 
 
 def sheet_rows(data: bytes) -> Iterator[Row]:
