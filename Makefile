@@ -20,6 +20,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/trainer.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/estimators.py
+	$(BIN)/python benchmarks/extraction.py
 	$(BIN)/python benchmarks/programs.py
 
 reproduce: $(READY)

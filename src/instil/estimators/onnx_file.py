@@ -24,7 +24,7 @@ try:
     from onnx import TensorProto, helper, numpy_helper
 except ImportError:
     raise InstilError(
-        "Exporting needs the onnx extra. In Instil's folder, run: pip install '.[onnx]'"
+        "Exporting needs the onnx extra. Install it: pip install 'instil[onnx]'"
     ) from None
 
 _OPSET, _ML_OPSET = 20, 3
