@@ -3,7 +3,6 @@
 import multiprocessing
 import resource
 import sys
-import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -11,36 +10,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_selector, make_column_transformer
+from common import scikit_learn_network, seconds
 from sklearn.model_selection import train_test_split
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from instil import RuleClassifier, Theory, load_dataset
-
-
-def timed(work: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def beside_scikit_learn() -> None:
     X, y, theory = load_dataset("census")
     X, X_test, y, y_test = train_test_split(X, y, test_size=1 / 3, random_state=0, stratify=y)
-    encoding = make_column_transformer(
-        (StandardScaler(), make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore"),
-    )
     million = X_test.sample(1_000_000, replace=True, random_state=0)
     models = {
         "RuleClassifier": RuleClassifier(theory, random_state=0),
-        "MLPClassifier": make_pipeline(encoding, MLPClassifier(random_state=0)),
+        "MLPClassifier": scikit_learn_network(),
     }
     for name, model in models.items():
-        fitting = timed(lambda model=model: model.fit(X, y))
-        predicting = timed(lambda model=model: model.predict(million))
+        fitting = seconds(lambda model=model: model.fit(X, y))
+        predicting = seconds(lambda model=model: model.predict(million))
         accuracy = model.score(X_test, y_test)
         print(
             f"{name:15} fit {fitting:5.1f} s  accuracy {accuracy:.4f}  a million {predicting:.2f} s"
@@ -70,9 +56,9 @@ def measure(make: Callable[..., Callable[[], Any]], *arguments: Any) -> str:
     work = make(*arguments)
     unit = 1e6 if sys.platform == "darwin" else 1e3
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    seconds = timed(work)
+    taken = seconds(work)
     grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / unit
-    return f"{make.__name__}{arguments}: {seconds:.2f} s, +{grown:.0f} MB"
+    return f"{make.__name__}{arguments}: {taken:.2f} s, +{grown:.0f} MB"
 
 
 def main() -> None:

@@ -1,14 +1,14 @@
 """Extracted rules beside scikit-learn's tree, on rows that neither the model nor they have seen."""
 
 import sys
-import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from common import timed
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
@@ -38,11 +38,6 @@ def encoded(model: Any) -> Any:
         (words, make_column_selector(dtype_exclude="number")), remainder="passthrough"
     )
     return make_pipeline(FunctionTransformer(letters_apart), encoding, model)
-
-
-def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
 
 
 def parsed_again(found: instil.ExtractedTheory, X: pd.DataFrame, y: pd.Series) -> Any:

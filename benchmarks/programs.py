@@ -1,10 +1,10 @@
 """Seconds to compile and run programs of about 100,000 ground rules, and to refuse larger ones."""
 
 import time
-from collections.abc import Callable
 
 import numpy as np
 import torch
+from common import seconds
 
 import instil
 
@@ -23,12 +23,6 @@ RUNAWAYS = {
     "a derived join": NUMBERS + "m(A) :- n(A). p(A, B, C, D) :- m(A), m(B), m(C), m(D).",
     "counting for ever": "n(0). n(Y) :- n(X), Y is X + 1.",
 }
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def run(name: str, rules: str, edges: list) -> None:

@@ -6,7 +6,6 @@ Name shapes or features to run only those, and `--command` to go through the com
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable
 from contextlib import chdir
@@ -17,10 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from common import scikit_learn_network, seconds
 
 import instil
 
@@ -98,11 +94,7 @@ def labelled(shape: str) -> tuple[pd.DataFrame, pd.Series, str]:
 def in_python(X: pd.DataFrame, y: pd.Series) -> dict[str, Callable[[], Any]]:
     theory = instil.Theory.read("rules.pl")
     model = instil.RuleClassifier(theory, random_state=0)
-    encoding = make_column_transformer(
-        (StandardScaler(), make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", max_categories=256),
-    )
-    peer = make_pipeline(encoding, MLPClassifier(random_state=0))
+    peer = scikit_learn_network()
     study = {"degrade": {"flip": [0.2]}, "repeats": 2, "progress": False}
     return {
         "read": lambda: instil.read_table("table.csv"),
@@ -144,9 +136,7 @@ def main(chosen: set[str]) -> None:
             features = commands if "--command" in chosen else in_python(X, y)
             print(f"\n{shape}:", end=" ")
             for name in [name for name in features if name in chosen] or features:
-                start = time.perf_counter()
-                features[name]()
-                print(f"{name} {time.perf_counter() - start:.2f}", end=", ", flush=True)
+                print(f"{name} {seconds(features[name]):.2f}", end=", ", flush=True)
 
 
 if __name__ == "__main__":

@@ -113,6 +113,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("instil")
     if name not in _HOMES:
         raise AttributeError(f"module 'instil' has no attribute {name!r}")
     return getattr(import_module(f"instil.{_HOMES[name]}"), name)

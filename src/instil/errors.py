@@ -1,9 +1,12 @@
 """How Instil tells users about their mistakes, and about things worth knowing."""
 
 import difflib
+import sys
 import warnings
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from numbers import Integral
+from traceback import walk_stack
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -20,7 +23,12 @@ class InstilNotice(UserWarning):
 
 
 def notify(message: str) -> None:
-    warnings.warn(message, InstilNotice, stacklevel=3)
+    """The warning points at the user's own line."""
+    frames = (frame for frame, _ in walk_stack(sys._getframe()))
+    ours = takewhile(
+        lambda frame: frame.f_globals.get("__name__", "").startswith("instil."), frames
+    )
+    warnings.warn(message, InstilNotice, stacklevel=1 + len(list(ours)))
 
 
 def listed(names: Iterable[object]) -> str:

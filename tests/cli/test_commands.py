@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -136,3 +137,7 @@ def test_regression_from_the_command(instil, public_data):
     code, _, err = instil("study", "auto-mpg", "--methods", "kbann")
     assert code == 2
     assert "cannot do regression" in err
+
+
+def test_version(instil):
+    assert instil("--version")[:2] == (0, f"instil {version('instil')}\n")

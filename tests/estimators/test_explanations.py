@@ -52,7 +52,7 @@ def test_each_part_of_an_explanation():
     ]
     assert list(as_text(table))[2].splitlines() == [
         "Row 3: refuse (probability 1.000)",
-        "  The model agrees with the rules.",
+        "  Before constraints, the model agrees with the rules.",
         "  Fired, line 2: approve :- debt < 20, safe. [debt = 5, job = clerk]",
         "  Ruled out approve, line 4: :- approve, age < 18. [age = 15]",
     ]

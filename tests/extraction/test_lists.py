@@ -1,12 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import TWO_BOXES, descend, mlp, two_boxes
 
@@ -234,3 +235,39 @@ def test_the_usual_budget_grows_with_the_classes():
     X = pd.DataFrame(np.random.default_rng(0).integers(6, size=(1500, 2)), columns=[*"ab"])
     found = instil.draft(X, "c" + (6 * X.a + X.b).astype(str))
     assert (found.rules, found.fidelity) == (36, 1)
+
+
+def test_a_threshold_far_out_in_the_tail():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 4)), columns=[*"abcd"])
+    y = np.where(X.a > 2.8, "fraud", "ok")
+    for found in (instil.draft(X, y), instil.extract(DecisionTreeClassifier().fit(X, y), X)):
+        assert found.rules == 2
+        assert (found.predict(X) != y).sum() <= 2
+
+
+@pytest.mark.parametrize("labels", [["true", "false"], ["false", "true"], ["01", "1"]])
+def test_labels_that_look_like_something_else(labels):
+    y = np.where(X.a > 0.5, *labels)
+    assert np.mean(instil.draft(X, y).predict(X) == y) > 0.9
+
+
+@pytest.mark.parametrize(("name", "unit"), [("rooms", 1), ("class", 1), ("charge", 1e-19)])
+def test_a_regression_says_that_it_is_one_in_any_unit(name, unit):
+    X, _ = two_boxes(200)
+    y = (X.a.round() * unit).rename(name)
+    found = instil.draft(X, y, task="regression")
+    assert Theory.parse(str(found)).check(X, y).r2 > 0.9
+
+
+def test_constraints_survive_a_search_and_are_not_lost_in_silence():
+    X, y = two_boxes(90)
+    model = RuleClassifier(TWO_BOXES + ":- p, j > 1.", method="rules")
+    search = GridSearchCV(make_pipeline(model), {"ruleclassifier__logic": ["godel"]}, cv=2)
+    assert str(instil.extract(search.fit(X, y), X).clauses[-1]) == ":- p, j > 1."
+    with pytest.warns(InstilNotice, match="constraints inside this Pipeline"):
+        instil.extract(make_pipeline(FunctionTransformer(), model).fit(X, y), X)
+
+
+def test_sparse_rows():
+    rows = csr_array(X.to_numpy())
+    assert instil.extract(DecisionTreeClassifier(max_depth=1).fit(rows, Y), rows).rules == 2

@@ -96,5 +96,22 @@ def test_kill_has_nothing_to_show():
     model = RuleClassifier("hit :- age > 60.", method="kill", epochs=1).fit(
         X, ["hit", "miss"] * 1000
     )
-    with pytest.raises(InstilError, match="Only KINS, KBANN and Anchor"):
+    with pytest.raises(InstilError, match="only KINS, KBANN and Anchor"):
         instil.extract(model, X, method="refined")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_anchor_does_not_spoil_a_threshold_that_is_right(seed):
+    y = np.where(X.age[:300] > 80, "hit", "miss")
+    model = RuleClassifier("hit :- age > 80. miss :- \\+ hit.", random_state=seed).fit(X[:300], y)
+    assert instil.extract(model, X, method="refined").clauses == model.theory_.clauses
+
+
+def test_a_test_that_no_longer_parts_the_rows_is_pointed_out():
+    assert "% all rows are on one side of age >" in str(shifted("hit :- age > 5.", -1)[0])
+
+
+def test_kbann_with_no_threshold_has_nothing_to_change():
+    table = pd.DataFrame({"a": [True, False] * 8})
+    model = RuleClassifier("hit :- a.", method="kbann", epochs=1).fit(table, ["hit", "miss"] * 8)
+    assert instil.extract(model, table, method="refined").diff == ""

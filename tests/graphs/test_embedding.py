@@ -168,3 +168,11 @@ def test_entity_features_beside_other_columns(fitted):
 def test_the_default_model_on_public_graphs(public_data, name, least):
     folder = public_data / "graphs" / name
     assert instil.embed(folder).evaluate(folder)["mrr"] >= least
+
+
+def test_scoring_the_training_triples_gets_a_notice():
+    triples = [("a", "r", "b"), ("b", "r", "c")]
+    model = instil.embed(instil.Graph(triples, None), epochs=1)
+    with pytest.warns(instil.InstilNotice, match="trained on 1 of these") as caught:
+        model.evaluate([triples[0], ("a", "r", "c")])
+    assert caught[0].filename == __file__

@@ -194,3 +194,21 @@ def test_a_truth_prints_back_and_a_table_refuses_it():
     assert str(Program.parse("0.25::p(X) :- q(X).")) == "0.25 :: p(X) :- q(X)."
     with pytest.raises(InstilError, match="takes no truth"):
         Theory.parse("0.5 :: yes :- a > 1.").bind(pd.DataFrame({"a": [1, 2]}), ["yes", "no"])
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda p: p.query("X is foo(1)"), "not a number"),
+        (lambda p: p.query("p(X), X < foo(2)"), "not a number"),
+        (lambda p: p.query("p(X), Y is abs(X, 2)"), "takes 1 argument"),
+        (lambda p: p.query("p(X) + 1"), "<goal>:1"),
+        (lambda p: p.query("p(9007199254740993)"), "too large"),
+        (lambda p: Program.parse("id(9007199254740993)."), "too large"),
+        (lambda p: p.compile(inputs=["p(abs(-3))"]), "Write the value"),
+        (lambda p: p.compile(outputs=["p(1 + 2)"]), "Write the value"),
+    ],
+)
+def test_mistakes_in_numbers_are_named(attempt, message):
+    with pytest.raises(InstilError, match=message):
+        attempt(Program.parse("p(3)."))

@@ -151,3 +151,14 @@ def test_a_weighted_row_is_one_suspect():
     assert len(model.suspects_) > 0
     assert model.suspects_.index.is_unique
     assert model.trust_["fires"].iloc[2] == (Y == "q").sum()
+
+
+def test_a_label_that_a_constraint_forces_is_no_suspect_and_a_study_agrees():
+    X, y = two_boxes(300)
+    forced = X.j > 1.5
+    theory, y = instil.Theory.parse(TWO_BOXES + ":- q, j > 1.5."), y.mask(forced, "p")
+    y[forced.idxmax()] = "q"
+    model = instil.RuleClassifier(theory, random_state=0).fit(X, y)
+    assert model.suspects_.index.intersection(X.index[forced]).tolist() == [forced.idxmax()]
+    result = instil.study(X, y, theory, methods=["anchor"], degrade=[], repeats=1, jobs=1)
+    assert result.settings["audit"]["wrong_share"] == pytest.approx(model.wrong_label_share_, 1e-3)

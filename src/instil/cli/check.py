@@ -58,6 +58,8 @@ def _show(found: "Check", notes: list[str]) -> None:
         if found.accuracy is None
         else f"are {found.accuracy:.1%} accurate"
     )
+    is_constrained = (found.rules["kind"] == "constraint").any()
+    quality += ", before any constraint" * bool(is_constrained)
     print(
         f"\n{found.rows:,} rows: no rule fires on {found.uncovered:,}, and rules disagree on "
         f"{found.conflicts:,}.\nAs a predictor, the rules {quality}."

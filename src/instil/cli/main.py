@@ -4,10 +4,11 @@ import atexit
 import gc
 import sys
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
+import instil
 from instil.cli.check import check
 from instil.cli.extract import extract
 from instil.cli.graphs import kg
@@ -26,6 +27,21 @@ app = typer.Typer(
 for command in (demo, check, study, score, fit, predict, extract, export, query):
     app.command()(command)
 app.add_typer(kg, name="kg")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"instil {instil.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -97,16 +97,18 @@ def predict(
     X = load_rows_for(knowledge.schema, data, columns)
     if explain:
         table = fitted.explain(X)
-        if not (out and out.suffix == ".csv"):
-            write_text("\n\n".join(as_text(table)) + "\n", out)
-            return
     elif isinstance(fitted, RuleClassifier):
         names = pd.Index(knowledge.target.names)
         table = pd.DataFrame(fitted.predict_proba(X), columns="p_" + names)
         table.insert(0, "prediction", names[table.to_numpy().argmax(axis=1)])
     else:
         table = pd.DataFrame({"prediction": fitted.predict(X)})
-    write_csv(table, out or sys.stdout)
+    if explain and not (out and out.suffix == ".csv"):
+        write_text("\n\n".join(as_text(table)) + "\n", out)
+    else:
+        write_csv(table, out or sys.stdout)
+    if out:
+        print(f"Wrote {len(table):,} rows to {out.resolve()}", file=sys.stderr)
 
 
 def export(

@@ -9,14 +9,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from instil.errors import InstilError, notify
 from instil.estimators.explanations import explain
 from instil.estimators.frames import as_fitted, as_labels, as_theory, learn_columns
 from instil.estimators.model_file import write_model
-from instil.estimators.weights import counted_rows, in_own_order
+from instil.estimators.tags import TableEstimator
+from instil.estimators.weights import counted_rows
 from instil.fuzzy.logics import Logic
 from instil.injectors.hosted import Hosted
 from instil.injectors.kbann import KbannNetwork
@@ -32,7 +32,7 @@ _WARNINGS_SHOWN = 8
 _ROWS_TO_COMPARE = 10_000
 
 
-class RuleEstimator(BaseEstimator):
+class RuleEstimator(TableEstimator):
     _task: ClassVar[str]
 
     def __init__(
@@ -91,7 +91,7 @@ class RuleEstimator(BaseEstimator):
                 f"Fitting needs two labelled rows or more, and got {labelled} sample."
             )
         _notify_of_clash(knowledge, sample)
-        given, order = sample, in_own_order(sample)
+        given, order = sample, sample.own_order()
         sample, weights = sample.take(order), (weights * self._class_weights(sample))[order]
         trial = Trial(
             sample, knowledge.refit(sample), self._seed(), weights if np.ptp(weights) else None
@@ -165,13 +165,13 @@ class RuleEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")
 
-    def _values(self, X: Any) -> tuple[pd.DataFrame, np.ndarray]:
+    def coded(self, X: Any) -> tuple[pd.DataFrame, np.ndarray]:
         check_is_fitted(self)
         table = as_fitted(self, X)
         return table, self.knowledge_.schema.values(table)
 
     def _outputs(self, X: Any) -> np.ndarray:
-        _, values = self._values(X)
+        _, values = self.coded(X)
         outputs = self.predictor_.outputs(values)
         if len(broken := np.flatnonzero(np.isnan(outputs).any(axis=1))):
             raise InstilError(f"The network overflows on row {broken[0] + 1}. Check its cells.")
@@ -179,7 +179,7 @@ class RuleEstimator(BaseEstimator):
 
     def explain(self, X: Any) -> pd.DataFrame:
         """For each row: the prediction, the rules that fired or nearly did, and any constraint."""
-        table, values = self._values(X)
+        table, values = self.coded(X)
         return explain(self.predictor_, values).set_axis(table.index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -193,11 +193,6 @@ class RuleEstimator(BaseEstimator):
         from instil.estimators.onnx_file import write_onnx
 
         write_onnx(self.predictor_, path)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
 
 
 def _notify_of_clash(knowledge: Knowledge, sample: Sample) -> None:

@@ -6,16 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from instil.errors import InstilError, listed, look_up, notify
 from instil.estimators.frames import as_fitted, learn_columns
+from instil.estimators.tags import TableEstimator
 from instil.graphs.embedding import GraphEmbedding
 from instil.tables.cells import as_text
 
 
-class EntityFeatures(TransformerMixin, BaseEstimator):
+class EntityFeatures(TransformerMixin, TableEstimator):
     """Replaces columns of entity names by their vectors, and keeps the other columns.
 
     `embedding` is what `instil.embed` gave, or its file. `entities` names or numbers the
@@ -74,11 +75,6 @@ class EntityFeatures(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         names = [name for column in self.entities_ for name in self._names(column)]
         return np.array(names + [c for c in self.columns_ if c not in self.entities_], dtype=object)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
 
 
 def _as_table(X: Any) -> Any:

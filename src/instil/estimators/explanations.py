@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.special import softmax
 
 from instil.knowledge.circuit import TRUE, node_of
-from instil.knowledge.decompiler import Decompiler
+from instil.knowledge.decompiler import Describer
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.near_misses import near_misses
 from instil.knowledge.wording import cell_text
-from instil.language.syntax import Clause, Name, Term
+from instil.language.syntax import Clause
 from instil.training.predictors import Predictor
 
 NEAR_MISSES_SHOWN = 3
@@ -49,19 +49,12 @@ def explain(predictor: Predictor, values: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(columns).drop(columns=["probability"] * target.is_numeric)
 
 
-class _Tests(Decompiler):
-    """Writes a test as one line, with no helper of its own making."""
-
-    def _output(self, index: int, calls: list[Term]) -> Term:
-        return Name("a computed value")
-
-
 class _Writer:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._rules = knowledge.circuit.class_rules
         circuit, schema = knowledge.circuit, knowledge.schema
-        self._test = cache(_Tests(circuit.nodes, schema, {}).term)
+        self._test = cache(Describer(circuit.nodes, schema, {}).term)
         self._columns = cache(lambda *nodes: circuit.columns_under(nodes))
         self._headings = {r.clause.span: f"line {r.clause.line}: {r.clause}" for r in circuit.rules}
         self._cell = cache(
@@ -123,7 +116,8 @@ def as_text(explanation: pd.DataFrame) -> Iterator[str]:
         if pd.isna(row["agrees"]):
             lines.append("No rule fires.")
         elif row["agrees"]:
-            lines.append("The model agrees with the rules.")
+            lead = "Before constraints, the" if row["constraint"] else "The"
+            lines.append(f"{lead} model agrees with the rules.")
         else:
             lines.append(
                 f"The rules say {shown(row['rules'])}, and the model {shown(row['network'])}."

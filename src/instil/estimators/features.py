@@ -6,15 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from instil.estimators.frames import as_fitted, as_theory, learn_columns
+from instil.estimators.tags import TableEstimator
 from instil.fuzzy.logics import Logic, as_logic
 from instil.knowledge.task import target_in
 
 
-class RuleFeatures(TransformerMixin, BaseEstimator):
+class RuleFeatures(TransformerMixin, TableEstimator):
     """A column for each class that the theory concludes and, with `helpers`, for each helper.
 
     Rules that compute a number give a column each, and `value`: the number of the first that
@@ -66,8 +67,3 @@ class RuleFeatures(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         names = [name for name, _ in self.knowledge_.named_literals(self.helpers)]
         return np.array(names + ["value"] * bool(self.knowledge_.circuit.values), dtype=object)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags

@@ -30,7 +30,7 @@ def load(
     """
     description, arrays = read_archive(path)
     if description["estimator"] == GraphEmbedding.__name__:
-        return GraphEmbedding.load(path)
+        return GraphEmbedding.restore(description, arrays)
     theory, knowledge = restore_knowledge(description, arrays)
     saved = description["settings"] | {"device": "cpu"}
     if not isinstance(saved["random_state"], int):

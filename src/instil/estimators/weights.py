@@ -3,10 +3,8 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from instil.errors import InstilError
-from instil.tables.sample import Sample
 
 _MOST_COPIES = 10
 
@@ -25,9 +23,3 @@ def counted_rows(sample_weight: Any, rows: int) -> tuple[np.ndarray, np.ndarray]
         chosen = np.repeat(np.arange(rows), weights.astype(int))
         return chosen, np.ones(len(chosen))
     return np.flatnonzero(weights), weights[weights > 0]
-
-
-def in_own_order(sample: Sample) -> np.ndarray:
-    """An order that depends on the rows' contents alone, so that shuffling changes no fit."""
-    cells = pd.DataFrame(np.column_stack([sample.values, sample.labels]))
-    return np.argsort(pd.util.hash_pandas_object(cells, index=False).to_numpy(), kind="stable")

@@ -1,7 +1,9 @@
 """Columns and helpers cut into a few bins each, so that a histogram finds the best test."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,8 @@ from instil.extraction.thresholds import cuts
 from instil.tables.sample import Sample
 from instil.tables.schema import Kind
 
-_FEWEST_BINS, _MOST_BINS, _BINS_IN_ALL = 40, 254, 30_000
+_FEWEST_BINS, _EVEN_BINS, _MOST_BINS, _BINS_IN_ALL = 30, 128, 254, 30_000
+_MOST_SHARPENED = 6
 _CELLS_AT_ONCE = 1_000_000
 _PRICE_OF_A_CATEGORY = 0.15
 """For each one that a test lists, as a share of the price of a test."""
@@ -30,6 +33,15 @@ class Feature:
     def size(self) -> int:
         return sum(len(each) for each in (self.cuts, self.categories) if each is not None)
 
+    def code(self, cells: np.ndarray) -> np.ndarray:
+        if self.categories is None:
+            assert self.cuts is not None
+            bins = np.searchsorted(self.cuts, cells)
+        else:
+            bins = np.searchsorted(self.categories, cells)
+            bins[np.append(self.categories, -2)[bins] != cells] = self.size
+        return np.where(np.isnan(cells), 0, bins + 1).astype(np.uint8)
+
 
 class Test(NamedTuple):
     feature: int
@@ -45,32 +57,51 @@ Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
 @dataclass(frozen=True, eq=False)
 class Bins:
     features: Sequence[Feature]
-    codes: np.ndarray
-    """uint8 `[features, rows]`."""
+    cells: Sequence[np.ndarray]
 
     @classmethod
     def of(cls, sample: Sample, columns: Sequence[int], truths: dict[int, np.ndarray]) -> "Bins":
         """`truths` has 1, -1 or 0 for each row under each helper's literal. Helpers win ties."""
         features = [Feature(None, categories=np.arange(2), helper=literal) for literal in truths]
-        codes = [np.array([0, 2, 1])[truth] for truth in truths.values()]
-        most_cuts = int(np.clip(_BINS_IN_ALL // max(len(columns), 1), _FEWEST_BINS, _MOST_BINS))
+        cells = [np.array([np.nan, 1, 0])[truth] for truth in truths.values()]
+        most_cuts = int(np.clip(_BINS_IN_ALL // max(len(columns), 1), _FEWEST_BINS, _EVEN_BINS))
         for position in columns:
-            cells, column = sample.values[:, position], sample.schema.columns[position]
-            if column.kind is Kind.CATEGORY:
-                counts = np.bincount(cells[cells >= 0].astype(int), None, len(column.categories))
+            cells.append(own := sample.values[:, position])
+            if (column := sample.schema.columns[position]).kind is Kind.CATEGORY:
+                counts = np.bincount(own[own >= 0].astype(int), None, len(column.categories))
                 kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_BINS])
                 features.append(Feature(position, categories=kept))
-                places = np.full(len(counts) + 1, len(kept))
-                places[kept] = np.arange(len(kept))
-                bins = places[np.nan_to_num(cells).astype(int)]
             else:
-                features.append(Feature(position, cuts=(edges := cuts(cells, most_cuts))))
-                bins = np.searchsorted(edges, cells)
-            codes.append(np.where(np.isnan(cells), 0, bins + 1))
-        return cls(features, np.array(codes, dtype=np.uint8).reshape(len(codes), len(sample)))
+                features.append(Feature(position, cuts=cuts(own, most_cuts)))
+        return cls(features, cells)
 
-    def only(self, features: Sequence[int]) -> "Bins":
-        return Bins([self.features[each] for each in features], self.codes[list(features)])
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """uint8 `[features, rows]`."""
+        return np.array(list(map(Feature.code, self.features, self.cells)))
+
+    def part(self, rows: np.ndarray | slice, features: Sequence[Feature]) -> "Bins":
+        """Some of the rows, under features that may have been cut anew."""
+        cells = {(f.column, f.helper): c for f, c in zip(self.features, self.cells, strict=True)}
+        return Bins(features, [cells[each.column, each.helper][rows] for each in features])
+
+    def sharpened(self, tests: Iterable[Test]) -> "Bins":
+        """Only the features of these tests, with finer cuts around their first few thresholds."""
+        near: dict[int, dict[int, None]] = defaultdict(dict)
+        for test in tests:
+            near[test.feature] |= dict.fromkeys(np.flatnonzero(np.diff(test.passes[1:])).tolist())
+        features = []
+        for place in sorted(near):
+            feature, cells = self.features[place], self.cells[place]
+            if feature.cuts is not None:
+                chosen = [cut for cut in near[place] if cut < feature.size][:_MOST_SHARPENED]
+                ends, each = np.pad(feature.cuts, 1, constant_values=(-np.inf, np.inf)), []
+                for cut in chosen:
+                    inside = cells[(ends[cut] < cells) & (cells <= ends[cut + 2])]
+                    each.append(cuts(inside, (_MOST_BINS - feature.size) // len(chosen)))
+                feature = replace(feature, cuts=np.unique(np.concatenate([feature.cuts, *each])))
+            features.append(feature)
+        return self.part(slice(None), features)
 
     def passing(self, test: Test, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return test.passes[self.codes[test.feature][rows]]

@@ -1,24 +1,22 @@
 """`extract` and `draft`."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from instil.errors import InstilError, InstilNotice, check_whole, look_up
-from instil.extraction.extracted import ExtractedTheory, answers, difference, rule_file
+from instil.extraction.extracted import ExtractedTheory, answers
 from instil.extraction.listing import decision_list
-from instil.extraction.subjects import Evidence, Subject, of_labels, of_model
+from instil.extraction.rule_file import Remarks, agreement, counts, difference, heading, rule_file
+from instil.extraction.subjects import Evidence, Subject, of_labels, of_model, unwrapped
 from instil.extraction.writing import Writer
-from instil.knowledge.check import tally
 from instil.knowledge.compiler import compile_program
 from instil.knowledge.exact import ExactReading
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import NO_RULES, Theory
-from instil.language.syntax import Program
-from instil.tables.sample import Sample
+from instil.language.syntax import SyntaxTree
 
 DEFAULT_RULES, MOST_RULES = 12, 200
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.25, 20_000
@@ -46,9 +44,9 @@ def extract(
     >>> found.fidelity, found.predict(pd.DataFrame({"age": [5, 80]})).tolist()
     (1.0, ['minor', 'adult'])
     """
-    subject = of_model(model, X)
+    subject = of_model(model := unwrapped(model), X)
     network: Any = getattr(subject.predictor, "module", None)
-    has_units = hasattr(network, "net_inputs")
+    has_units = bool(network and network.is_made_of_rules)
     method = method or ("m-of-n" if has_units and max_rules is None else "list")
     look_up("extraction method", method, dict.fromkeys(["list", "m-of-n", "refined"]))
     if method != "list" and max_rules is not None:
@@ -57,8 +55,13 @@ def extract(
         )
     if method == "m-of-n" and not has_units:
         raise InstilError("Only KBANN has units to read as M-of-N rules. Use the method 'list'.")
-    if method == "refined" and not (subject.knowledge and subject.knowledge.circuit.class_rules):
-        raise InstilError("This model has no rules to refine. Use the method 'list'.")
+    if method == "refined" and not (
+        network and network.predicts_from_facts and network.knowledge.circuit.class_rules
+    ):
+        raise InstilError(
+            "This model has no rules to refine, as only KINS, KBANN and Anchor train theirs. Use "
+            "the method 'list'."
+        )
     job = _Job(subject, random_state)
     if method == "list":
         return job.finish(job.listed(max_rules))
@@ -68,9 +71,8 @@ def extract(
         return job.finish(m_of_n(job.writer, network, job.evidence()))
     from instil.extraction.refined import refined
 
-    assert subject.predictor
     trust = getattr(model, "trust_", None)
-    return job.finish(*refined(job.writer, subject.predictor, job.seen.values, trust))
+    return job.finish(*refined(job.writer, network, job.seen.values, trust, job.misses))
 
 
 def draft(
@@ -96,7 +98,7 @@ class _Job:
     def evidence(self) -> Evidence:
         return self._subject.evidence(self._rows, self._random)
 
-    def listed(self, budget: int | None) -> Program:
+    def listed(self, budget: int | None) -> SyntaxTree:
         if budget is None:
             classes = len(np.unique(self.seen.strata))
             budget = min(max(DEFAULT_RULES, 2 * classes), MOST_RULES)
@@ -116,54 +118,28 @@ class _Job:
         calibration = replace(known.calibration, target=own.calibration.target)
         return replace(known, counts=own.counts, calibration=calibration)
 
-    def finish(
-        self, program: Program, remarks: dict[int, list[str]] | None = None
-    ) -> ExtractedTheory:
+    def _parsed(self, program: SyntaxTree) -> Knowledge:
+        return self._bound(Theory.parse(rule_file(program, [], {})))
+
+    def misses(self, program: SyntaxTree) -> np.ndarray:
+        """How far the rules are from the answer, on each row that the extraction may see."""
+        gaps = np.abs(answers(self._parsed(program), self.seen.values) - self.seen.labels)
+        return gaps if self.seen.target.is_numeric else np.sign(gaps)
+
+    def finish(self, program: SyntaxTree, remarks: Remarks | None = None) -> ExtractedTheory:
         """Every figure comes from the text, parsed again."""
-        sample, own = self._subject.sample, self._subject.knowledge
-        knowledge = self._bound(Theory.parse(rule_file(program, [], {})))
+        sample, knowledge = self._subject.sample, self._parsed(program)
         concluded = answers(knowledge, sample.values)
-        held, whole = (
-            _agreement(sample.take(rows), concluded[rows])
-            for rows in (self._held, np.flatnonzero(sample.labelled))
-        )
-        if remarks is None:
-            remarks = dict(self._counts(knowledge))
-        measure = "Accuracy" if self._is_draft else "Fidelity to the model"
-        measure = (
-            measure.replace("Accuracy", "Fit") + " (R²)" if sample.target.is_numeric else measure
-        )
-        heading = [
-            f"{measure}: {held:.3f} on {len(self._held):,} held-out rows, and {whole:.3f} on all "
-            f"{np.count_nonzero(sample.labelled):,}.",
-            *["These rules come from the rows, so they flatter any study of the same rows."]
-            * self._is_draft,
-        ]
-        theory = Theory.parse(rule_file(program, heading, remarks), name="<extracted>")
-        given = [rule.clause for rule in own.circuit.rules] if own else []
+        remarks = counts(knowledge, sample, self._is_draft) if remarks is None else remarks
+        figures = list(heading(sample, self._held, concluded, self._is_draft))
+        theory = Theory.parse(rule_file(program, figures, remarks), name="<extracted>")
+        given = [rule.clause for rule in self.writer.circuit.rules]
         return ExtractedTheory(
             theory.source,
             theory.program,
-            fidelity=held,
+            fidelity=agreement(sample, self._held, concluded),
             held_out=tuple(self._held.tolist()),
             rules=len(knowledge.circuit.class_rules),
-            diff=difference(given, rule_file(Program(program.clauses), [], remarks)),
+            diff=difference(given, program.clauses, remarks),
             knowledge=knowledge,
         )
-
-    def _counts(self, knowledge: Knowledge) -> Iterator[tuple[int, list[str]]]:
-        counted = tally(knowledge, self._subject.sample)
-        for place, rule in enumerate(knowledge.circuit.rules):
-            if rule.label is not None:
-                rows, score = counted.fires[place], counted.score[place]
-                quality = f"off by {score:.3g}" if knowledge.target.is_numeric else f"{score:.0%}"
-                if not knowledge.target.is_numeric:
-                    quality += " right" if self._is_draft else " as the model"
-                yield place, [f"{rows:,} rows" + f", {quality}" * bool(score >= 0)]
-
-
-def _agreement(sample: Sample, concluded: np.ndarray) -> float:
-    if not sample.target.is_numeric:
-        return float(np.mean(concluded == sample.labels))
-    error, spread = np.mean((concluded - sample.labels) ** 2), sample.labels.var()
-    return float(1 - error / spread) if np.ptp(sample.labels) else float(np.isclose(error, 0))

@@ -1,8 +1,6 @@
 """A theory that came out of a model or a table, and how true to it the theory is."""
 
-import difflib
 import os
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +10,6 @@ import numpy as np
 from instil.estimators.frames import as_frame
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import Theory
-from instil.language.syntax import Program
 from instil.tables.cells import as_pandas
 from instil.tables.writing import write_atomically
 
@@ -51,28 +48,3 @@ class ExtractedTheory(Theory):
 
 def answers(knowledge: Knowledge, values: np.ndarray) -> np.ndarray:
     return knowledge.decide(knowledge.constraints.enforce(knowledge.conclude(values), values))
-
-
-def rule_file(
-    program: Program, heading: Sequence[str], remarks: Mapping[int, Sequence[str]]
-) -> str:
-    def commented(texts: Sequence[str]) -> list[str]:
-        return [f"% {line}" for text in texts for line in text.splitlines()]
-
-    directives = [":- ordered."] * program.ordered + [str(program.sequence)] * bool(
-        program.sequence
-    )
-    paragraphs = [[*commented(heading), *directives], []]
-    for place, clause in enumerate(program.clauses):
-        if remarks.get(place):
-            paragraphs += [[*commented(remarks[place]), str(clause)], []]
-        else:
-            paragraphs[-1].append(str(clause))
-    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
-
-
-def difference(before: Sequence[object], after: str) -> str:
-    """Of the remarks, it leaves out those that repeat the old clause."""
-    new = [line for line in after.splitlines() if line and not line.startswith("% was: ")]
-    lines = difflib.unified_diff(list(map(str, before)), new, "given", "extracted", lineterm="")
-    return "".join(f"{line}\n" for line in lines)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -12,41 +13,62 @@ from instil.extraction.subjects import Evidence
 from instil.extraction.writing import Writer
 from instil.knowledge.circuit import FALSE, TRUE, negate, node_of
 from instil.knowledge.exact import ExactReading
-from instil.language.syntax import Clause, Program
+from instil.language.syntax import Call, Clause, Name, Operation, SyntaxTree
 from instil.tables.sample import Sample
 
 _FOLDS, _ROWS_TO_JUDGE = 4, 1500
-_LABELS_PER_TEST = 1.0
+_LABELS_PER_TEST, _VARIANCES_PER_TEST = 1.0, 0.25
 _COMMONLY_MISSING = 0.01
 
 
-def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: bool) -> Program:
+def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: bool) -> SyntaxTree:
     """With `noisy`, the answers are labels, and cross-validation shortens the list."""
     sample, weights, real = evidence
-    bins, answers, is_numeric = _bins(writer, sample), sample.labels, sample.target.is_numeric
-    spread = float(answers.std()) if is_numeric else 1.0
-    least_price = noisy * _LABELS_PER_TEST * spread**2 / (1 + 3 * is_numeric)
+    bins, is_numeric = _bins(writer, sample), sample.target.is_numeric
+    spread = float(sample.labels.std()) if is_numeric else 0.0
+    # In standard deviations, so that no price depends on the unit.
+    answers = sample.labels / spread if spread else sample.labels
+    least_price = noisy * (_VARIANCES_PER_TEST if is_numeric else _LABELS_PER_TEST)
 
     def started(rows: np.ndarray | slice) -> RuleList:
-        part = Bins(bins.features, bins.codes[:, rows])
+        part = bins.part(rows, bins.features)
         return RuleList(part, answers[rows], weights[rows], real[rows], is_numeric, least_price)
+
+    def losses(held: np.ndarray) -> np.ndarray:
+        """`[budget, held-out rows]`: the loss of the list that each length would give."""
+        found, learner = np.empty((budget, held.sum())), started(~held)
+        judged = cache(lambda *features: bins.part(held, features))
+        for rules in learner.grow(budget, budget):
+            gaps = _answers(judged(*learner.bins.features), rules, held.sum()) - answers[held]
+            found[len(rules) - 1 :] = gaps**2 if is_numeric else gaps != 0
+        return found
 
     length = budget
     if noisy:
         folds = np.arange(len(sample)) % _FOLDS
         tried = range(min(_FOLDS, math.ceil(_ROWS_TO_JUDGE * _FOLDS / len(sample))))
-        losses = [_losses(started(folds != f), bins, sample, folds == f, budget) for f in tried]
-        length = _shortest_as_good(np.hstack(losses))
+        length = _shortest_as_good(np.hstack([losses(folds == fold) for fold in tried]))
     learner = started(slice(None))
     *_, rules = learner.grow(budget, length)
     clauses = [
         Clause(
-            writer.head(_rounded(rule.answer, spread) if is_numeric else rule.answer),
+            writer.head(
+                _rounded(rule.answer * (spread or 1), spread) if is_numeric else rule.answer
+            ),
             writer.decompiler.term(_body(writer, learner.bins, rule.tests)),
         )
         for rule in rules
     ]
+    if is_numeric:
+        clauses[-1] = _computing(clauses[-1])
     return writer.program(clauses, ordered=True)
+
+
+def _computing(clause: Clause) -> Clause:
+    """`y(Y) :- Y is 3.` makes the theory a regression, where `y(3).` could name a class."""
+    assert isinstance(clause.head, Call)
+    value = Operation("is", (Name("Y"), *clause.head.arguments))
+    return Clause(Call(clause.head.name, (Name("Y"),)), value)
 
 
 def _bins(writer: Writer, sample: Sample) -> Bins:
@@ -66,21 +88,9 @@ def _bins(writer: Writer, sample: Sample) -> Bins:
     return Bins.of(sample, usable, dict(zip(helpers, truths, strict=True)))
 
 
-def _losses(
-    learner: RuleList, bins: Bins, sample: Sample, held: np.ndarray, budget: int
-) -> np.ndarray:
-    """`[budget, held-out rows]`: the loss of the list that each budget would give."""
-    losses, labels = np.empty((budget, held.sum())), sample.labels[held]
-    for rules in learner.grow(budget, budget):
-        places = [bins.features.index(feature) for feature in learner.bins.features]
-        gaps = _answers(Bins(learner.bins.features, bins.codes[places][:, held]), rules) - labels
-        losses[len(rules) - 1 :] = gaps**2 if sample.target.is_numeric else gaps != 0
-    return losses
-
-
-def _answers(bins: Bins, rules: Sequence[ListRule]) -> np.ndarray:
-    answers = np.full(bins.codes.shape[1], rules[-1].answer)
-    for rule in reversed(rules):
+def _answers(bins: Bins, rules: Sequence[ListRule], rows: int) -> np.ndarray:
+    answers = np.full(rows, rules[-1].answer)
+    for rule in reversed(rules[:-1]):
         answers[np.all([bins.passing(test) for test in rule.tests], axis=0)] = rule.answer
     return answers
 

@@ -15,7 +15,7 @@ from instil.injectors.kbann import KbannNetwork
 from instil.injectors.units import Unit
 from instil.knowledge.circuit import FALSE, TRUE, Op, literal_of, negate, node_of
 from instil.knowledge.knowledge import Knowledge
-from instil.language.syntax import Program
+from instil.language.syntax import SyntaxTree
 from instil.tables.schema import Kind
 
 _PRICE_OF_A_TEST, _PRICE_OF_AN_ALTERNATIVE = 0.0015, 0.005
@@ -35,7 +35,7 @@ class _Reading(NamedTuple):
         return [self.literals[place] for cluster in self.unit.clusters for place in cluster]
 
 
-def m_of_n(writer: Writer, network: KbannNetwork, evidence: Evidence) -> Program:
+def m_of_n(writer: Writer, network: KbannNetwork, evidence: Evidence) -> SyntaxTree:
     reader = _Reader(writer, network, evidence)
     circuit = writer.circuit
     if network.is_trained:

@@ -10,6 +10,7 @@ from instil.knowledge.builder import Builder
 from instil.knowledge.circuit import Op
 from instil.knowledge.knowledge import Knowledge
 
+_MOST_CELLS = 20_000_000
 _PRECISION = 0.02
 """In standard deviations. A smaller move is none."""
 
@@ -20,7 +21,9 @@ class Move(NamedTuple):
     left: int
     right: int
     by: float
-    was: float | None = None
+    rows: np.ndarray
+    """Those that change sides."""
+    parts_nothing: bool
     now: float | None = None
     """The one side that is a constant, if there is one."""
 
@@ -38,7 +41,8 @@ def moved_thresholds(leaves: Leaves, knowledge: Knowledge, values: np.ndarray) -
     if leaves.thresholds is None:
         return {}
     circuit, exact, calibration = knowledge.circuit, knowledge.exact, knowledge.calibration
-    evaluation = exact.evaluate(values[:: 1 + len(values) // 4096])
+    stride = 1 + len(values) * len(circuit.nodes) // _MOST_CELLS
+    evaluation = exact.evaluate(values[::stride])
     moves = {}
     for index, shift in zip(leaves.comparisons, leaves.thresholds.shift.tolist(), strict=True):
         if abs(shift) < _PRECISION:
@@ -62,6 +66,8 @@ def moved_thresholds(leaves: Leaves, knowledge: Knowledge, values: np.ndarray) -
         now = float(roundest(np.array([low]), np.array([high]))[0])
         if now != was:
             sign = -1 if is_constant[0] else 1
-            constants = (float(sign * was), sign * now + 0.0) if any(is_constant) else (None, None)
-            moves[index] = Move(sides[0], sides[1], now - was, *constants)
+            constant = sign * now + 0.0 if any(is_constant) else None
+            rows = stride * np.flatnonzero((cells > was) != (cells > now))
+            parts_nothing = not ((cells > now).any() and (cells <= now).any())
+            moves[index] = Move(sides[0], sides[1], now - was, rows, parts_nothing, constant)
     return moves

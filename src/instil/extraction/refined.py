@@ -1,45 +1,64 @@
 """The user's own theory, with what training made of it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from instil.errors import InstilError
 from instil.extraction.moved import Move, moved_thresholds
+from instil.extraction.rule_file import WAS, Remarks
 from instil.extraction.writing import Writer
 from instil.fuzzy.reading import Leaves, TrainableReading
+from instil.injectors.anchored import AnchorNetwork
+from instil.injectors.educated import Educated
 from instil.knowledge.circuit import Rule, literal_of, node_of
+from instil.knowledge.decompiler import Describer
 from instil.knowledge.names import Names
 from instil.knowledge.predicates import Helper, signature
 from instil.knowledge.wording import cell_text
-from instil.language.syntax import COMPARISONS, Call, Number, Operation, Program, Term, Text
+from instil.language.syntax import COMPARISONS, Call, Number, Operation, SyntaxTree, Term, Text
 from instil.tables.cells import ISO_DATE, as_days
 from instil.tables.schema import Column, Kind
-from instil.training.predictors import Predictor
 
 _WEAK = 0.8
 """A test whose weight has fallen below this gets a remark."""
 
 
 def refined(
-    writer: Writer, predictor: Predictor, values: np.ndarray, trust: pd.DataFrame | None
-) -> tuple[Program, dict[int, list[str]]]:
-    """The program, and remarks on its clauses by their place."""
-    module, circuit = getattr(predictor, "module", None), writer.circuit
-    parts = list(module.modules()) if module else []
-    # Anchor also has a reading that never trains.
-    leaves = [part for part in parts if isinstance(part, Leaves) and part.thresholds]
-    readings = [part for part in parts if isinstance(part, TrainableReading)]
-    if not (readings or leaves):
-        raise InstilError("Only KINS, KBANN and Anchor refine their rules. Use the method 'list'.")
-    moves = moved_thresholds(leaves[0], predictor.knowledge, values) if leaves else {}
+    writer: Writer,
+    module: Educated,
+    values: np.ndarray,
+    trust: pd.DataFrame | None,
+    misses: Callable[[SyntaxTree], np.ndarray],
+) -> tuple[SyntaxTree, Remarks]:
+    """`misses` says how far a theory is from the model's answer on each of the rows."""
+    moves = {
+        index: move
+        for part in module.modules()
+        if isinstance(part, Leaves)
+        for index, move in moved_thresholds(part, module.knowledge, values).items()
+    }
+    if moves and isinstance(module, AnchorNetwork):
+        # It also reads the rules as written, so its answers may not have followed a move.
+        before, after = (misses(_revised(writer, module, each, None)[0]) for each in ({}, moves))
+        moves = {i: move for i, move in moves.items() if (after - before)[move.rows].sum() < 0}
+    return _revised(writer, module, moves, trust)
+
+
+def _revised(
+    writer: Writer, module: Educated, moves: dict[int, Move], trust: pd.DataFrame | None
+) -> tuple[SyntaxTree, Remarks]:
+    circuit, describer = (
+        writer.circuit,
+        Describer(writer.builder.nodes, writer.schema, writer.helpers),
+    )
+    readings = [part for part in module.modules() if isinstance(part, TrainableReading)]
     weak: dict[int, list[str]] = defaultdict(list)
     for gate, literal, weight in (each for part in readings for each in part.gates.weights()):
         if weight < _WEAK:
-            weak[gate].append(f"{writer.decompiler.term(literal)} counts for only {weight:.2f}")
+            weak[gate].append(f"{describer.term(literal)} counts for only {weight:.2f}")
 
     pinned = writer.helpers_under(each.clause for each in circuit.constraints)
     trusts = (
@@ -54,8 +73,12 @@ def refined(
             clause = replace(clause, body=_rewritten(writer, clause.body, own, pending, done))
             pending = {index: move for index, move in pending.items() if index not in done}
         clauses.append(clause)
-        remarks[place] = [f"was: {rule.clause}"] * (clause != rule.clause)
-        remarks[place] += _moves_left(writer, pending) if clause.head else []
+        remarks[place] = [f"{WAS}{rule.clause}"] * (clause != rule.clause)
+        for index in own if clause.head and not clause.fixed else ():
+            if move := moves.get(index):
+                was, now = map(describer.term, (literal_of(index), move.literal(writer.builder)))
+                remarks[place] += [f"training reads {was} as {now}"] * (index in pending)
+                remarks[place] += [f"all rows are on one side of {now}"] * move.parts_nothing
         remarks[place] += [remark for index in own for remark in weak.get(index, ())]
         if (row := trusts.get(rule)) and not np.isnan(row.trust):
             remarks[place].append(f"trust {row.trust:.2f}" + f": {row.remark}" * bool(row.remark))
@@ -78,12 +101,6 @@ def _own_nodes(writer: Writer, rule: Rule) -> list[int]:
             own[index] = True
             pending += map(node_of, circuit.nodes[index].literals)
     return sorted(own)
-
-
-def _moves_left(writer: Writer, moves: dict[int, Move]) -> Iterator[str]:
-    for index, move in moves.items():
-        was, now = map(writer.decompiler.term, (literal_of(index), move.literal(writer.builder)))
-        yield f"training reads {was} as {now}"
 
 
 def _rewritten(

@@ -52,7 +52,12 @@ class RuleList:
         self._price = max(self._price, share * self._losses(self._owners()).sum())
         if length == 1 or not self.bins.features:
             return
-        proposals = self._proposals(max(_LEAVES_PER_RULE * budget, _LEAST_LEAVES))
+        leaves = max(_LEAVES_PER_RULE * budget, _LEAST_LEAVES)
+        # A first tree tells which features matter, and where their thresholds roughly lie.
+        self.bins = self.bins.sharpened(
+            t for rule, _ in self._proposals(leaves) for t in rule.tests
+        )
+        proposals = self._proposals(leaves) if self.bins.features else []
         # Tidying may drop a rule, which makes room for another.
         for _ in range(2 * budget if proposals else 0):
             if len(self.rules) == length or not self._insert(proposals):
@@ -89,15 +94,7 @@ class RuleList:
             *_, test, rule, rows = heapq.heappop(waiting)
             for side in (test, test._replace(passes=~test.passes)):
                 add(_merged([*rule.tests, side]), rows[self.bins.passing(side, rows)])
-        # Later tests are sought among the features that the tree found useful.
-        used = sorted({test.feature for rule, _ in found for test in rule.tests})
-        self.bins = self.bins.only(used)
-
-        def renumbered(rule: ListRule) -> ListRule:
-            tests = (test._replace(feature=used.index(test.feature)) for test in rule.tests)
-            return rule._replace(tests=tuple(tests))
-
-        return [(renumbered(rule), rows) for rule, rows in found[1:]]
+        return found[1:]
 
     def _split(self, answer: float, rows: np.ndarray) -> tuple[float, Test]:
         """By variance: of the numbers, or of having the commonest class."""

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from instil.errors import InstilError, listed
-from instil.estimators.frames import as_frame, has_names
+from instil.errors import InstilError, listed, notify
+from instil.estimators.frames import as_frame, as_theory, has_names
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import NO_RULES
-from instil.language.syntax import Name, Program, SequenceDirective
+from instil.language.syntax import Name, SequenceDirective, SyntaxTree
 from instil.tables.cells import as_pandas
 from instil.tables.sample import Sample, mixed_rows
 from instil.tables.schema import Schema
@@ -63,8 +63,25 @@ class Subject:
         return Evidence(both, np.where(real, max(1, count / 3 / len(rows)), 1.0), real)
 
 
+def unwrapped(model: Any) -> Any:
+    """One of Instil's estimators, if it is in a search or a pipeline that adds nothing to it."""
+    inner = getattr(model, "best_estimator_", model)
+    steps = [step for _, step in getattr(inner, "steps", ()) if step not in (None, "passthrough")]
+    inner = unwrapped(steps[0]) if len(steps) == 1 else inner
+    if hasattr(inner, "predictor_"):
+        return inner
+    is_estimator = hasattr(model, "get_params") and not isinstance(model, type)
+    theories = (v for k, v in model.get_params().items() if "__theory" in k) if is_estimator else ()
+    if any(clause.head is None for each in theories for clause in as_theory(each).clauses):
+        notify(
+            f"The constraints inside this {type(model).__name__} speak of what its other steps "
+            "give, so they are not copied, and the rules may break them."
+        )
+    return model
+
+
 def of_model(model: Any, X: Any) -> Subject:
-    X = as_pandas(X)
+    X = X.toarray() if hasattr(X, "toarray") else as_pandas(X)
     _check_enough(
         X.shape[0] if hasattr(X, "shape") else len(X) if isinstance(X, list) else 0, "rows"
     )
@@ -79,13 +96,13 @@ def of_model(model: Any, X: Any) -> Subject:
             "regressor, or what one of Instil's injectors gave."
         )
     if hasattr(model, "predictor_"):
-        return _of_predictor(model.predictor_, model._values(X)[1])
+        return _of_predictor(model.predictor_, model.coded(X)[1])
     return _of_estimator(model, X)
 
 
 def of_labels(X: Any, y: Any, task: str | None) -> Subject:
     table = as_frame(as_pandas(X), None, "draft")
-    theory = replace(NO_RULES, program=Program((), sequence=_sequence(table)))
+    theory = replace(NO_RULES, program=SyntaxTree((), sequence=_sequence(table)))
     _, sample = theory.bind_rows(table, y, task=task)
     _check_enough(int(sample.labelled.sum()), "labelled rows")
     return Subject(sample)

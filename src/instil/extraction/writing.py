@@ -9,7 +9,7 @@ from instil.knowledge.decompiler import Decompiler
 from instil.knowledge.predicates import Helper, Predicate, Predicates, signature
 from instil.knowledge.wording import label_term, name_term
 from instil.language.source import Mistake
-from instil.language.syntax import Call, Clause, Name, Number, Program, SequenceDirective, Term
+from instil.language.syntax import Call, Clause, Name, Number, SequenceDirective, SyntaxTree, Term
 from instil.tables.schema import Schema
 from instil.tables.sequences import position_of
 from instil.tables.target import Target
@@ -22,7 +22,7 @@ class Writer:
         self.circuit, self.schema, self.target = circuit, schema, target
         self.builder = Builder(circuit.nodes)
         self._given = tuple(rule.clause for rule in circuit.rules)
-        self._predicates = Predicates(Program(self._given), target)
+        self._predicates = Predicates(SyntaxTree(self._given), target)
         # Classes get new rules, which would change what a helper that uses one means.
         unusable: set[Predicate] = set()
         for step in self._predicates.order:
@@ -45,11 +45,12 @@ class Writer:
 
     def head(self, answer: float) -> Term:
         if not self.target.is_numeric:
-            return Call(Name("class"), (label_term(self.target.names[int(answer)]),))
+            names = self.target.names
+            return Call(Name("class"), (label_term(names[int(answer)], names),))
         written = [signature(rule.clause.head).name for rule in self.circuit.class_rules]
         return Call(name_term(self.target.name or [*written, "y"][0]), (Number(answer),))
 
-    def program(self, rules: Sequence[Clause], *, ordered: bool) -> Program:
+    def program(self, rules: Sequence[Clause], *, ordered: bool) -> SyntaxTree:
         constraints = [each.clause for each in self.circuit.constraints]
         new = [*self.decompiler.definitions(), *rules, *constraints]
         needed = self.helpers_under(new)
@@ -59,7 +60,7 @@ class Writer:
             for column in self.schema.columns
             if column.sequence
         )
-        return Program((*helpers, *new), ordered, next(directives, None))
+        return SyntaxTree((*helpers, *new), ordered, next(directives, None))
 
     def helpers_under(self, clauses: Iterable[Clause]) -> set[Helper]:
         """The theory's own helpers that these clauses use, however indirectly."""

@@ -86,6 +86,8 @@ class GraphEmbedding:
             raise InstilError(f"Each triple has a name that the model never saw: {unseen}.")
         if skipped := int(np.count_nonzero(~is_seen)):
             notify(f"Skipped {skipped:,} triple(s) with a name that the model never saw: {unseen}.")
+        if split != "train" and (trained := int(index.links.has(*coded[is_seen].T).sum())):
+            notify(f"The model trained on {trained:,} of these triples, which flatters its scores.")
         splits = (index.code(getattr(graph, each)) for each in SPLITS)
         every = np.concatenate([index.triples, self.validation, *splits])
         known = Links(index, every[(every >= 0).all(1)])
@@ -170,6 +172,10 @@ class GraphEmbedding:
         saved, arrays = read_archive(path)
         if saved["estimator"] != cls.__name__:
             raise InstilError(f"{os.fspath(path)!r} is a model of a table. Use `instil predict`.")
+        return cls.restore(saved, arrays)
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> "GraphEmbedding":
         names = Names("entity", saved["entities"]), Names("relation", saved["relations"])
         index, rules = Index(*names, arrays["triples"]), Program.parse(saved["rules"])
         vectors = arrays["entities"], arrays["relations"]

@@ -24,7 +24,8 @@ class Graph:
 
     def __init__(self, train: Any, valid: Any = (), test: Any = ()) -> None:
         self.train, self.valid, self.test = (
-            as_triples(each).drop_duplicates(ignore_index=True) for each in (train, valid, test)
+            as_triples(() if each is None else each).drop_duplicates(ignore_index=True)
+            for each in (train, valid, test)
         )
 
     @classmethod

@@ -37,6 +37,7 @@ class Educated(Stackable, ABC):
     predicts_from_facts = True
     learns_from_unlabelled = False
     wants_recombined_rows = False
+    is_made_of_rules = False
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__()

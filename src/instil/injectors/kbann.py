@@ -63,6 +63,7 @@ class KBANN:
 class KbannNetwork(Educated):
     """Its `x` is `knowledge.inputs(X)`, and its output is each class's logit."""
 
+    is_made_of_rules = True
     vetoes: Tensor
     order: Tensor
 

@@ -120,7 +120,10 @@ def _rule_table(knowledge: Knowledge, sample: Sample, counted: Tally) -> pd.Data
     fires = counted.fires.copy()
     places = [place for place, rule in enumerate(rules) if rule.clause.head is None]
     for place, count in zip(places, breaches, strict=True):
-        fires[place], remarks[place] = count, "forbids the labels of these rows" if count else ""
+        fires[place], remarks[place] = (
+            count,
+            f"forbids {'the labels of these rows' if count else 'no label'}",
+        )
     labels = [
         None if r.label is None or target.is_numeric else target.names[r.label] for r in rules
     ]

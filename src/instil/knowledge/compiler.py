@@ -12,14 +12,14 @@ from instil.knowledge.solutions import Choice, Origin, Solution, Word, collapse,
 from instil.knowledge.solver import LimitReached, Solver
 from instil.knowledge.vocabulary import Vocabulary
 from instil.language.source import Mistake, Source
-from instil.language.syntax import Clause, Name, Program, Span
+from instil.language.syntax import Clause, Name, Span, SyntaxTree
 from instil.tables.schema import Schema
 from instil.tables.target import Target
 
 _CLOSE_TO_A_LABEL = 0.75
 
 
-def compile_program(program: Program, source: Source, schema: Schema, target: Target) -> Circuit:
+def compile_program(program: SyntaxTree, source: Source, schema: Schema, target: Target) -> Circuit:
     if weighted := [clause.span for clause in program.clauses if clause.confidence < 1]:
         message = "A rule about a table takes no truth before '::'. Remove it: Anchor learns one."
         raise source.error(Mistake(message, span) for span in weighted)
@@ -80,7 +80,7 @@ class _Context:
 
 
 class _Compiler:
-    def __init__(self, program: Program, schema: Schema, target: Target) -> None:
+    def __init__(self, program: SyntaxTree, schema: Schema, target: Target) -> None:
         self._program = program
         self._concepts = tuple(i for i, column in enumerate(schema.columns) if column.is_concept)
         self.predicates = Predicates(program, target)

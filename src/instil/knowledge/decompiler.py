@@ -167,6 +167,13 @@ class Decompiler:
             yield Clause(Call(Name(name), (variable,)), body)
 
 
+class Describer(Decompiler):
+    """Writes a test for a reader, with no helper of its own making."""
+
+    def _output(self, index: int, calls: list[Term]) -> Term:
+        return Name("a computed value")
+
+
 def _signed(term: Term, negated: bool) -> Term:
     if negated and is_operation(term, "not"):
         return term.parts[0]

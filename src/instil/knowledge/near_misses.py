@@ -42,7 +42,9 @@ def near_misses(
             margins = (
                 np.abs(facts[layout.margin[index]]) if index in layout.margin else 1 + 0 * fails
             )
-            gaps[literal] = _Gap(tests, np.full(len(tests), literal), np.append(0, margins))
+            gaps[literal] = _Gap(
+                tests, np.full(len(tests), literal), np.concatenate([[0], margins])
+            )
     tests, culprits, distances = (
         np.array([gaps[each] for each in literals])
         .reshape(len(literals), 3, len(values) + 1)

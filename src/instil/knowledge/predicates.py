@@ -13,8 +13,8 @@ from instil.language.syntax import (
     Call,
     Clause,
     Name,
-    Program,
     Span,
+    SyntaxTree,
     Term,
     is_operation,
     variables,
@@ -44,7 +44,7 @@ def signature(term: Term | None) -> Helper:
 
 
 class Predicates:
-    def __init__(self, program: Program, target: Target) -> None:
+    def __init__(self, program: SyntaxTree, target: Target) -> None:
         self.clauses = program.clauses
         self.labels = Names(target.names)
         self._target = Names([target.name or "y"])
@@ -229,7 +229,8 @@ class Predicates:
                 predicate = self.named(term)
             except Mistake:
                 continue  # Compiling the clause reports it.
-            if predicate and not _is_local(term, self.clauses[place]):
+            is_constant = term in (Name("true"), Name("false")) and isinstance(predicate, Class)
+            if predicate and not (is_constant or _is_local(term, self.clauses[place])):
                 yield predicate
 
     def unknown(self, call: Call, built_in: Sequence[str]) -> Mistake:

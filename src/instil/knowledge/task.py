@@ -8,14 +8,14 @@ import pandas as pd
 from instil.errors import InstilError, look_up
 from instil.knowledge.names import Names, spelling
 from instil.knowledge.predicates import Helper, ends_in_constant, heads_and_calls, signature
-from instil.language.syntax import Call, Name, Program, variables
+from instil.language.syntax import Call, Name, SyntaxTree, variables
 from instil.tables.target import Target, as_series
 
 _MOST_NUMBERED_CLASSES = 20
 
 
 def infer_target(
-    program: Program, y: Any, classes: Sequence[Any] | None, task: str | None
+    program: SyntaxTree, y: Any, classes: Sequence[Any] | None, task: str | None
 ) -> Target:
     if task is None:
         is_numeric = classes is None and _suggests_regression(program, as_series(y))
@@ -26,7 +26,7 @@ def infer_target(
     return Target.of_numbers(y) if is_numeric else Target.of_classes(y, classes)
 
 
-def _suggests_regression(program: Program, y: pd.Series) -> bool:
+def _suggests_regression(program: SyntaxTree, y: pd.Series) -> bool:
     if y.dtype.kind not in "iuf":
         return False
     terms = [t for c in program.clauses for part in (c.head, c.body) if part for t in part.walk()]
@@ -41,7 +41,7 @@ def _suggests_regression(program: Program, y: pd.Series) -> bool:
     return bool(are_measurements or len(distinct) > _MOST_NUMBERED_CLASSES or _computes(program))
 
 
-def _computes(program: Program) -> bool:
+def _computes(program: SyntaxTree) -> bool:
     """Whether all that the theory concludes has a variable for its value."""
     concluding = _concluding(program)
     heads = [clause.head for clause in program.clauses if signature(clause.head) in concluding]
@@ -50,7 +50,7 @@ def _computes(program: Program) -> bool:
     )
 
 
-def _concluding(program: Program) -> set[Helper]:
+def _concluding(program: SyntaxTree) -> set[Helper]:
     """The predicates that no other rule uses."""
     rules = [clause for clause in program.clauses if clause.head]
     heads, called = heads_and_calls(rules)
@@ -59,7 +59,7 @@ def _concluding(program: Program) -> set[Helper]:
     return unused | {key for key in heads if key.name == "class"}
 
 
-def target_in(program: Program, labels: Sequence[str]) -> Target:
+def target_in(program: SyntaxTree, labels: Sequence[str]) -> Target:
     """The classes that a theory concludes, or its number. Known `labels` tell them from helpers."""
     known = Names(labels)
     named = {

@@ -17,7 +17,7 @@ from instil.knowledge.names import Names
 from instil.knowledge.task import infer_target
 from instil.language.parser import DIALECTS, parse
 from instil.language.source import Mistake, Source
-from instil.language.syntax import Clause, Program
+from instil.language.syntax import Clause, SyntaxTree
 from instil.tables.sample import Sample
 from instil.tables.schema import Schema, with_text_names
 from instil.tables.sequences import looks_like_dna, split_letters
@@ -38,7 +38,7 @@ class Theory:
     """
 
     source: Source
-    program: Program = None  # type: ignore[assignment]
+    program: SyntaxTree = None  # type: ignore[assignment]
     dialect: str = "instil"
 
     def __post_init__(self) -> None:
@@ -134,23 +134,20 @@ class Theory:
         if not (directive := self.program.sequence):
             return _centred_sequence(X) if self.dialect == "towell" else {}
         columns, wanted = list(X.columns), directive.column
-        try:
+        with self.source.reporting():
             if (position := Names(columns).find(wanted)) is None:
                 mend = suggest(wanted.text, columns)
                 raise Mistake(f"Unknown column {wanted.text!r}. {mend}", wanted.span)
-        except Mistake as mistake:
-            raise self.source.error([mistake]) from None
         return {columns[position]: directive.start}
 
     def __str__(self) -> str:
-        directives = [":- ordered." if self.ordered else None, self.program.sequence]
-        return "\n".join(str(line) for line in (*directives, *self.clauses) if line)
+        return "\n".join(map(str, (*self.program.directives, *self.clauses)))
 
     def __repr__(self) -> str:
         return f"<Theory of {len(self.clauses)} clauses from {self.source.name}>"
 
 
-NO_RULES = Theory(Source(""), Program(()))
+NO_RULES = Theory(Source(""), SyntaxTree(()))
 
 
 def _is_shuffled(one: pd.Index, other: pd.Index) -> bool:

@@ -1,6 +1,7 @@
 """A row's cells, and the table's names, in the words of the rule language."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,9 @@ def column_term(schema: Schema, position: int) -> Name:
     return Name(name, True) if any(stem in schema.sources for stem in stems) else name_term(name)
 
 
-def label_term(text: str) -> Term:
-    if (number := parse_number(text)) is not None and str(Number(number)) == text:
+def label_term(text: str, labels: Sequence[str]) -> Term:
+    number = parse_number(text)
+    is_alone = sum(parse_number(label) == number for label in labels) == 1
+    if number is not None and is_alone and str(Number(number)) == text:
         return Number(number)
     return Name(text) if _PLAIN_NAME.fullmatch(text) else Text(text)

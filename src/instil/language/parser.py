@@ -10,7 +10,7 @@ from instil.errors import InstilError
 from instil.language.limits import MAX_CHARACTERS
 from instil.language.source import MAX_MISTAKES_SHOWN, Mistake, Source
 from instil.language.statements import Prefix, Statement, program_of
-from instil.language.syntax import Name, Program, Span, Term
+from instil.language.syntax import Name, Span, SyntaxTree, Term
 from instil.language.terms import TermBuilder, span_of
 
 DIALECTS = {"instil": "", "towell": r"%override NAME: /[^\W\d]\w*(-\w+)*/"}
@@ -51,7 +51,7 @@ _HINTS = (
 )
 
 
-def parse(source: Source, dialect: str) -> Program:
+def parse(source: Source, dialect: str) -> SyntaxTree:
     if len(source.text) > MAX_CHARACTERS:
         raise InstilError(
             f"{source.name} has {len(source.text):,} characters, and the limit for rules is "

@@ -1,7 +1,8 @@
 """Rule text, and errors that point into it."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,6 +40,13 @@ class Source:
         if len(distinct) > len(shown):
             shown.append(f"... and {len(distinct) - len(shown)} more.")
         return InstilError("\n".join(shown))
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except Mistake as mistake:
+            raise self.error([mistake]) from None
 
     def _show(self, mistake: Mistake) -> str:
         line = self.line(mistake.span.start)

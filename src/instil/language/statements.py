@@ -10,9 +10,9 @@ from instil.language.syntax import (
     Name,
     Number,
     Operation,
-    Program,
     SequenceDirective,
     Span,
+    SyntaxTree,
     Term,
     Text,
     is_operation,
@@ -35,9 +35,9 @@ class Statement:
     prefix: Prefix = field(default_factory=Prefix)
 
 
-def program_of(statements: list[Statement], source: Source) -> Program:
+def program_of(statements: list[Statement], source: Source) -> SyntaxTree:
     clauses: list[Clause] = []
-    program = Program(())
+    program = SyntaxTree(())
     mistakes = []
     for statement in statements:
         try:
@@ -53,7 +53,7 @@ def program_of(statements: list[Statement], source: Source) -> Program:
     return replace(program, clauses=tuple(clauses))
 
 
-def _directed(program: Program, goal: Term | None) -> Program | None:
+def _directed(program: SyntaxTree, goal: Term | None) -> SyntaxTree | None:
     match goal:
         case Name("ordered"):
             return replace(program, ordered=True)

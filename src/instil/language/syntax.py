@@ -147,10 +147,14 @@ class SequenceDirective:
 
 
 @dataclass(frozen=True)
-class Program:
+class SyntaxTree:
     clauses: tuple[Clause, ...]
     ordered: bool = False
     sequence: SequenceDirective | None = None
+
+    @property
+    def directives(self) -> list[str]:
+        return [str(each) for each in (self.ordered and ":- ordered.", self.sequence) if each]
 
 
 def is_operation(term: Term | None, *operators: str) -> bool:

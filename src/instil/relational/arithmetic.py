@@ -26,6 +26,7 @@ _FUNCTIONS: dict[str, Callable[..., float]] = {
     "mod": operator.mod,
     "div": operator.floordiv,
 }
+_ARITIES = {"abs": 1, "mod": 2, "div": 2}
 
 
 def is_arithmetic(term: Term) -> bool:
@@ -40,6 +41,11 @@ def check_formula(formula: Term) -> None:
         if not (is_number or is_arithmetic(term)):
             known = ", ".join(_FUNCTIONS)
             raise Mistake(f"{term} is not a number. Arithmetic has {known}.", term.span)
+        if isinstance(term, Call) and (wanted := _ARITIES.get(term.name.text, 0)) not in (
+            0,
+            len(term.parts),
+        ):
+            raise Mistake(f"{term.name} takes {wanted} argument(s).", term.span)
 
 
 def evaluate(term: Term, values: Mapping[str, Ground]) -> Any:

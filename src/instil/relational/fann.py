@@ -25,6 +25,10 @@ class FANN(nn.Module):
 
     def __init__(self, program: Program, *, depth: int | None = None) -> None:
         super().__init__()
+        if not isinstance(program, Program):
+            raise InstilError(
+                "FANN takes a program: use Program.parse(text) or Program.read(path)."
+            )
         if any(clause.confidence < 1 for clause in program.clauses):
             raise InstilError("FANN's atoms are true or false. For truths, use Program.compile.")
         stated = [Stated(clause, program.source, is_open=True) for clause in program.clauses]
@@ -73,6 +77,7 @@ class FANN(nn.Module):
         return value
 
     def encode(self, atoms: Iterable[str]) -> float:
+        atoms = [atoms] if isinstance(atoms, str) else atoms
         return sum(4.0 ** -look_up("atom", atom, self.levels) for atom in set(atoms))
 
     def decode(self, value: Tensor | float) -> list[str]:

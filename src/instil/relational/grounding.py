@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from instil.errors import InstilError, check_whole, notify, suggest
@@ -11,11 +12,23 @@ from instil.language.syntax import Call, Clause, Name, Operation, Term, is_opera
 from instil.relational.bodies import conjunctions, is_atom, named_apart
 from instil.relational.engine import Engine
 from instil.relational.size import least_instances
-from instil.relational.terms import Atom, as_atom, depth_of, ground, signature, written
+from instil.relational.terms import (
+    Atom,
+    as_atom,
+    depth_of,
+    ground,
+    matches,
+    signature,
+    sort_key,
+    written,
+)
 from instil.relational.translation import Negated, Translation
 
 DEPTH = 10
 _FROM_PROLOG = {"forall": "(a => b)", "dif": "X \\= Y", "member": "X in [a, b]", "fail": "false"}
+
+
+Body = tuple[int, ...]
 
 
 class Stated(NamedTuple):
@@ -36,8 +49,26 @@ class Grounding:
     atoms: dict[int, Atom]
     markers: dict[int, int]
     """The atoms that stand for a clause's own truth, with its place in `stated`."""
-    bodies: dict[int, list[tuple[int, ...]]]
+    bodies: dict[int, list[Body]]
     """Of each atom that may hold."""
+
+    @cached_property
+    def numbers(self) -> dict[Atom, int]:
+        return {atom: number for number, atom in self.atoms.items()}
+
+    def select(self, patterns: Iterable[tuple[Term, Source]]) -> list[Atom]:
+        """An atom with no variable is kept even if nothing derives it, so that columns line up."""
+        defined = {signature(clause.head) for clause, *_ in self.stated if clause.head}
+        selected = []
+        for pattern, source in patterns:
+            with source.reporting():
+                if signature(pattern) not in defined:
+                    raise _unknown_predicate(pattern, defined)
+            if atom := as_atom(pattern):
+                selected.append(atom)
+            else:
+                selected += sorted(filter(partial(matches, pattern), self.numbers), key=sort_key)
+        return selected
 
     def text(self, literal: int) -> str:
         name, *arguments = atom = self.atoms[abs(literal)]
@@ -131,10 +162,10 @@ def _undefined(body: Term | None, defined: set[tuple[str, int]]) -> Iterator[Mis
         if is_operation(goal, "not"):
             yield from _undefined(goal.parts[0], defined)
         elif is_atom(goal) and signature(goal) not in defined:
-            yield unknown_predicate(goal, defined)
+            yield _unknown_predicate(goal, defined)
 
 
-def unknown_predicate(goal: Term, defined: Iterable[tuple[str, int]]) -> Mistake:
+def _unknown_predicate(goal: Term, defined: Iterable[tuple[str, int]]) -> Mistake:
     name, arity = signature(goal)
     if arities := sorted(count for other, count in defined if other == name):
         return Mistake(f"{name!r} takes {arities[0]} argument(s), not {arity}.", goal.span)

@@ -37,7 +37,7 @@ class CompiledProgram(nn.Module):
         learnable = learnable or {}
         self.inputs, self._outputs = list(map(written, inputs)), outputs
         self.learnable = list(map(written, learnable))
-        numbers = {atom: number for number, atom in grounding.atoms.items()}
+        numbers = grounding.numbers
         wiring = Wiring(grounding, [numbers[each] for each in outputs if each in numbers], families)
         nodes = [wiring.node_of[numbers[each]] if each in numbers else FALSE for each in outputs]
         self.propagation = Propagation(wiring, nodes, logic, explores=bool(learnable))

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from instil.errors import InstilError, listed, nearest, notify
 from instil.language.parser import parse
 from instil.language.source import Source
-from instil.language.syntax import Call, Clause, Name, Term
+from instil.language.syntax import Call, Clause, Name, Operation, Term
 from instil.relational.bodies import conjunctions, outside_negation
-from instil.relational.goals import as_fact, parse_goal, parse_goals, select
+from instil.relational.goals import as_fact, check_numbers, parse_goal, parse_goals
 from instil.relational.terms import as_atom, constant, sort_key, written
 from instil.text import read_text
 
@@ -64,7 +64,10 @@ class Program:
     def parse(cls, text: str, *, name: str = "<program>") -> "Program":
         if not isinstance(text, str):
             raise InstilError("Program.parse takes text. For a file, use Program.read.")
-        return cls(source := Source(text, name), parse(source, "instil").clauses)
+        clauses = parse(source := Source(text, name), "instil").clauses
+        parts = (part for clause in clauses for part in (clause.head, clause.body) if part)
+        check_numbers(Operation("and", tuple(parts)), source)
+        return cls(source, clauses)
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Program":
@@ -147,12 +150,12 @@ class Program:
         if outputs is None:
             wanted = sorted(atoms, key=sort_key)
         else:
-            wanted = select(parse_goals(outputs), grounding)
-        numbers = {atom: number for number, atom in grounding.atoms.items()}
+            wanted = grounding.select(parse_goals(outputs))
+        numbers = grounding.numbers
         families = {
             numbers[atom]: family
             for family, pattern in enumerate(patterns)
-            for atom in select([pattern], grounding)
+            for atom in grounding.select([pattern])
             if atom in numbers
         }
         trained = {atom: starts[atom] for atom in opened[len(fed) :]}

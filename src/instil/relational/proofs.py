@@ -6,10 +6,8 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 
 from instil.language.syntax import Call, Clause, Name
-from instil.relational.grounding import Grounding
+from instil.relational.grounding import Body, Grounding
 from instil.relational.terms import Ground, matches
-
-_Body = tuple[int, ...]
 
 
 class Proofs:
@@ -18,15 +16,15 @@ class Proofs:
         self._grounding, self._truths = grounding, truths
         self._reasons = self._strongest_bodies()
 
-    def _strongest_bodies(self) -> dict[int, _Body]:
+    def _strongest_bodies(self) -> dict[int, Body]:
         """Dijkstra's method. An atom is settled only after its reasons, so none is circular."""
         grounding, arrival = self._grounding, count()
         strength = {m: grounding.stated[n].clause.confidence for m, n in grounding.markers.items()}
         strength |= {-atom: 1 - truth for atom, truth in self._truths.items()}
-        queue: list[tuple[float, int, int, _Body]] = []
-        waiting, reasons = defaultdict(list), dict[int, _Body]()
+        queue: list[tuple[float, int, int, Body]] = []
+        waiting, reasons = defaultdict(list), dict[int, Body]()
 
-        def offer(head: int, body: _Body) -> None:
+        def offer(head: int, body: Body) -> None:
             if missing := next((each for each in body if each not in strength), None):
                 waiting[missing].append((head, body))
             else:

@@ -97,6 +97,8 @@ class Translation:
         if is_atom(goal):
             return [self._atom(goal)]
         if is_operation(goal, *ORDERS):
+            for side in (part for part in goal.parts if part.parts):
+                check_formula(side)
             return [f"{self._computed('holds', goal)}=1"]
         *left, right = map(self._term, goal.parts)
         if is_between(goal):

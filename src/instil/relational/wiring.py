@@ -12,12 +12,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from instil.errors import InstilError
-from instil.relational.grounding import Grounding
+from instil.relational.grounding import Body, Grounding
 
 FALSE, TRUE = 0, 1
 """The first two nodes. The markers' follow, and then the gates."""
-
-_Body = tuple[int, ...]
 
 
 class Op(Enum):
@@ -78,10 +76,10 @@ class Wiring:
             self.node_of[literal] = self._new(Op.NOT, [self.node_of[-literal]])
         return self.node_of[literal]
 
-    def _conjunction(self, body: _Body) -> int:
+    def _conjunction(self, body: Body) -> int:
         return self._gate(Op.AND, list(map(self._literal, body)))
 
-    def _alternatives(self, bodies: Sequence[_Body]) -> int:
+    def _alternatives(self, bodies: Sequence[Body]) -> int:
         if not self._families:
             return self._gate(Op.OR, list(map(self._conjunction, bodies)))
         cases: dict[frozenset, dict[frozenset, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -90,7 +88,7 @@ class Wiring:
         sums = [[self._gate(Op.OR, nodes) for nodes in each.values()] for each in cases.values()]
         return self._gate(Op.OR, [self._gate(Op.SUM, nodes) for nodes in sums])
 
-    def _choices(self, bodies: Sequence[_Body]) -> Iterator[tuple[frozenset, frozenset, _Body]]:
+    def _choices(self, bodies: Sequence[Body]) -> Iterator[tuple[frozenset, frozenset, Body]]:
         """Each body's families, and its atom of each. One with two of a family cannot hold."""
         for body in bodies:
             choice = frozenset(literal for literal in body if literal in self._families)

@@ -16,7 +16,7 @@ from instil.language.syntax import (
     Name,
     Number,
     Operation,
-    Program,
+    SyntaxTree,
     Term,
     is_operation,
     variables,
@@ -46,12 +46,12 @@ class SpoilRules:
 
     def spoil(
         self,
-        program: Program,
+        program: SyntaxTree,
         circuit: Circuit,
         sample: Sample,
         level: float,
         rng: np.random.Generator,
-    ) -> Program:
+    ) -> SyntaxTree:
         places = [place for place, rule in enumerate(circuit.rules) if rule.label is not None]
         clauses = list(program.clauses)
         for place in rng.permutation(places)[: max(1, round(level * len(places)))]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import platform
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -62,9 +63,11 @@ def audit_whole_table(plan: Plan, rows: np.ndarray) -> dict[str, Any] | None:
     anchors = [m for m in plan.methods.values() if isinstance(getattr(m, "injector", None), Anchor)]
     if not anchors:
         return None
-    trial = Trial(plan.sample, plan.knowledge.refit(plan.sample), plan.seed)
+    # Just as `instil fit` would, so that the two agree.
+    sample, recipe = plan.sample.take(plan.sample.own_order()), replace(plan.recipe, rows=len(rows))
+    trial = Trial(sample, plan.knowledge.refit(sample), plan.seed)
     with one_thread():
-        (predictor,) = anchors[0].fit([trial], plan.recipe)
+        (predictor,) = anchors[0].fit([trial], recipe)
     if not (found := predictor and audit(predictor, plan.sample, pd.Index(rows + 1, name="row"))):
         return None
     suspects = found.suspects.head(_SUSPECTS_KEPT).reset_index()

@@ -104,7 +104,9 @@ def _built_in(name: str, rows: Sample) -> Any:
         )
     if rows.target.is_numeric:
         return linear_model.RidgeCV(np.logspace(-3, 3, 7))
-    model, grid = linear_model.LogisticRegression(max_iter=300), {"C": np.logspace(-3, 1, 5)}
+    model, inverses = linear_model.LogisticRegression(max_iter=300), np.logspace(-3, 1, 5)
+    # scikit-learn 1.10 replaces C by its inverse.
+    grid = {"alpha": 1 / inverses} if "alpha" in model.get_params() else {"C": inverses}
     return (
         model_selection.GridSearchCV(model, grid, scoring="neg_log_loss", cv=_FOLDS)
         if can_split

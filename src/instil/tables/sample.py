@@ -44,6 +44,11 @@ class Sample:
     def take(self, rows: np.ndarray) -> "Sample":
         return replace(self, values=self.values[rows], labels=self.labels[rows])
 
+    def own_order(self) -> np.ndarray:
+        """An order that depends on the rows' contents alone, so that shuffling changes no fit."""
+        cells = pd.DataFrame(np.column_stack([self.values, self.labels]))
+        return np.argsort(pd.util.hash_pandas_object(cells, index=False).to_numpy(), kind="stable")
+
     def extended(self, values: np.ndarray, labels: np.ndarray) -> "Sample":
         values, labels = np.vstack([self.values, values]), np.append(self.labels, labels)
         return replace(self, values=values, labels=labels)

@@ -41,6 +41,8 @@ class Target:
                 "class: add rows of another, or check that this is the right column."
             )
         target = cls(name, tuple(classes))
+        if not all(target.names):
+            raise InstilError("One of the classes is an empty text. Give it a name.")
         if len(set(target.names)) < len(classes):
             raise InstilError(f"The classes {listed(classes)} name one class twice. List it once.")
         return target

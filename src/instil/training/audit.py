@@ -46,6 +46,9 @@ def audit(predictor: Predictor, sample: Sample, index: pd.Index) -> Audit | None
     module, knowledge = predictor.module, predictor.knowledge
     sample, index = sample.take(np.flatnonzero(sample.labelled)), index[sample.labelled]
     outputs = predictor.unconstrained(sample.values)
+    # A label that a constraint forces is not suspect, and one that it forbids is.
+    possible = knowledge.constraints.allow_something(sample.values)
+    outputs[possible] = knowledge.constraints.enforce(outputs[possible], sample.values[possible])
     raw = torch.from_numpy(outputs).T
     raw = module.outputs.standardised(raw) if sample.target.is_numeric else raw  # type: ignore[operator]
     doubt = module.channel.doubt(raw, module.outputs.targets(torch.tensor(sample.labels))).numpy()
