@@ -74,7 +74,7 @@ COMMANDS = {
     "predict": "predict model table.csv",
     "explain": "predict model few.csv --explain",
     "extract": "extract model table.csv",
-    "draft": "extract table.csv --target label",
+    "draft": "extract table.csv --target label --task classification",
     "export": "export model --out model.onnx",
     "study": f"study {DATA} --degrade flip=0.2 --repeats 2 --out study --overwrite",
     "score": "score study/runs.csv --out study --overwrite",
