@@ -50,6 +50,8 @@ def lay_out(saved: Sequence[Sequence[Any]]) -> dict[str, Any]:
     ends = ((boxes[shown_as[a]], boxes[shown_as[b]], negated) for a, b, negated in links)
     drawn = [[boxes[part] for part in layer] for layer in layers]
     curves = [(_curve(a, b, drawn), negated) for a, b, negated in dict.fromkeys(ends) if a.x < b.x]
+    # A helper may be used both ways, and the dashes must not lie hidden.
+    curves.sort(key=lambda curve: curve[1])
     size = {"width": x - _GAP + _MARGIN, "height": height + 2 * _MARGIN}
     return {"boxes": list(boxes.values()), "curves": curves, **size}
 
