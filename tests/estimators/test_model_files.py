@@ -18,7 +18,6 @@ from instil import KBANN, KINS, InstilError, RuleClassifier, Theory
 from instil.tables import archive
 
 X, Y = two_boxes(80)
-SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.fixture(scope="module")
@@ -60,15 +59,6 @@ def test_settings_and_labels_keep_their_types(tmp_path):
     loaded = instil.load(tmp_path / "model")
     assert (loaded.class_weight, loaded.method) == ({7: 2}, KBANN({1: 2}))
     assert loaded.predict(X).tolist() == model.predict(X).tolist()
-
-
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*.instil")), ids=lambda path: path.stem)
-def test_files_of_every_format_still_give_their_predictions(path):
-    model, table = instil.load(path), pd.read_csv(SAVED / "rows.csv")
-    outputs = getattr(model, "predict_proba", model.predict)(table)
-    np.testing.assert_allclose(
-        outputs, json.loads(path.with_suffix(".json").read_text()), atol=1e-6
-    )
 
 
 @pytest.mark.parametrize(

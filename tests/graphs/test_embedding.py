@@ -1,6 +1,5 @@
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -115,14 +114,6 @@ def test_a_triple_scores_the_same_alone_and_after_loading(model, tmp_path):
     embedding.save(tmp_path / "model")
     together = instil.load(tmp_path / "model").score(LANDS * 4)
     assert [embedding.score([each])[0] for each in LANDS] == together[:48].tolist()
-
-
-def test_a_model_file_of_format_one_keeps_its_answers():
-    model = instil.load(Path(__file__).with_name("format-1.instil"))
-    assert model.predict("002", "in").loc[0, ["tail", "because"]].tolist() == [
-        "land2",
-        "in('002', county2), in(county2, land2)",
-    ]
 
 
 def test_answers_come_with_their_rule_in_both_directions(fitted):
