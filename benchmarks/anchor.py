@@ -9,19 +9,18 @@ import numpy as np
 import pandas as pd
 
 import instil
+from instil.data.splits import stratified_split
 from instil.datasets.catalogue import BUILT_IN
-from instil.injectors import anchored, anchored_classes, channels
+from instil.engine.settings import Recipe
+from instil.methods.anchor import anchored, anchored_classes, annealing, channels
+from instil.methods.anchor.audit import audit
+from instil.methods.catalogue import as_method
+from instil.methods.injector import Trial
+from instil.methods.network_predictor import Predictor
 from instil.robustness.degradations import Flip
 from instil.robustness.inference import estimate_mean
 from instil.robustness.metrics import accuracy, macro_f1
-from instil.studies.executors import one_thread
-from instil.studies.splits import stratified_split
-from instil.training import annealing
-from instil.training.audit import audit
-from instil.training.methods import as_method
-from instil.training.predictors import Predictor
-from instil.training.recipe import Recipe
-from instil.training.tasks import Trial
+from instil.studies.run.executors import one_thread
 
 FLIPS = [round(0.09 * step, 2) for step in range(1, 11)]
 QUIET = {"progress": False, "jobs": 1}

@@ -20,10 +20,10 @@ from torch import nn
 
 from instil import KBANN, KILL, KINS, load_dataset
 from instil.datasets.catalogue import BUILT_IN
-from instil.injectors.mlp import MLP
-from instil.injectors.plain import Plain
-from instil.training.rows import Rows
-from instil.training.trainer import Member, Schedule, population_size, train
+from instil.engine.rows import Rows
+from instil.engine.trainer import Member, Schedule, population_size, train
+from instil.methods.plain import Plain
+from instil.nn.mlp import MLP
 
 BATCH, ROUNDS, ROWS = 32, 3, 4000
 STEPS = {"bcw": 600, "splice": 400, "census": 400}

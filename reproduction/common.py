@@ -9,13 +9,13 @@ import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from instil.data.sample import Sample
+from instil.engine.settings import Recipe
 from instil.knowledge.knowledge import Knowledge
-from instil.studies.executors import one_thread
-from instil.tables.sample import Sample
-from instil.training.methods import as_method
-from instil.training.predictors import Predictor
-from instil.training.recipe import Recipe
-from instil.training.tasks import Trial
+from instil.methods.catalogue import as_method
+from instil.methods.injector import Trial
+from instil.methods.network_predictor import Predictor
+from instil.studies.run.executors import one_thread
 
 ROOT = Path(__file__).parent.parent
 SCORES = ROOT / "docs/reproduction"

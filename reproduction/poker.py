@@ -6,8 +6,8 @@ from common import fit_each, mean_and_margin, save_table
 from joblib import Parallel, delayed
 
 import instil
+from instil.data.sample import Sample
 from instil.robustness.metrics import accuracy, macro_f1
-from instil.tables.sample import Sample
 
 REPEATS, TEST_HANDS = 10, 1_000_000
 FIXED = {"epochs": 100, "batch_size": 32, "learning_rate": 0.001}

@@ -19,10 +19,10 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 from torch import nn
 
 import instil
-from instil.injectors.plain import Plain
+from instil.data.sample import Sample
 from instil.knowledge.knowledge import Knowledge
+from instil.methods.plain import Plain
 from instil.report.palette import looks
-from instil.tables.sample import Sample
 
 REPEATS, ROWS, FOLDS, HIDDEN = 30, 1000, 10, (64, 32)
 CLASSES = ("N", "EI", "IE")

@@ -16,18 +16,19 @@ if TYPE_CHECKING:
     from instil.estimators.regressor import RuleRegressor
     from instil.extraction.extract import draft, extract
     from instil.extraction.extracted import ExtractedTheory
-    from instil.fuzzy.logics import Logic
     from instil.graphs.embedding import GraphEmbedding
     from instil.graphs.fitting import embed
     from instil.graphs.graph import Graph
     from instil.graphs.mining import mine
-    from instil.injectors.anchor import Anchor
-    from instil.injectors.concepts import Concepts
-    from instil.injectors.kbann import KBANN
-    from instil.injectors.kill import KILL
-    from instil.injectors.kins import KINS
+    from instil.io.tables import read_table
+    from instil.knowledge.circuit.logics import Logic
     from instil.knowledge.knowledge import Knowledge
     from instil.knowledge.theory import Theory
+    from instil.methods.anchor.method import Anchor
+    from instil.methods.concepts import Concepts
+    from instil.methods.kbann.network import KBANN
+    from instil.methods.kill import KILL
+    from instil.methods.kins import KINS
     from instil.relational.fann import FANN
     from instil.relational.fibred import Fibred
     from instil.relational.module import CompiledProgram
@@ -37,12 +38,11 @@ if TYPE_CHECKING:
     from instil.robustness.metrics import Metric
     from instil.studies.result import StudyResult
     from instil.studies.study import study
-    from instil.tables.reading import read_table
 
 _HOMES = {
-    "Anchor": "injectors.anchor",
+    "Anchor": "methods.anchor.method",
     "CompiledProgram": "relational.module",
-    "Concepts": "injectors.concepts",
+    "Concepts": "methods.concepts",
     "Confuse": "robustness.degradations",
     "EntityFeatures": "estimators.entity_features",
     "ExtractedTheory": "extraction.extracted",
@@ -52,11 +52,11 @@ _HOMES = {
     "GraphEmbedding": "graphs.embedding",
     "InstilError": "errors",
     "InstilNotice": "errors",
-    "KBANN": "injectors.kbann",
-    "KILL": "injectors.kill",
-    "KINS": "injectors.kins",
+    "KBANN": "methods.kbann.network",
+    "KILL": "methods.kill",
+    "KINS": "methods.kins",
     "Knowledge": "knowledge.knowledge",
-    "Logic": "fuzzy.logics",
+    "Logic": "knowledge.circuit.logics",
     "Metric": "robustness.metrics",
     "Program": "relational.program",
     "RuleClassifier": "estimators.classifier",
@@ -71,7 +71,7 @@ _HOMES = {
     "load_dataset": "datasets.catalogue",
     "magnitude": "robustness.magnitude",
     "mine": "graphs.mining",
-    "read_table": "tables.reading",
+    "read_table": "io.tables",
     "study": "studies.study",
 }
 

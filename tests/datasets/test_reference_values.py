@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from instil import InstilError, Theory, load_dataset
+from instil.data.sequences import IUPAC, positions
 from instil.datasets import files
 from instil.robustness.degradations import DEGRADATIONS
 from instil.robustness.magnitude import Magnitude
-from instil.tables.sequences import IUPAC, positions
 
 
 def dead(check):

@@ -15,7 +15,7 @@ from support import TWO_BOXES, two_boxes
 
 import instil
 from instil import KBANN, KINS, InstilError, RuleClassifier, Theory
-from instil.tables import archive
+from instil.io import archive
 
 X, Y = two_boxes(80)
 

@@ -6,10 +6,10 @@ from sklearn.metrics import r2_score, root_mean_squared_error
 
 import instil
 from instil import InstilError, RuleRegressor, Theory
+from instil.engine.settings import Recipe
+from instil.methods.catalogue import as_method
+from instil.methods.injector import Trial
 from instil.robustness.metrics import r2, rmse
-from instil.training.methods import as_method
-from instil.training.recipe import Recipe
-from instil.training.tasks import Trial
 
 CARS = pd.DataFrame({"weight": [2000, 3000, None, 4000], "year": [70, 81, 82, 75]})
 MPG = pd.Series([31, 27, 35, 15], name="mpg")

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from knowledge.random_theories import CLASSES, GAPPY, programs, text_of
 from support import bind
 
-from instil.knowledge.decompiler import Decompiler
+from instil.knowledge.analysis.decompiler import Decompiler
 from instil.language.syntax import Name
 
 pytestmark = pytest.mark.filterwarnings("ignore::instil.InstilNotice")

@@ -6,7 +6,7 @@ import pytest
 from robustness.made_up import ACCURACY, runs_of
 from support import bind
 
-from instil.knowledge.structure import structure
+from instil.knowledge.analysis.structure import structure
 from instil.report.findings import Findings
 from instil.report.latex import gains_table
 from instil.report.page import write_report

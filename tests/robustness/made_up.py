@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 import pandas as pd
 
+from instil.data.sample import Sample
+from instil.data.schema import Schema
+from instil.data.target import Target
 from instil.robustness.metrics import METRICS, Metric
-from instil.tables.sample import Sample
-from instil.tables.schema import Schema
-from instil.tables.target import Target
 
 ACCURACY = METRICS["accuracy"]
 RMSE = Metric("rmse", lambda true, predicted: np.sqrt(np.mean((true - predicted) ** 2)), False)

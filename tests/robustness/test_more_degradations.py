@@ -4,7 +4,7 @@ import pytest
 
 from instil import Theory
 from instil.robustness.degradations import Confuse, Missing, Outliers
-from instil.robustness.spoilt_rules import SpoilRules
+from instil.robustness.wrong_rules import SpoilRules
 
 X = pd.DataFrame({"x": np.linspace(-1, 1, 200), "n": np.arange(200) % 5, "kind": [*"uv"] * 100})
 Y = np.repeat([*"abc"], [100, 60, 40])

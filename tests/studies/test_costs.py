@@ -8,7 +8,7 @@ import instil
 from instil import Theory
 from instil.robustness.costs import cost_table, learning_curves
 from instil.robustness.metrics import METRICS
-from instil.studies import energy
+from instil.studies.run import energy
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 3)), columns=[*"abc"])
 Y = pd.Series(np.where((X.a > 0) & (X.b > 0), "p", "q"), name="label")

@@ -16,8 +16,8 @@ from support import TWO_BOXES, two_boxes
 
 import instil
 from instil import InstilError, InstilNotice, Theory
-from instil.studies import executors
-from instil.studies.folder import writing_to
+from instil.studies.run import executors
+from instil.studies.store.folder import writing_to
 
 pytestmark = pytest.mark.filterwarnings("ignore:The folder")
 

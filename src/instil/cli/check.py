@@ -8,7 +8,7 @@ from typer import Option
 from instil.cli.data import Columns, Data, Ordered, Rules, TargetName, Task, load_problem
 
 if TYPE_CHECKING:
-    from instil.knowledge.check import Check
+    from instil.knowledge.analysis.check import Check
 
 
 def check(

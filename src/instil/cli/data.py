@@ -12,9 +12,9 @@ from instil.errors import InstilError, listed, suggest
 if TYPE_CHECKING:
     import pandas as pd
 
+    from instil.data.schema import Schema
     from instil.datasets.catalogue import BuiltIn
     from instil.knowledge.theory import Theory
-    from instil.tables.schema import Schema
 
 Data = Annotated[
     str,
@@ -95,8 +95,8 @@ def load_labelled(
 
 def load_rows_for(schema: "Schema", data: str, columns: str | None) -> "pd.DataFrame":
     """What was text in training stays text, however it looks in this file."""
+    from instil.data.schema import Kind
     from instil.datasets.catalogue import BUILT_IN
-    from instil.tables.schema import Kind
 
     if data in BUILT_IN and not Path(data).is_file():
         return BUILT_IN[data].table()
@@ -112,7 +112,7 @@ def _is_built_in(data: str, target: str | None) -> bool:
 
 def _read_file(data: str, columns: str | None, texts: Collection[str] = ()) -> "pd.DataFrame":
     from instil.datasets.catalogue import BUILT_IN
-    from instil.tables.reading import read_table
+    from instil.io.tables import read_table
 
     if not Path(data).suffix and not Path(data).exists():
         mend = suggest(data, BUILT_IN)

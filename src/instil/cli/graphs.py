@@ -85,7 +85,7 @@ def predict(
 ) -> None:
     """Write CSV: the likeliest new heads or tails, each with the rule that supports it."""
     from instil.graphs.embedding import GraphEmbedding
-    from instil.tables.writing import write_csv
+    from instil.io.writing import write_csv
 
     head, relation, tail = (None if name == "?" else name for name in _three_names(triple))
     fitted = GraphEmbedding.load(model)

@@ -50,7 +50,7 @@ def fit(
 
     from instil.estimators.classifier import RuleClassifier
     from instil.estimators.regressor import RuleRegressor
-    from instil.knowledge.task import infer_target
+    from instil.knowledge.compiler.targets import infer_target
 
     predicted = infer_target(problem.theory.program, problem.y, None, task)
     kind = RuleRegressor if predicted.is_numeric else RuleClassifier
@@ -86,7 +86,7 @@ def predict(
     from instil.estimators.classifier import RuleClassifier
     from instil.estimators.explanations import as_text
     from instil.estimators.loading import load_estimator
-    from instil.tables.writing import write_csv
+    from instil.io.writing import write_csv
 
     if out:
         check_destination(out, model, data)

@@ -12,7 +12,7 @@ OutFile = Annotated[Path | None, Option(metavar="FILE", help="[default: standard
 
 
 def write_text(text: str, out: Path | None) -> None:
-    from instil.tables.writing import write_atomically
+    from instil.io.writing import write_atomically
 
     write_atomically(out, text.encode()) if out else sys.stdout.write(text)
 

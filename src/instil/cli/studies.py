@@ -120,7 +120,7 @@ def study(
 def demo(out: Out = Path("instil-demo"), seed: Seed = 0, jobs: Jobs = None) -> None:
     """Run a small study on data that needs no download."""
     from instil.datasets.catalogue import load_dataset
-    from instil.studies.folder import saved_settings
+    from instil.studies.store.folder import saved_settings
 
     print(f"Do these rules help to diagnose breast tumours?\n\n{load_dataset('wdbc').theory}\n")
     is_earlier_demo = saved_settings(out).get("name") == "wdbc" and out.name == "instil-demo"
@@ -156,11 +156,11 @@ def score(
 ) -> None:
     """Make the scores and the report from a table of runs, whoever made it."""
     from instil.errors import look_up
+    from instil.io.tables import read_table
     from instil.robustness.metrics import METRICS, Metric
     from instil.robustness.runs import check_runs
-    from instil.studies.folder import saved_settings
     from instil.studies.result import StudyResult
-    from instil.tables.reading import read_table
+    from instil.studies.store.folder import saved_settings
 
     table = read_table(runs, text_columns=["dataset", "degradation", "method"])
     saved = saved_settings(runs.parent) if runs.name == "runs.csv" else {}

@@ -11,22 +11,22 @@ import pandas as pd
 import torch
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
+from instil.data.sample import Sample
+from instil.engine.settings import SETTINGS, Recipe
 from instil.errors import InstilError, notify
 from instil.estimators.explanations import explain
 from instil.estimators.frames import as_fitted, as_labels, as_theory, learn_columns
 from instil.estimators.model_file import write_model
 from instil.estimators.tags import TableEstimator
 from instil.estimators.weights import counted_rows
-from instil.fuzzy.logics import Logic
-from instil.injectors.hosted import Hosted
-from instil.injectors.kbann import KbannNetwork
+from instil.knowledge.circuit.logics import Logic
 from instil.knowledge.knowledge import Knowledge
-from instil.tables.sample import Sample
-from instil.training.audit import Audit, audit
-from instil.training.methods import as_method
-from instil.training.predictors import NetworkPredictor, Predictor
-from instil.training.recipe import SETTINGS, Recipe
-from instil.training.tasks import Trial
+from instil.methods.anchor.audit import Audit, audit
+from instil.methods.catalogue import as_method
+from instil.methods.injector import Trial
+from instil.methods.kbann.network import KbannNetwork
+from instil.methods.network_predictor import NetworkPredictor, Predictor
+from instil.nn.hosted import Hosted
 
 _WARNINGS_SHOWN = 8
 _ROWS_TO_COMPARE = 10_000

@@ -9,11 +9,11 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
+from instil.data.sample import Sample
+from instil.data.target import Target
 from instil.errors import InstilError
 from instil.estimators.base import RuleEstimator
-from instil.fuzzy.logics import Logic
-from instil.tables.sample import Sample
-from instil.tables.target import Target
+from instil.knowledge.circuit.logics import Logic
 
 
 class RuleClassifier(ClassifierMixin, RuleEstimator):

@@ -9,11 +9,11 @@ import pandas as pd
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from instil.data.cells import as_text
 from instil.errors import InstilError, listed, look_up, notify
 from instil.estimators.frames import as_fitted, learn_columns
 from instil.estimators.tags import TableEstimator
 from instil.graphs.embedding import GraphEmbedding
-from instil.tables.cells import as_text
 
 
 class EntityFeatures(TransformerMixin, TableEstimator):

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from instil.knowledge.circuit import TRUE, node_of
-from instil.knowledge.decompiler import Describer
+from instil.knowledge.analysis.decompiler import Describer
+from instil.knowledge.analysis.near_misses import near_misses
+from instil.knowledge.analysis.wording import cell_text
+from instil.knowledge.circuit.graph import TRUE, node_of
 from instil.knowledge.knowledge import Knowledge
-from instil.knowledge.near_misses import near_misses
-from instil.knowledge.wording import cell_text
 from instil.language.syntax import Clause
-from instil.training.predictors import Predictor
+from instil.methods.network_predictor import Predictor
 
 NEAR_MISSES_SHOWN = 3
 CELLS_SHOWN = 12

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from instil.estimators.frames import as_fitted, as_theory, learn_columns
 from instil.estimators.tags import TableEstimator
-from instil.fuzzy.logics import Logic, as_logic
-from instil.knowledge.task import target_in
+from instil.knowledge.circuit.logics import Logic, as_logic
+from instil.knowledge.compiler.targets import target_in
 
 
 class RuleFeatures(TransformerMixin, TableEstimator):

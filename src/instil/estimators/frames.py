@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from instil.data.cells import as_pandas
+from instil.data.schema import with_text_names
+from instil.data.target import as_series
 from instil.errors import InstilError
 from instil.knowledge.theory import NO_RULES, Theory
-from instil.tables.cells import as_pandas
-from instil.tables.schema import with_text_names
-from instil.tables.target import as_series
 
 
 def as_theory(given: Any) -> Theory:

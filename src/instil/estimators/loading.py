@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 import torch
 
+from instil.engine.settings import Recipe
 from instil.errors import InstilError
 from instil.estimators.classifier import RuleClassifier
 from instil.estimators.model_file import INJECTORS, layers_of
 from instil.estimators.regressor import RuleRegressor
 from instil.graphs.embedding import GraphEmbedding
+from instil.io.archive import read_archive
 from instil.knowledge.records import restore_knowledge
-from instil.tables.archive import read_archive
-from instil.training.methods import Network, as_method
-from instil.training.predictors import NetworkPredictor, Predictor, RulesPredictor
-from instil.training.recipe import Recipe
-from instil.training.tasks import build
+from instil.methods.catalogue import Network, as_method
+from instil.methods.injector import build
+from instil.methods.network_predictor import NetworkPredictor, Predictor, RulesPredictor
 
 
 def load(

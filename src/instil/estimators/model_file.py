@@ -10,14 +10,14 @@ import numpy as np
 from torch import nn
 
 from instil.errors import InstilError
-from instil.injectors.anchor import Anchor
-from instil.injectors.concepts import Concepts
-from instil.injectors.kbann import KBANN
-from instil.injectors.kill import KILL
-from instil.injectors.kins import KINS
+from instil.io.archive import write_archive
 from instil.knowledge.records import record_knowledge
-from instil.tables.archive import write_archive
-from instil.training.predictors import NetworkPredictor, Predictor
+from instil.methods.anchor.method import Anchor
+from instil.methods.concepts import Concepts
+from instil.methods.kbann.network import KBANN
+from instil.methods.kill import KILL
+from instil.methods.kins import KINS
+from instil.methods.network_predictor import NetworkPredictor, Predictor
 
 INJECTORS = {kind.__name__: kind for kind in (KINS, KILL, KBANN, Anchor, Concepts)}
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from instil.data.schema import ANSWERS, Column, Kind, Schema
 from instil.errors import InstilError
 from instil.estimators.onnx_graph import Whole
-from instil.tables.schema import ANSWERS, Column, Kind, Schema
-from instil.tables.writing import write_atomically
-from instil.training.predictors import Predictor
+from instil.io.writing import write_atomically
+from instil.methods.network_predictor import Predictor
 
 try:
     import onnx

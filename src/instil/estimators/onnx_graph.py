@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from instil.training.predictors import NetworkPredictor, Predictor
+from instil.methods.network_predictor import NetworkPredictor, Predictor
 
 
 class _Torch:

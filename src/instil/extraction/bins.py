@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from instil.extraction.thresholds import cuts
-from instil.tables.sample import Sample
-from instil.tables.schema import Kind
+from instil.data.sample import Sample
+from instil.data.schema import Kind
+from instil.knowledge.analysis.cut_points import cuts
 
 _FEWEST_BINS, _EVEN_BINS, _MOST_BINS, _BINS_IN_ALL = 30, 128, 254, 30_000
 _MOST_SHARPENED = 6

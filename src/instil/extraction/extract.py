@@ -11,9 +11,9 @@ from instil.extraction.extracted import ExtractedTheory, answers
 from instil.extraction.listing import decision_list
 from instil.extraction.rule_file import Remarks, agreement, counts, difference, heading, rule_file
 from instil.extraction.subjects import Evidence, Subject, of_labels, of_model, unwrapped
-from instil.extraction.writing import Writer
-from instil.knowledge.compiler import compile_program
-from instil.knowledge.exact import ExactReading
+from instil.knowledge.analysis.writer import Writer
+from instil.knowledge.circuit.exact import ExactReading
+from instil.knowledge.compiler.clauses import compile_program
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import NO_RULES, Theory
 from instil.language.syntax import SyntaxTree
@@ -66,7 +66,7 @@ def extract(
     if method == "list":
         return job.finish(job.listed(max_rules))
     if method == "m-of-n":
-        from instil.extraction.m_of_n import m_of_n
+        from instil.methods.kbann.m_of_n import m_of_n
 
         return job.finish(m_of_n(job.writer, network, job.evidence()))
     from instil.extraction.refined import refined

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from instil.data.cells import as_pandas
 from instil.estimators.frames import as_frame
+from instil.io.writing import write_atomically
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import Theory
-from instil.tables.cells import as_pandas
-from instil.tables.writing import write_atomically
 
 
 @dataclass(frozen=True, repr=False)

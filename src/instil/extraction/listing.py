@@ -6,15 +6,15 @@ from functools import cache
 
 import numpy as np
 
+from instil.data.sample import Sample
 from instil.errors import listed, notify
 from instil.extraction.bins import Bins, Feature, Test
 from instil.extraction.rule_list import ListRule, RuleList
 from instil.extraction.subjects import Evidence
-from instil.extraction.writing import Writer
-from instil.knowledge.circuit import FALSE, TRUE, negate, node_of
-from instil.knowledge.exact import ExactReading
+from instil.knowledge.analysis.writer import Writer
+from instil.knowledge.circuit.exact import ExactReading
+from instil.knowledge.circuit.graph import FALSE, TRUE, negate, node_of
 from instil.language.syntax import Call, Clause, Name, Operation, SyntaxTree
-from instil.tables.sample import Sample
 
 _FOLDS, _ROWS_TO_JUDGE = 4, 1500
 _LABELS_PER_TEST, _VARIANCES_PER_TEST = 1.0, 0.25

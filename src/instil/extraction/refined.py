@@ -7,20 +7,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from instil.extraction.moved import Move, moved_thresholds
+from instil.data.cells import ISO_DATE, as_days
+from instil.data.schema import Column, Kind
 from instil.extraction.rule_file import WAS, Remarks
-from instil.extraction.writing import Writer
-from instil.fuzzy.reading import Leaves, TrainableReading
-from instil.injectors.anchored import AnchorNetwork
-from instil.injectors.educated import Educated
-from instil.knowledge.circuit import Rule, literal_of, node_of
-from instil.knowledge.decompiler import Describer
-from instil.knowledge.names import Names
-from instil.knowledge.predicates import Helper, signature
-from instil.knowledge.wording import cell_text
+from instil.knowledge.analysis.decompiler import Describer
+from instil.knowledge.analysis.threshold_shifts import Move, moved_thresholds
+from instil.knowledge.analysis.wording import cell_text
+from instil.knowledge.analysis.writer import Writer
+from instil.knowledge.circuit.graph import Rule, literal_of, node_of
+from instil.knowledge.compiler.names import Names
+from instil.knowledge.compiler.predicates import Helper, signature
 from instil.language.syntax import COMPARISONS, Call, Number, Operation, SyntaxTree, Term, Text
-from instil.tables.cells import ISO_DATE, as_days
-from instil.tables.schema import Column, Kind
+from instil.methods.anchor.anchored import AnchorNetwork
+from instil.nn.educated import Educated
+from instil.nn.truths import Leaves, TrainableReading
 
 _WEAK = 0.8
 """A test whose weight has fallen below this gets a remark."""

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from instil.knowledge.check import tally
+from instil.data.sample import Sample
+from instil.knowledge.analysis.check import tally
 from instil.knowledge.knowledge import Knowledge
 from instil.language.syntax import Clause, SyntaxTree
-from instil.tables.sample import Sample
 
 Remarks = Mapping[int, Sequence[str]]
 """By the place of their clause."""

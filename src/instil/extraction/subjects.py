@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from instil.data.cells import as_pandas
+from instil.data.sample import Sample, mixed_rows
+from instil.data.schema import Schema
+from instil.data.sequences import is_aligned_dna
+from instil.data.target import Target
 from instil.errors import InstilError, listed, notify
 from instil.estimators.frames import as_frame, as_theory, has_names
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import NO_RULES
 from instil.language.syntax import Name, SequenceDirective, SyntaxTree
-from instil.tables.cells import as_pandas
-from instil.tables.sample import Sample, mixed_rows
-from instil.tables.schema import Schema
-from instil.tables.sequences import is_aligned_dna
-from instil.tables.target import Target
 
 if TYPE_CHECKING:
-    from instil.training.predictors import Predictor
+    from instil.methods.network_predictor import Predictor
 
 _ENOUGH_ROWS, _MOST_ROWS = 12_000, 60_000
 _LEAST_ROWS, _MADE_PER_ROW = 8, 60
@@ -86,7 +86,7 @@ def of_model(model: Any, X: Any) -> Subject:
         X.shape[0] if hasattr(X, "shape") else len(X) if isinstance(X, list) else 0, "rows"
     )
     if isinstance(getattr(model, "knowledge", None), Knowledge):
-        from instil.training.predictors import NetworkPredictor
+        from instil.methods.network_predictor import NetworkPredictor
 
         predictor = NetworkPredictor.of_copy(model)
         return _of_predictor(predictor, predictor.knowledge.schema.values(X))

@@ -19,8 +19,8 @@ from instil.graphs.graph import SPLITS, Graph, as_triples
 from instil.graphs.index import Index, Links, Names
 from instil.graphs.ranking import ranks, summary
 from instil.graphs.rules import GraphRule, bind_rules
+from instil.io.archive import read_archive, write_archive
 from instil.relational.program import Program
-from instil.tables.archive import read_archive, write_archive
 
 _TRIPLES_AT_ONCE = 128
 

@@ -7,6 +7,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
+from instil.engine.settings import check_device
 from instil.errors import InstilError, check_whole, look_up
 from instil.graphs.embedding import GraphEmbedding
 from instil.graphs.geometries import GEOMETRIES, Settings
@@ -17,7 +18,6 @@ from instil.graphs.rules import as_program, bind_rules
 from instil.graphs.soft_labels import soft_labels
 from instil.graphs.trainer import Queries, Trainer
 from instil.relational.program import Program
-from instil.training.recipe import check_device
 
 _EPOCHS, _LEAST_STEPS, _CHECKS = 30, 300, 6
 _MANY_ENTITIES = 2000

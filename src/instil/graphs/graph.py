@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from instil.data.cells import as_text
 from instil.errors import InstilError, listed
 from instil.graphs.reading import COLUMNS, RDF_FORMATS, column_order, read_triples
-from instil.tables.cells import as_text
 
 SPLITS = ("train", "valid", "test")
 _SUFFIXES = (".txt", ".tsv", ".csv", *RDF_FORMATS)

@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from instil.errors import InstilError, listed, notify
-from instil.tables.grid import Row
-from instil.tables.reading import WORKBOOKS, sheet_rows, text_rows
-from instil.text import read_bytes, read_text
+from instil.io.grid import Row
+from instil.io.tables import WORKBOOKS, sheet_rows, text_rows
+from instil.io.text import read_bytes, read_text
 
 COLUMNS = ["head", "relation", "tail"]
 RDF_FORMATS = {".ttl": "turtle", ".nt": "nt", ".rdf": "xml", ".owl": "xml"}

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from instil.knowledge.circuit import FALSE, TRUE, Circuit
-from instil.knowledge.constraints import Constraints
-from instil.knowledge.exact import Evaluation, ExactReading
-from instil.knowledge.facts import Calibration, FactEncoder
-from instil.tables.encoding import Encoder
-from instil.tables.sample import Sample
-from instil.tables.schema import Schema, with_text_names
-from instil.tables.target import Target
+from instil.data.encoding import Encoder
+from instil.data.sample import Sample
+from instil.data.schema import Schema, with_text_names
+from instil.data.target import Target
+from instil.knowledge.circuit.constraints import Constraints
+from instil.knowledge.circuit.exact import Evaluation, ExactReading
+from instil.knowledge.circuit.facts import Calibration, FactEncoder
+from instil.knowledge.circuit.graph import FALSE, TRUE, Circuit
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from instil.fuzzy.logics import Logic
+    from instil.knowledge.circuit.logics import Logic
 
 
 _CELLS_PER_BLOCK = 2_000_000
@@ -98,7 +98,7 @@ class Knowledge:
     def read(self, values: np.ndarray, literals: Sequence[int], logic: "str | Logic") -> np.ndarray:
         if logic == "exact":
             return self.exact.fires(values, literals)
-        from instil.fuzzy.reading import fuzzy_truth
+        from instil.nn.truths import fuzzy_truth
 
         return fuzzy_truth(self, values, literals, logic)
 

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from instil.knowledge.circuit import Bound, Circuit, Constraint, Node, Op, Rule
-from instil.knowledge.exact import ExactReading
-from instil.knowledge.facts import Calibration
+from instil.data.encoding import Encoder
+from instil.data.schema import Column, Kind, Schema
+from instil.data.target import Target
+from instil.knowledge.circuit.exact import ExactReading
+from instil.knowledge.circuit.facts import Calibration
+from instil.knowledge.circuit.graph import Bound, Circuit, Constraint, Node, Op, Rule
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import NO_RULES, Theory
-from instil.tables.encoding import Encoder
-from instil.tables.schema import Column, Kind, Schema
-from instil.tables.target import Target
 
 Arrays = dict[str, np.ndarray]
 

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from instil.data.sample import Sample
+from instil.data.schema import Schema, with_text_names
+from instil.data.sequences import looks_like_dna, split_letters
+from instil.data.target import Target
 from instil.errors import InstilError, listed, look_up, notify, suggest
-from instil.knowledge.check import Check, check
-from instil.knowledge.compiler import compile_program
-from instil.knowledge.exact import ExactReading
+from instil.io.text import read_text
+from instil.knowledge.analysis.check import Check, check
+from instil.knowledge.circuit.exact import ExactReading
+from instil.knowledge.compiler.clauses import compile_program
+from instil.knowledge.compiler.names import Names
+from instil.knowledge.compiler.targets import infer_target
 from instil.knowledge.knowledge import Knowledge
-from instil.knowledge.names import Names
-from instil.knowledge.task import infer_target
 from instil.language.parser import DIALECTS, parse
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, SyntaxTree
-from instil.tables.sample import Sample
-from instil.tables.schema import Schema, with_text_names
-from instil.tables.sequences import looks_like_dna, split_letters
-from instil.tables.target import Target
-from instil.text import read_text
 
 BINDING_OPTIONS = ("classes", "task", "inputs", "scale", "concepts")
 

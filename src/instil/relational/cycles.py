@@ -10,15 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from instil.fuzzy.logics import with_gradient_of
+from instil.knowledge.circuit.logics import with_gradient_of
+from instil.relational.schedule import FALSE, Op, Schedule
 from instil.relational.spans import spans
-from instil.relational.wiring import FALSE, Op, Wiring
 
 
 class Cycles:
-    def __init__(self, wiring: Wiring, nodes: list[int], *, explores: bool) -> None:
+    def __init__(self, schedule: Schedule, nodes: list[int], *, explores: bool) -> None:
         """If it `explores`, the alternatives that lose a max get some of its gradient too."""
-        lists = [wiring.operands[node] for node in nodes]
+        lists = [schedule.operands[node] for node in nodes]
         self.outside = sorted({FALSE, *chain.from_iterable(lists)} - set(nodes))
         """The nodes that it reads."""
         places = {node: place for place, node in enumerate([*nodes, *self.outside])}
@@ -29,7 +29,7 @@ class Cycles:
         self._readers = _Lists(
             readers[np.argsort(operands)], np.bincount(operands, minlength=len(places))
         )
-        self._signs = np.array([[1 if wiring.ops[n] is Op.OR else -1] for n in nodes], np.int32)
+        self._signs = np.array([[1 if schedule.ops[n] is Op.OR else -1] for n in nodes], np.int32)
         explored = (self._signs[readers, 0] > 0) & explores
         self._explored = torch.from_numpy(np.stack([readers, operands])[:, explored])
 

@@ -10,8 +10,8 @@ from instil.errors import InstilError, look_up
 from instil.relational.fibred import Fibred
 from instil.relational.grounding import Stated, ground_clauses
 from instil.relational.program import LIMIT, Program
+from instil.relational.schedule import Schedule
 from instil.relational.terms import depth_of, signature, sort_key
-from instil.relational.wiring import Wiring
 
 MOST_ATOMS = 26
 """A float64 has 53 bits, and each atom takes two."""
@@ -38,7 +38,7 @@ class FANN(nn.Module):
                 f"The program has {len(atoms):,} ground atoms, and one number holds {MOST_ATOMS}. "
                 "Lower the depth, or use Program.compile."
             )
-        Wiring(grounding, (), {})  # Refuses a program that is not stratified.
+        Schedule(grounding, (), {})  # Refuses a program that is not stratified.
         names = list(dict.fromkeys(signature(c.head)[0] for c in program.clauses if c.head))
 
         def rank(number: int) -> tuple:

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from instil.errors import InstilError
-from instil.fuzzy.logics import Logic
+from instil.knowledge.circuit.logics import Logic
 from instil.relational.grounding import Grounding
 from instil.relational.propagation import Propagation
+from instil.relational.schedule import FALSE, TRUE, Schedule
 from instil.relational.terms import Atom, written
-from instil.relational.wiring import FALSE, TRUE, Wiring
 
 _SLACK = 1e-4
 
@@ -38,9 +38,11 @@ class CompiledProgram(nn.Module):
         self.inputs, self._outputs = list(map(written, inputs)), outputs
         self.learnable = list(map(written, learnable))
         numbers = grounding.numbers
-        wiring = Wiring(grounding, [numbers[each] for each in outputs if each in numbers], families)
-        nodes = [wiring.node_of[numbers[each]] if each in numbers else FALSE for each in outputs]
-        self.propagation = Propagation(wiring, nodes, logic, explores=bool(learnable))
+        schedule = Schedule(
+            grounding, [numbers[each] for each in outputs if each in numbers], families
+        )
+        nodes = [schedule.node_of[numbers[each]] if each in numbers else FALSE for each in outputs]
+        self.propagation = Propagation(schedule, nodes, logic, explores=bool(learnable))
 
         places = list(grounding.markers.values())
         rows = {place: row for row, place in enumerate(places, start=TRUE + 1)}

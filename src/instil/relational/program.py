@@ -10,18 +10,18 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from instil.errors import InstilError, listed, nearest, notify
+from instil.io.text import read_text
 from instil.language.parser import parse
 from instil.language.source import Source
 from instil.language.syntax import Call, Clause, Name, Operation, Term
 from instil.relational.bodies import conjunctions, outside_negation
 from instil.relational.goals import as_fact, check_numbers, parse_goal, parse_goals
 from instil.relational.terms import as_atom, constant, sort_key, written
-from instil.text import read_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from instil.fuzzy.logics import Logic
+    from instil.knowledge.circuit.logics import Logic
     from instil.relational.grounding import Grounding
     from instil.relational.module import CompiledProgram
 
@@ -126,7 +126,7 @@ class Program:
         default every atom is one. Of the facts that match one of the patterns `exclusive`, at most
         one holds, so the alternatives that they give add up.
         """
-        from instil.fuzzy.logics import as_logic
+        from instil.knowledge.circuit.logics import as_logic
         from instil.relational.grounding import Stated, ground_clauses
         from instil.relational.module import CompiledProgram
 
@@ -188,7 +188,7 @@ def _truths(grounding: "Grounding", atoms: list[int], logic: "str | Logic") -> d
 
     import torch
 
-    from instil.fuzzy.logics import as_logic
+    from instil.knowledge.circuit.logics import as_logic
     from instil.relational.module import CompiledProgram
 
     wanted = [grounding.atoms[atom] for atom in atoms]

@@ -1,4 +1,4 @@
-"""Truths through a wiring's gates, at a cost in proportion to the gates, however deep they lie."""
+"""Truths through a schedule's gates, at a cost in proportion to the gates, however deep they lie."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,37 +10,39 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from instil.fuzzy.logics import Logic, Product
+from instil.knowledge.circuit.logics import Logic, Product
 from instil.relational.cycles import Cycles
-from instil.relational.wiring import Op, Wiring
+from instil.relational.schedule import Op, Schedule
 
 
 class Propagation(nn.Module):
-    """Maps the truths of a wiring's sources to those of `outputs`: both `[nodes, batch]`."""
+    """Maps the truths of a schedule's sources to those of `outputs`: both `[nodes, batch]`."""
 
     reads: Tensor
     outputs: Tensor
 
     def __init__(
-        self, wiring: Wiring, outputs: Sequence[int], logic: Logic, *, explores: bool
+        self, schedule: Schedule, outputs: Sequence[int], logic: Logic, *, explores: bool
     ) -> None:
         super().__init__()
         if type(logic) is Product:
             # A softmax's products are rightly tiny, and a floor would drown their differences.
             logic = Product(floors_gradient=False)
-        steps, reads = wiring.steps(), []
+        steps, reads = schedule.steps(), []
         self.functions: list[Callable[[Tensor], Tensor]] = []
         for op, nodes in steps:
             if op is None:
-                self.functions.append(cycles := Cycles(wiring, nodes, explores=explores))
+                self.functions.append(cycles := Cycles(schedule, nodes, explores=explores))
                 reads.append(cycles.outside)
             else:
                 self.functions.append(partial(_combine, op, logic, len(nodes)))
-                columns = zip(*map(wiring.operands.__getitem__, nodes), strict=True)
+                columns = zip(*map(schedule.operands.__getitem__, nodes), strict=True)
                 reads.append(list(chain.from_iterable(columns)))
         # Each step writes one run of rows.
-        rows = np.argsort([*range(wiring.sources), *(node for _, nodes in steps for node in nodes)])
-        self.ends = list(accumulate((len(nodes) for _, nodes in steps), initial=wiring.sources))
+        rows = np.argsort(
+            [*range(schedule.sources), *(node for _, nodes in steps for node in nodes)]
+        )
+        self.ends = list(accumulate((len(nodes) for _, nodes in steps), initial=schedule.sources))
         self.read_counts = list(map(len, reads))
         for name, nodes_read in (("reads", chain.from_iterable(reads)), ("outputs", outputs)):
             places = torch.from_numpy(rows[np.fromiter(nodes_read, dtype=int)])

@@ -9,7 +9,7 @@ from itertools import pairwise
 from statistics import fmean
 from typing import Any
 
-from instil.knowledge.structure import Link, Part
+from instil.knowledge.analysis.structure import Link, Part
 from instil.report.rows import shortened
 
 _MOST_LAYERS, _MOST_BOXES = 6, 24

@@ -11,6 +11,7 @@ import jinja2
 import numpy as np
 
 from instil.errors import InstilError
+from instil.io.writing import write_atomically
 from instil.report.captions import METHODS, Caption, caption
 from instil.report.cost_rows import cost_rows
 from instil.report.drawing import lay_out
@@ -21,7 +22,6 @@ from instil.report.rows import ScoreRow, rule_rows, score_heading, score_rows
 from instil.robustness.grids import Grid, grids
 from instil.robustness.runs import BASELINE, CLEAN
 from instil.robustness.wording import joined, metric_words
-from instil.tables.writing import write_atomically
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 import pandas as pd
 
+from instil.data.encoding import mean_and_spread
+from instil.data.sample import Sample
+from instil.data.schema import Kind
 from instil.errors import InstilError
 from instil.robustness.runs import CLEAN
-from instil.tables.encoding import mean_and_spread
-from instil.tables.sample import Sample
-from instil.tables.schema import Kind
 
 
 class Degradation(Protocol):

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import solve_triangular
 
+from instil.data.encoding import Encoder
+from instil.data.sample import Sample
+from instil.data.schema import Column, Kind, Schema
+from instil.data.target import Target
 from instil.errors import InstilError
-from instil.knowledge.task import infer_target
+from instil.knowledge.compiler.targets import infer_target
 from instil.knowledge.theory import NO_RULES
-from instil.tables.encoding import Encoder
-from instil.tables.sample import Sample
-from instil.tables.schema import Column, Kind, Schema
-from instil.tables.target import Target
 
 _ROUNDING = 1e-10
 

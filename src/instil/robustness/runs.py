@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from instil.data.cells import as_numbers, as_text
 from instil.errors import InstilError, listed, suggest
 from instil.robustness.metrics import Metric
-from instil.tables.cells import as_numbers, as_text
 
 BASELINE = "plain"
 """The method that the others are compared with."""

@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from instil.io.writing import write_csv
 from instil.report.findings import Findings
 from instil.report.page import write_report
 from instil.robustness.costs import cost_table, learning_curves
 from instil.robustness.metrics import Metric
 from instil.robustness.scores import score
-from instil.studies.description import describe
-from instil.studies.folder import (
+from instil.studies.store.description import describe
+from instil.studies.store.folder import (
     CHUNK_FILES,
     OPTIONAL_FILES,
     check_unused,
@@ -24,7 +25,6 @@ from instil.studies.folder import (
     saved_settings,
     writing_to,
 )
-from instil.tables.writing import write_csv
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,19 +11,19 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
+from instil.engine.trainer import is_cpu
 from instil.errors import InstilError, check_whole
-from instil.fuzzy.logics import Logic
+from instil.knowledge.circuit.logics import Logic
 from instil.knowledge.theory import BINDING_OPTIONS, Theory
-from instil.studies import energy
-from instil.studies.costs import COST, summary
-from instil.studies.executors import Executor, LocalPool, Results
-from instil.studies.folder import writing_to
-from instil.studies.ledger import Ledger
-from instil.studies.options import Options, make_plan
-from instil.studies.plan import Chunk, Plan
-from instil.studies.record import audit_whole_table, record
+from instil.studies.plan.options import Options, make_plan
+from instil.studies.plan.plan import Chunk, Plan
 from instil.studies.result import StudyResult
-from instil.training.trainer import is_cpu
+from instil.studies.run import energy
+from instil.studies.run.costs import COST, summary
+from instil.studies.run.executors import Executor, LocalPool, Results
+from instil.studies.store.folder import writing_to
+from instil.studies.store.ledger import Ledger
+from instil.studies.store.record import audit_whole_table, record
 
 _JOBS_PER_GPU = 4
 """Enough to keep it busy while others prepare rows. Each takes some of its memory."""
@@ -102,7 +102,7 @@ def _executor(jobs: int | None, scheduler: Any, device: str) -> Executor:
     if scheduler is not None:
         if jobs is not None:
             raise InstilError("A cluster has its own workers. Give jobs or a scheduler, not both.")
-        from instil.studies.cluster import Cluster
+        from instil.studies.run.cluster import Cluster
 
         return Cluster(scheduler)
     if jobs is None or jobs == -1:

@@ -1,0 +1,1 @@
+"""Tables as arrays: the schema, the encoding, targets, samples and their splits."""

@@ -1,0 +1,1 @@
+"""Trains many networks of one shape as one population."""

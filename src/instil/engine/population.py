@@ -1,0 +1,140 @@
+"""Many modules of one shape as a single module, whose state has a leading axis of members."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call, vmap
+
+from instil.nn.educated import Educated
+from instil.nn.stackable import Stackable
+
+
+class Population:
+    def __init__(
+        self, members: Sequence[Educated], seeds: Sequence[int], device: torch.device
+    ) -> None:
+        self.module = deepcopy(members[0])
+        self._device = device
+        self._mapped: list[_Mapped] = []
+        originals = state(self.module)
+        places = {id(tensor): place for place, tensor in enumerate(originals)}
+        self._slots = [(table, key, places[id(table[key])]) for table, key in _slots(self.module)]
+        self._is_parameter = [isinstance(tensor, nn.Parameter) for tensor in originals]
+        self._trained = {place for place, tensor in enumerate(originals) if tensor.requires_grad}
+        of_rules = {places[id(parameter)] for parameter in self.module.rule_parameters()}
+        self.rules = sorted(self._trained & of_rules)
+        """Places in `tensors`, as are `weights` and `decayed`."""
+        self.weights = sorted(self._trained - of_rules)
+        self.decayed = {places[id(parameter)] for parameter in self.module.decayed()}
+        self._map_foreign_parts(self.module, seeds)
+        self.module.to(device)
+        with torch.no_grad():
+            states = map(cache(state), members)
+            self._install([torch.stack(each).to(device) for each in zip(*states, strict=True)])
+
+    def _install(self, tensors: Sequence[Tensor]) -> None:
+        self.tensors = [
+            nn.Parameter(tensor, place in self._trained) if self._is_parameter[place] else tensor
+            for place, tensor in enumerate(tensors)
+        ]
+        for table, key, place in self._slots:
+            table[key] = self.tensors[place]
+
+    def _map_foreign_parts(self, module: nn.Module, seeds: Sequence[int]) -> None:
+        for name, child in module.named_children():
+            if isinstance(child, nn.ModuleList) or (
+                isinstance(child, Stackable) and child.is_stackable
+            ):
+                self._map_foreign_parts(child, seeds)
+            else:
+                self._mapped.append(_Mapped(child, seeds, self._device))
+                setattr(module, name, self._mapped[-1])
+
+    def keep(self, members: Tensor) -> None:
+        """Drop all members but these."""
+        self._install([tensor.detach()[members] for tensor in self.tensors])
+        for mapped in self._mapped:
+            mapped.streams = [mapped.streams[member] for member in members.tolist()]
+
+
+def state(module: nn.Module) -> list[Tensor]:
+    """Each tensor that differs between members, once, in a fixed order."""
+    return list({id(table[key]): table[key] for table, key in _slots(module)}.values())
+
+
+@torch.no_grad()
+def restore(module: Educated, saved: Sequence[Tensor]) -> Educated:
+    for tensor, values in zip(state(module), saved, strict=True):
+        tensor.copy_(values)
+    return module.eval()
+
+
+def _slots(module: nn.Module) -> Iterator[tuple[dict, str]]:
+    for part in module.modules():
+        yield from ((part._parameters, k) for k, v in part._parameters.items() if v is not None)
+        for key, buffer in part._buffers.items():
+            if buffer is not None and key not in part._non_persistent_buffers_set:
+                yield part._buffers, key
+
+
+@contextmanager
+def _borrowed_generator(device: torch.device) -> Iterator[torch.Generator]:
+    """The one that dropout draws from, which is left as it was found."""
+    generator = torch.default_generator
+    if device.type == "cuda":
+        index = torch.cuda.current_device() if device.index is None else device.index
+        generator = torch.cuda.default_generators[index]
+    before = generator.get_state()
+    try:
+        yield generator
+    finally:
+        generator.set_state(before)
+
+
+class _Mapped(nn.Module):
+    """Runs a module that knows nothing of populations, and that returns a tuple of tensors.
+
+    It goes through `vmap` if it can. One that draws random numbers cannot, since each member
+    must have its own stream, and neither can recurrent layers; those run a member at a time.
+    """
+
+    def __init__(self, module: nn.Module, seeds: Sequence[int], device: torch.device) -> None:
+        super().__init__()
+        self.module = module
+        self.streams = [torch.Generator(device).manual_seed(seed).get_state() for seed in seeds]
+        self._device = device
+        self._names = list(module.state_dict())
+        self._vectorises: dict[tuple[bool, int], bool] = {}
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        named = dict(self.module.named_parameters()) | dict(self.module.named_buffers())
+        stacked = {name: named[name] for name in self._names if name in named}
+        if len(self.streams) > 1 and self._can_vectorise(stacked, inputs):
+            return vmap(self._call)(stacked, inputs)
+        apart = {name: tensor.unbind() for name, tensor in stacked.items()}
+        results = []
+        with _borrowed_generator(self._device) as generator:
+            for member, stream in enumerate(self.streams):
+                generator.set_state(stream)
+                own = {name: tensors[member] for name, tensors in apart.items()}
+                results.append(self._call(own, tuple(each[member] for each in inputs)))
+                self.streams[member] = generator.get_state()
+        return tuple(torch.stack(each) for each in zip(*results, strict=True))
+
+    def _call(self, own: dict[str, Tensor], inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        return functional_call(self.module, own, inputs)
+
+    def _can_vectorise(self, stacked: dict[str, Tensor], inputs: tuple[Tensor, ...]) -> bool:
+        mode = self.training, len(inputs)
+        if mode not in self._vectorises:
+            try:
+                vmap(self._call)({name: t.clone() for name, t in stacked.items()}, inputs)
+            except RuntimeError:
+                self._vectorises[mode] = False
+            else:
+                self._vectorises[mode] = True
+        return self._vectorises[mode]

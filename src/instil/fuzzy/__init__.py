@@ -1,1 +1,0 @@
-"""The logics, and the circuit as a torch module."""

@@ -1,1 +1,0 @@
-"""Knowledge and a network to an educated module and its loss."""

@@ -1,0 +1,1 @@
+"""Files: text, tables and triples in; atomic writes and the model archive out."""

@@ -1,0 +1,183 @@
+"""Where the table lies among a file's rows: its title, its header and its body."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from instil.errors import InstilError, listed, notify
+from instil.io.spelling import MISSING, unguard
+
+Row = tuple[int, list[str]]
+"""A line number, and the cells that start on that line."""
+Batch = tuple[np.ndarray, pa.Array]
+"""The lines of some rows, and a list of cells for each."""
+
+_ROWS_JUDGED = 200
+_FIGURE = re.compile(r"[-+]?[.,]?\d[-+\d.,/:eE ]*")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    columns: dict[str, pa.Array]
+    """Each column's cells, as text."""
+    lines: np.ndarray
+    """Each row's line in the file."""
+
+    @classmethod
+    def of(
+        cls,
+        rows: Iterable[Row],
+        names: list[str] | None,
+        rows_from: Callable[[int], Iterable[Batch]] | None = None,
+    ) -> "Grid":
+        """`rows_from` is a faster way to the same rows, from some line on."""
+        filled = (row for row in rows if any(map(str.strip, row[1])))
+        top = [(n, [cell.strip() for cell in cells]) for n, cells in islice(filled, _ROWS_JUDGED)]
+        if not top:
+            raise InstilError("It is empty. Check that it is the right file, and was saved.")
+        top = _below_title(top, names)
+        if names is None:
+            header, *top = top
+            _refuse_data_as_header(header, top)
+            names = [unguard(name) for name in header[1]]
+        elif top[0][1] == names:
+            top = top[1:]
+        elif (width := _usual(len(cells) for _, cells in top)) < len(names) or all(
+            _extent(cells) > len(names) for _, cells in top
+        ):
+            raise InstilError(
+                f"It has {width} columns, but --columns names {len(names)}. Give one name each."
+            )
+        if not top:
+            raise InstilError("It has a header but no rows. Add rows below the header.")
+        body = rows_from(top[0][0]) if rows_from else _batches(chain(top, filled))
+        lines, columns = _transpose(body, _extent(names), top)
+        grid = cls(_named(names, columns, lines), lines)
+        grid._refuse_footer()
+        return grid
+
+    def _refuse_footer(self) -> None:
+        last = [(cells, cells[-1].as_py().strip()) for cells in self.columns.values()]
+        (cells, text), *others = [pair for pair in last if pair[1]]
+        is_total = others and _TOTAL.fullmatch(text)
+        is_note = not others and len(last) > 2 and (np.diff(self.lines[-2:]) > 1).any()
+        if (is_total or is_note) and pc.index(cells, cells[-1]).as_py() == len(cells) - 1:
+            raise InstilError(
+                f"Line {self.lines[-1]} starts with {text!r}, so it looks like a total or a note "
+                "below the table. Delete that line."
+            )
+
+
+def check_names(names: list[str]) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InstilError(f"More than one column is named {listed(twice)}. Rename them.")
+
+
+def _usual(counts: Iterable[int]) -> int:
+    return max((times, count) for count, times in Counter(counts).items())[1]
+
+
+def _extent(cells: list[str]) -> int:
+    return max((place for place, cell in enumerate(cells, start=1) if cell), default=0)
+
+
+def _below_title(top: list[Row], names: list[str] | None) -> list[Row]:
+    counts = [sum(map(bool, cells)) for _, cells in top]
+    width = _usual(count for count in [*counts, 1] if count > 1 or max(counts) == 1)
+
+    def is_title(index: int) -> bool:
+        (line, cells), count = top[index], counts[index]
+        if names is not None:
+            return len(cells) == 1 < len(names)
+        if count >= width or (count == width - 1 and not cells[0]):
+            return False
+        return count <= width / 2 or cells[0].startswith("#") or top[index + 1][0] > line + 1
+
+    start = next((index for index in range(len(top) - 1) if not is_title(index)), None)
+    if start is None:
+        start = len(top) - 1 if len(top[-1][1]) > 1 else 0
+    if start:
+        title = next(filter(None, top[0][1]))
+        notify(f"Skipped the text above line {top[start][0]} as a title: {title!r}.")
+    return top[start:]
+
+
+def _refuse_data_as_header(header: Row, body: list[Row]) -> None:
+    """One word above a column of figures proves a header. Else names must not look like cells."""
+    line, names = header
+    suspects = []
+    for place, name in enumerate(names):
+        below = {cells[place] for _, cells in body if place < len(cells)} - MISSING
+        if _FIGURE.fullmatch(name) or name in below:
+            suspects.append(name)
+        elif name not in MISSING and below and all(map(_FIGURE.fullmatch, below)):
+            return
+    if suspects:
+        raise InstilError(
+            f"It seems to have no header: line {line} holds {listed(suspects)}, like the rows "
+            "below it. Add a line of column names, or give them with --columns."
+        )
+
+
+def _batches(rows: Iterator[Row]) -> Iterator[Batch]:
+    """Since Python's strings take many times the memory of Arrow's."""
+    while batch := list(islice(rows, 2000)):
+        lines, cells = zip(*batch, strict=True)
+        yield np.array(lines), pa.array(cells, pa.list_(pa.large_string()))
+
+
+def _transpose(
+    body: Iterable[Batch], named: int, top: list[Row]
+) -> tuple[np.ndarray, list[pa.Array]]:
+    # Rows may all end in empty cells that the header lacks, as with a trailing separator.
+    width = _usual(
+        len(cells) if _extent(cells) <= named < len(cells) else named for _, cells in top
+    )
+    kept, parts = [], []
+    for lines, rows in body:
+        starts, cells = rows.offsets.to_numpy(), rows.values
+        is_filled = ~_is_blank(cells.take(starts[:-1]))
+        doubtful = rows.filter(~is_filled)
+        written = ~_is_blank(doubtful.flatten())
+        owners = np.asarray(pc.list_parent_indices(doubtful))[written]
+        is_filled[np.flatnonzero(~is_filled)[owners]] = True
+        for row in np.flatnonzero(is_filled & (np.diff(starts) != width))[:1]:
+            found = [cell.strip() for cell in rows[row].as_py()]
+            raise InstilError(
+                f"Line {lines[row]} has {len(found)} cell(s), {listed(found)}, but the table has "
+                f"{width} columns. Give every row and the header one cell per column, and put "
+                "quotes around a cell that holds the separator."
+            )
+        kept.append(lines[is_filled])
+        starts = starts[:-1][is_filled]
+        parts.append([cells.take(starts + place) for place in range(width)])
+    return np.concatenate(kept), [pa.concat_arrays(each) for each in zip(*parts, strict=True)]
+
+
+def _is_blank(cells: pa.Array) -> np.ndarray:
+    return np.asarray(pc.utf8_is_space(pc.utf8_lpad(cells, 1)))
+
+
+def _named(names: list[str], columns: list[pa.Array], lines: np.ndarray) -> dict[str, pa.Array]:
+    named = []
+    for place, cells in enumerate(columns):
+        if place < len(names) and names[place]:
+            named.append((names[place], cells))
+        elif not (blank := _is_blank(cells)).all():
+            row = int(blank.argmin())
+            if place:
+                raise InstilError(
+                    f"Column {place + 1} has no name, but holds {cells[row].as_py()!r} on line "
+                    f"{lines[row]}. Name the column, or delete it."
+                )
+            # pandas and R save row labels so. Schemas know this name as an id.
+            named.append(("Unnamed: 0", cells))
+    check_names([name for name, _ in named])
+    return dict(named)

@@ -1,0 +1,162 @@
+"""A table file as a DataFrame."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from instil.data.cells import as_text
+from instil.errors import InstilError, listed, notify
+from instil.io.grid import Batch, Grid, Row, check_names
+from instil.io.parsing import parse_columns, parse_text
+from instil.io.text import decode, read_bytes
+
+_WHAT = "data file"
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq")
+_SEPARATORS = "\t;|,"
+_RARE_SEPARATORS = " :~^"
+_LINES_SNIFFED = 60
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    columns: Sequence[str] | None = None,
+    text_columns: Collection[str] = (),
+) -> pd.DataFrame:
+    """Read a local CSV, TSV, Parquet or xlsx file into numbers, dates and trimmed text.
+
+    `columns` names the columns of a file with no header. Those of `text_columns` that the file
+    has stay text, whatever they look like. A cell with two readings is an `InstilError`.
+    """
+    data, suffix = read_bytes(path, _WHAT), Path(path).suffix.lower()
+    names = None if columns is None else [name.strip() for name in columns]
+    text = "" if suffix in _PARQUET + WORKBOOKS else decode(data, path, _WHAT)
+    try:
+        if suffix in _PARQUET:
+            return _read_parquet(data, names, text_columns)
+        if suffix in WORKBOOKS:
+            return parse_columns(Grid.of(sheet_rows(data), names), text_columns)
+        separator = _separator(text, names)
+        is_simple = '"' not in text and separator != " "
+        rest = partial(_split_lines, text, separator) if is_simple else None
+        grid = Grid.of(text_rows(text, separator), names, rest)
+        return parse_columns(grid, text_columns, points_may_group=separator == ";")
+    except InstilError as error:
+        raise InstilError(f"Cannot read {os.fspath(path)!r}. {error}") from None
+
+
+def _separator(text: str, names: list[str] | None) -> str:
+    lines = [line[0] for line in islice(re.finditer(r"(?m)^.*\S.*", text), _LINES_SNIFFED)]
+    sample = "\n".join(lines)
+    # Spaces and colons are common inside cells, so they count only where nothing else can.
+    offered = [mark for mark in _SEPARATORS if mark in sample] or [
+        mark for mark in _RARE_SEPARATORS if lines and mark in lines[0].strip()
+    ]
+    if not offered or (names and len(names) == 1):
+        return ","
+    if '"' not in sample and all(";" in line for line in lines):
+        return ";"  # Decimal commas can be as regular as the semicolons, and would win a tie.
+    separator = offered[-1]
+    if len(offered) > 1:
+        from clevercsv import Detector
+
+        dialect = Detector().detect(sample, delimiters=offered)
+        separator = dialect.delimiter if dialect and dialect.delimiter else separator
+    # Files aligned by eye mix tabs with spaces, so their tabs part fewer cells than are named.
+    if names and separator == "\t" and median(row.count("\t") for row in lines) < len(names) - 1:
+        return " "
+    return separator
+
+
+def text_rows(text: str, separator: str) -> Iterator[Row]:
+    lines = text.split("\n")
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    elif '" ' in text:
+        # Strict reading catches an unclosed quote, but would also refuse padding after a quote.
+        padding = re.compile(rf'"(?<!"") +(?={re.escape(separator)}|$)')
+        lines = [padding.sub('"', line) for line in lines]
+    reader = csv.reader(
+        (line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InstilError(
+            f"Line {line} has a stray or unclosed quote, or a huge cell ({error}). Put quotes "
+            "around the whole cell, and double any quote inside it."
+        ) from None
+
+
+def _split_lines(text: str, separator: str, first_line: int) -> Iterator[Batch]:
+    """With no quote in the file, each line is a row, and Arrow splits them five times as fast."""
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values[first_line - 1 :]
+    yield np.arange(len(lines)) + first_line, pc.split_pattern(lines, separator)
+
+
+def sheet_rows(data: bytes) -> Iterator[Row]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
+    except CalamineError as error:
+        raise InstilError(
+            f"It is not a workbook, or is damaged or locked ({error}). Save it again as xlsx."
+        ) from None
+    sheets = sorted((s for s in sheets if s.start), key=lambda s: -s.height * s.width)
+    if len(sheets) > 1:
+        notify(
+            f"Read only the largest sheet, {sheets[0].name!r}. To read "
+            f"{listed(sheet.name for sheet in sheets[1:])}, save it as a file of its own."
+        )
+    for sheet in sheets[:1]:
+        for line, cells in enumerate(sheet.to_python(skip_empty_area=False), start=1):
+            yield line, [text or "" for text in as_text(cells)]
+
+
+def _read_parquet(
+    data: bytes, names: list[str] | None, text_columns: Collection[str]
+) -> pd.DataFrame:
+    from pyarrow.parquet import ParquetFile
+
+    if names is not None:
+        raise InstilError("A Parquet file names its own columns. Leave out --columns.")
+    try:
+        table = ParquetFile(pa.BufferReader(data)).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InstilError(f"It is not Parquet, or is damaged ({error}). Save it again.") from None
+    if not table.num_rows:
+        raise InstilError("It has no rows. Add some, or check that it is the right file.")
+    check_names([name.strip() for name in table.column_names])
+    frame = {}
+    for name, cells in zip(map(str.strip, table.column_names), table.columns, strict=True):
+        if name.startswith("__index_level_"):
+            continue
+        if pa.types.is_nested(cells.type):
+            raise InstilError(f"Column {name!r} holds lists or records. Flatten it, or drop it.")
+        if pa.types.is_decimal(cells.type):
+            cells = cells.cast(pa.string()).cast(pa.float64())
+        if cells.type in (pa.string(), pa.large_string()):
+            frame[name] = parse_text(cells.combine_chunks())
+        elif name in text_columns:
+            frame[name] = parse_text(pa.array(as_text(cells.to_pandas()), pa.string()))
+        else:
+            frame[name] = cells.to_pandas(date_as_object=False)
+    return pd.DataFrame(frame)

@@ -1,0 +1,1 @@
+"""What can be said of a circuit without training, and the circuit as rules again."""

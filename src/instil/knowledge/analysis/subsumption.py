@@ -1,0 +1,46 @@
+"""Finds rules that others make redundant."""
+
+import numpy as np
+
+from instil.data.sample import Sample
+from instil.knowledge.circuit.graph import Circuit, Rule, negate, node_of
+from instil.knowledge.circuit.prover import contradictory
+from instil.knowledge.knowledge import Knowledge
+
+_PROOFS_PER_RULE = 20
+_ROWS_TO_SCREEN = 512
+
+
+def subsumed(knowledge: Knowledge, sample: Sample) -> dict[int, int]:
+    """Each rule that can be deleted with no change on any table, and the line that covers it."""
+    circuit = knowledge.circuit
+    by_head: dict[object, list[int]] = {}
+    for place, rule in enumerate(circuit.rules):
+        head = rule.clause.head
+        if rule.label is not None or (head and not head.parts):
+            by_head.setdefault(head if rule.label is None else rule.label, []).append(place)
+    rows = sample.values[:: 1 + len(sample) // _ROWS_TO_SCREEN]
+    found: dict[int, int] = {}
+    firing = knowledge.exact.fires(rows, [rule.body for rule in circuit.rules])
+    for places in by_head.values():
+        rules, fires = [circuit.rules[p] for p in places], firing[:, places].astype(np.float32)
+        reads = [set(circuit.columns_under([node_of(rule.body)])) for rule in rules]
+        # Only a rule that fires on all of this one's rows, with no other column, can cover it.
+        escapes = fires.T @ (1 - fires)
+        for own in reversed(range(len(rules))):
+            wider = (
+                rules[other]
+                for other in np.flatnonzero(escapes[own] == 0)
+                if other != own and reads[other] <= reads[own] and places[other] not in found
+            )
+            for _, rival in zip(range(_PROOFS_PER_RULE), wider, strict=False):
+                if _covers(circuit, rival, rules[own]):
+                    found[places[own]] = rival.clause.line
+                    break
+    return found
+
+
+def _covers(circuit: Circuit, wide: Rule, narrow: Rule) -> bool:
+    # In a decision list, a later rule stands in only where no rule between them takes the row.
+    stand_in = wide.body if wide.clause.span.start < narrow.clause.span.start else wide.holds
+    return contradictory(circuit.nodes, [narrow.body, negate(stand_in)])

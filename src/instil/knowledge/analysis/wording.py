@@ -1,0 +1,43 @@
+"""A row's cells, and the table's names, in the words of the rule language."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from instil.data.cells import parse_number
+from instil.data.schema import UNSEEN, Column, Kind, Schema
+from instil.language.syntax import Name, Number, Term, Text
+
+_PLAIN_NAME = re.compile(r"(?!(true|false|not|not_in|in|is|of|ordered)$)[a-z]\w*")
+
+
+def cell_text(column: Column, cell: float) -> str:
+    if np.isnan(cell):
+        return "missing"
+    if column.kind is Kind.CATEGORY:
+        return "a new category" if cell == UNSEEN else column.categories[int(cell)]
+    if column.kind is Kind.DATE:
+        return str(pd.Timestamp(cell, unit="D").round("s")).removesuffix(" 00:00:00")
+    return str(Number(float(cell)))
+
+
+def name_term(text: str) -> Name:
+    """Quoted wherever the bare name could be read as a variable or a keyword."""
+    return Name(text, quoted=not _PLAIN_NAME.fullmatch(text))
+
+
+def column_term(schema: Schema, position: int) -> Name:
+    name = schema.names[position]
+    # Bare, `job_miner` would also be the indicator of a category of `job`.
+    stems = (name[:cut] for cut, letter in enumerate(name) if letter == "_")
+    return Name(name, True) if any(stem in schema.sources for stem in stems) else name_term(name)
+
+
+def label_term(text: str, labels: Sequence[str]) -> Term:
+    number = parse_number(text)
+    is_alone = sum(parse_number(label) == number for label in labels) == 1
+    if number is not None and is_alone and str(Number(number)) == text:
+        return Number(number)
+    return Name(text) if _PLAIN_NAME.fullmatch(text) else Text(text)

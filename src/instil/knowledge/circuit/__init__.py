@@ -1,0 +1,1 @@
+"""The compiled form of a theory, and its exact and fuzzy readings."""

@@ -1,0 +1,1 @@
+"""A syntax tree and a schema to one circuit."""

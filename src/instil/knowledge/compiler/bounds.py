@@ -1,0 +1,43 @@
+"""Reads the bounds on a predicted number out of a constraint's body."""
+
+from functools import cache
+
+from instil.knowledge.circuit.builder import Builder
+from instil.knowledge.circuit.graph import FALSE, TRUE, Bound, Op, is_negated, negate, node_of
+from instil.language.source import Mistake
+from instil.language.syntax import Span
+
+
+def bounds_in(builder: Builder, body: int, span: Span) -> list[Bound]:
+    prediction = builder.prediction()
+    # Children come first, so nothing older than the prediction's node depends on it.
+    dependent = {prediction}
+    for index in range(prediction + 1, node_of(body) + 1):
+        if not dependent.isdisjoint(builder.nodes[index].children):
+            dependent.add(index)
+
+    @cache
+    def read(literal: int, applies: int) -> list[Bound]:
+        node, negated = builder.nodes[node_of(literal)], is_negated(literal)
+        operands = [negate(each) if negated else each for each in node.literals]
+        if node.op is Op.IMPLIES:
+            operands[0] = negate(operands[0])
+        speaking = [each for each in operands if node_of(each) in dependent]
+        if node.op in (Op.AND, Op.OR, Op.IMPLIES):
+            if (node.op is Op.AND) != negated and len(speaking) == 1:
+                return read(speaking[0], builder.all_of({applies, *operands} - {*speaking}))
+            if (node.op is Op.AND) == negated and speaking == operands:
+                return [bound for each in operands for bound in read(each, applies)]
+        if node.op is Op.GREATER and prediction in node.numbers:
+            others = [number for number in node.numbers if number not in dependent]
+            if others:
+                return [
+                    Bound(applies, others[0], (node.numbers[0] == prediction) != negated, negated)
+                ]
+        raise Mistake(
+            "A constraint on a number must be a bound, with the number alone on one side: "
+            "':- mpg(Y), Y > 25, cylinders = 8.' Write one constraint for each bound.",
+            span,
+        )
+
+    return [] if body == FALSE else read(body, TRUE)

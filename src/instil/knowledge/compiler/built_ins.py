@@ -1,0 +1,95 @@
+"""The predicates that every theory has, unless it defines its own of the same name."""
+
+from instil.data.schema import Schema
+from instil.data.sequences import letters_meant, position_name, positions
+from instil.errors import listed
+from instil.knowledge.circuit.builder import Builder
+from instil.knowledge.circuit.graph import Op
+from instil.knowledge.compiler.names import spelling
+from instil.language.source import Mistake
+from instil.language.syntax import Call, Name, Number, Operation, Term, is_operation
+
+FUNCTIONS = {"min": Op.MIN, "max": Op.MAX, "abs": Op.ABS}
+OPERATORS = {"+": Op.SUM, "-": Op.NEGATE, "*": Op.MULTIPLY, "/": Op.DIVIDE}
+USAGE = {
+    "between": "between(Low, High, x)",
+    "missing": "missing(x)",
+    "in": "in(x, [Low, High])",
+    "not_in": "not_in(x, [Low, High])",
+    "min": "min(x, y) > 0",
+    "max": "max(x, y) > 0",
+    "abs": "abs(x) > 1",
+}
+
+
+def misused(call: Call) -> Mistake:
+    return Mistake(f"Use {call.name.text} like this: {USAGE[call.name.text]}.", call.span)
+
+
+def membership(goal: Term, lists_columns: bool) -> Term:
+    """`x in [...]` tests a set, except that PSyKE prints its ranges that way too."""
+    operator, members = "not_in" if is_operation(goal, "not_in") else "in", goal.parts[1].parts
+    if lists_columns and len(members) == 2 and all(isinstance(end, Number) for end in members):
+        return Call(Name(operator), goal.parts, span=goal.span)
+    inside = Operation("in", goal.parts, span=goal.span)
+    return inside if operator == "in" else Operation("not", (inside,), span=goal.span)
+
+
+def range_test(call: Call, lists_columns: bool) -> Term:
+    """`between`, and PSyKE's `in` and `not_in`, written as comparisons."""
+    name, arguments = call.name.text, call.arguments
+    if name == "between" and len(arguments) == 3:
+        low, high, value = arguments
+        is_reversed = (
+            isinstance(low, Number) and isinstance(high, Number) and low.value > high.value
+        )
+        if is_reversed or (isinstance(high, Number) and isinstance(value, Number)):
+            raise misused(call)
+    elif name in ("in", "not_in") and not lists_columns:
+        raise Mistake(
+            f"{name}(...) tests a range only in PSyKE's clauses, whose heads list the columns. "
+            "Write 'x in [a, b]' for a set, or 'between(Low, High, x)' for a range.",
+            call.span,
+        )
+    elif (
+        name in ("in", "not_in")
+        and len(arguments) == 2
+        and is_operation(arguments[1], "list")
+        and len(arguments[1].parts) == 2
+    ):
+        value, (low, high) = arguments[0], arguments[1].parts
+    else:
+        raise misused(call)
+    bounds = tuple(Operation("=<", pair, span=call.span) for pair in ((low, value), (value, high)))
+    inside = Operation("and", bounds, span=call.span)
+    return Operation("not", (inside,), span=call.span) if name == "not_in" else inside
+
+
+def pattern_literals(builder: Builder, schema: Schema, pattern: Term) -> list[int]:
+    """One literal for each position of `@start 'LETTERS'`."""
+    start, letters = int(spelling(pattern.parts[0])), spelling(pattern.parts[1]).upper()
+    columns = {c.name: (index, c) for index, c in enumerate(schema.columns) if c.sequence}
+    if not columns:
+        raise Mistake(
+            "A pattern needs a sequence column. Declare one: ':- sequence(dna, -30).'", pattern.span
+        )
+    names = list(columns)
+    sequence = columns[names[0]][1].sequence or ""
+    wanted = [position_name(sequence, each) for each in positions(start, len(letters))]
+    if not wanted or not columns.keys() >= set(wanted):
+        raise Mistake(
+            f"The pattern must lie within {names[0]} to {names[-1]}, with no position 0, and "
+            "hold at least one letter.",
+            pattern.span,
+        )
+    literals = []
+    for name, letter in zip(wanted, letters, strict=True):
+        index, column = columns[name]
+        if not (meant := letters_meant(letter, column.categories)):
+            raise Mistake(
+                f"{letter!r} is not a letter of {sequence!r}, which has "
+                f"{listed(column.categories)}.",
+                pattern.parts[1].span,
+            )
+        literals.append(builder.member(builder.column(index), map(column.categories.index, meant)))
+    return literals

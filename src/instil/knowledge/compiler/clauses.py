@@ -1,0 +1,238 @@
+"""A program and a table's schema to one circuit."""
+
+from collections import defaultdict
+
+from instil.data.schema import Schema
+from instil.data.target import Target
+from instil.errors import listed, nearest, notify
+from instil.knowledge.circuit.builder import Builder
+from instil.knowledge.circuit.graph import FALSE, TRUE, Circuit, Constraint, Rule, negate
+from instil.knowledge.compiler.bounds import bounds_in
+from instil.knowledge.compiler.precedence import Rivals
+from instil.knowledge.compiler.predicates import Class, Helper, Predicate, Predicates, signature
+from instil.knowledge.compiler.solutions import Choice, Origin, Solution, Word, collapse, is_unbound
+from instil.knowledge.compiler.solver import LimitReached, Solver
+from instil.knowledge.compiler.vocabulary import Vocabulary
+from instil.language.source import Mistake, Source
+from instil.language.syntax import Clause, Name, Span, SyntaxTree
+
+_CLOSE_TO_A_LABEL = 0.75
+
+
+def compile_program(program: SyntaxTree, source: Source, schema: Schema, target: Target) -> Circuit:
+    if weighted := [clause.span for clause in program.clauses if clause.confidence < 1]:
+        message = "A rule about a table takes no truth before '::'. Remove it: Anchor learns one."
+        raise source.error(Mistake(message, span) for span in weighted)
+    compiler = _Compiler(program, schema, target)
+    try:
+        circuit = compiler.run()
+    except LimitReached as limit:
+        raise source.error([limit.mistake]) from None
+    if mistakes := compiler.mistakes(circuit):
+        raise source.error(mistakes)
+    if program.clauses and not (circuit.classes or circuit.constraints):
+        message = (
+            f"No rule gives a value. Write one like '{Name(target.name or 'y')}(30) :- condition.'"
+            if target.is_numeric
+            else f"No rule concludes a class. The classes are {listed(target.names)}: write a "
+            "rule such as 'class(...) :- condition.' Its head takes no variable for the row."
+        )
+        raise source.error([Mistake(message, Span())])
+    if unused := compiler.unused_helpers():
+        notify(f"{source.name}: nothing uses the helper {listed(unused)}, so it has no effect.")
+    return circuit
+
+
+class _Context:
+    """The truths of predicates. A class's is its rules' or, in a constraint, the prediction's."""
+
+    def __init__(
+        self, compiler: "_Compiler", vocabulary: Vocabulary, predicted: int | None
+    ) -> None:
+        self._compiler = compiler
+        self._predicted = predicted
+        self.solver = Solver(compiler.builder, vocabulary, compiler.predicates, self._use)
+        self.truths: dict[Predicate, int] = {}
+        self.used: set[Predicate] = set()
+        self._active: list[Predicate] = []
+
+    def _use(self, predicate: Predicate) -> int:
+        self.used.add(predicate)
+        return self.truth(predicate)
+
+    def truth(self, predicate: Predicate) -> int:
+        if predicate in self.truths:
+            return self.truths[predicate]
+        if predicate in self._active:
+            raise self._compiler.predicates.recursion(self._active[self._active.index(predicate) :])
+        self._active.append(predicate)
+        if isinstance(predicate, Helper):
+            literal = self.holds(self.solver.helper(predicate, ()))
+        elif self._predicted is None:
+            literal = self._compiler.class_truth(predicate)
+        else:
+            literal = TRUE if predicate.label == self._predicted else FALSE
+        self.truths[self._active.pop()] = literal
+        return literal
+
+    def holds(self, ways: list[Solution]) -> int:
+        return self._compiler.builder.any_of(way.conditions[0] for way in ways)
+
+
+class _Compiler:
+    def __init__(self, program: SyntaxTree, schema: Schema, target: Target) -> None:
+        self._program = program
+        self._concepts = tuple(i for i, column in enumerate(schema.columns) if column.is_concept)
+        self.predicates = Predicates(program, target)
+        self.builder = Builder()
+        plain, constraining = (
+            Vocabulary(schema, self.predicates, target.name, in_constraint=in_constraint)
+            for in_constraint in (False, True)
+        )
+        self._main = _Context(self, plain, None)
+        predictions = range(target.outputs if self.predicates.constraints else 0)
+        self._supposing = [_Context(self, constraining, label) for label in predictions]
+        self._rivals: dict[int, Rivals] = defaultdict(lambda: Rivals(self.builder))
+        self._rules: dict[int, Rule] = {}
+        self._mistakes: list[Mistake] = []
+
+    def run(self) -> Circuit:
+        for step in self.predicates.order:
+            if isinstance(step, int):
+                self._class_rule(step)
+            elif isinstance(step, Class) or (step.arity == 0 and not self._only_constrains(step)):
+                self._main.truth(step)
+        constraints = tuple(map(self._constraint, self.predicates.constraints))
+        rules = tuple(
+            self._rules.get(place) or self._helper_rule(place)
+            for place in range(len(self._program.clauses))
+        )
+        definitions, calls = self.predicates.definitions, self._main.solver.calls
+        classes = {
+            p.label: self._main.truths.get(p, FALSE) for p in definitions if isinstance(p, Class)
+        }
+        helpers = {
+            helper.name: self._main.holds(ways)
+            for helper in definitions
+            if isinstance(helper, Helper) and len(calls[helper]) == 1
+            for ways in calls[helper].values()
+            if not any(way.bindings for way in ways)
+        }
+        return Circuit(
+            tuple(self.builder.nodes),
+            rules,
+            dict(sorted(classes.items())),
+            helpers,
+            self._program.ordered,
+            constraints,
+            self._concepts,
+        )
+
+    def _only_constrains(self, helper: Helper) -> bool:
+        return helper in self.predicates.about_the_prediction
+
+    def class_truth(self, concluded: Class) -> int:
+        rules = [self._class_rule(place) for place in self.predicates.definitions[concluded]]
+        trainable = not any(rule.clause.fixed for rule in rules)
+        return self.builder.any_of((rule.holds for rule in rules), trainable)
+
+    def _class_rule(self, place: int) -> Rule:
+        if place not in self._rules:
+            clause, label = self._program.clauses[place], self.predicates.label_of[place]
+            value = None
+            if self.predicates.is_numeric:
+                body, value = self._value(place, clause)
+            else:
+                body = self._main.holds(self._main.solver.clause(place))
+            rivals = self._waits_for(label, body) if self._program.ordered else []
+            holds = self.builder.all_of([body, *map(negate, rivals)])
+            self._rules[place] = Rule(clause, label, body, holds, value)
+        return self._rules[place]
+
+    def _value(self, place: int, clause: Clause) -> tuple[int, int]:
+        """Where a regression rule fires, and the number that it gives."""
+        builder, solver = self.builder, self._main.solver
+        last = clause.head.parts[-1] if clause.head else Name("_")
+        ways = solver.clause(place, [Word(Name("_", span=last.span), Origin.UNBOUND)])
+        ways = collapse(builder, ways, solver.values.plain_number, not clause.fixed)
+        value = ways[0].bindings["0"] if ways else builder.constant(0)
+        try:
+            if is_unbound(value):
+                raise Mistake(
+                    f"{last} gets no value. Add a goal like '{last} is 2 * x'.", last.span
+                )
+            if len(ways) > 1 or isinstance(value, Choice):
+                raise Mistake("This rule may give one row several values. Split it.", clause.span)
+            number = solver.values.number(value)
+        except Mistake as mistake:
+            self._mistakes.append(mistake)
+            return FALSE, builder.constant(0)
+        is_known = TRUE if builder.value_of(number) is not None else negate(builder.missing(number))
+        return builder.all_of([self._main.holds(ways), is_known]), number
+
+    def _waits_for(self, label: int, body: int) -> list[int]:
+        rivals = self._rivals[label]
+        for earlier in list(self._rules.values())[rivals.rules_seen :]:
+            if earlier.label != label or self.predicates.is_numeric:
+                rivals.add(earlier.body)
+        rivals.rules_seen = len(self._rules)
+        return rivals.of(body)
+
+    def _constraint(self, place: int) -> Constraint:
+        clause = self._program.clauses[place]
+        bodies = tuple(each.holds(each.solver.clause(place)) for each in self._supposing)
+        if not self.predicates.is_numeric:
+            return Constraint(clause, forbids=bodies)
+        try:
+            return Constraint(clause, bounds=tuple(bounds_in(self.builder, bodies[0], clause.span)))
+        except Mistake as mistake:
+            self._mistakes += [] if self._supposing[0].solver.mistakes else [mistake]
+            return Constraint(clause)
+
+    def _helper_rule(self, place: int) -> Rule:
+        instances = (each for context in self._contexts for each in context.solver.instances[place])
+        body = self.builder.any_of(self._main.solver.instances[place] or instances)
+        return Rule(self._program.clauses[place], None, body, body)
+
+    @property
+    def _contexts(self) -> list[_Context]:
+        return [self._main, *self._supposing]
+
+    def unused_helpers(self) -> list[Helper]:
+        return [
+            helper
+            for helper in self.predicates.definitions
+            if isinstance(helper, Helper)
+            and not any(
+                each.solver.calls[helper] if helper.arity else helper in each.used
+                for each in self._contexts
+            )
+        ]
+
+    def mistakes(self, circuit: Circuit) -> list[Mistake]:
+        found = [*self.predicates.mistakes, *self._mistakes]
+        for context in self._contexts:
+            found += [*context.solver.mistakes, *context.solver.values.unmatched_symbols()]
+        found += [
+            Mistake(
+                "A constraint cannot read a concept, which is only a network's guess. Use a "
+                "column, or make this a rule.",
+                constraint.clause.span,
+            )
+            for constraint in circuit.constraints
+            if set(circuit.concepts) & set(circuit.columns_under(constraint.nodes))
+        ]
+        return found + self._misspelt_heads(after_other_mistakes=bool(found))
+
+    def _misspelt_heads(self, after_other_mistakes: bool) -> list[Mistake]:
+        # A clause with a mistake may have been given up before it used its helpers.
+        bodies = [c.body for c in self._program.clauses if c.body and after_other_mistakes]
+        mentioned = {signature(term) for body in bodies for term in body.walk() if not term.parts}
+        found = []
+        for helper in set(self.unused_helpers()) - mentioned:
+            head = self._program.clauses[self.predicates.definitions[helper][0]].head
+            near = nearest(helper.name, self.predicates.concluding, _CLOSE_TO_A_LABEL)
+            if head and near and helper.arity == self.predicates.is_numeric:
+                message = f"{helper.name!r} concludes nothing, and nothing uses it as a helper."
+                found.append(Mistake(f"{message} Did you mean {near[0]!r}?", head.span))
+        return found

@@ -1,0 +1,1 @@
+"""The ways to make a predictor from rows and rules, behind one interface."""

@@ -1,0 +1,1 @@
+"""KBANN: rules to a network, and that network back to rules."""

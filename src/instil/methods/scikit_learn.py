@@ -1,0 +1,114 @@
+"""The models that a user would otherwise pick, as methods of a study."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from instil.data.sample import Sample
+from instil.engine.settings import Recipe
+from instil.methods.injector import Trial
+from instil.methods.network_predictor import Predictor
+
+RIVALS = ("logistic", "boosting")
+
+_FOLDS = 3
+_NEVER = -1e4
+
+
+@dataclass(frozen=True)
+class Rival:
+    """One of `RIVALS`, or a scikit-learn estimator to copy."""
+
+    estimator: Any
+
+    def fit(self, trials: Iterable[Trial], recipe: Recipe) -> Iterator[Predictor]:
+        from sklearn.base import clone
+        from sklearn.dummy import DummyClassifier
+        from sklearn.exceptions import ConvergenceWarning
+
+        for rows, knowledge, seed, *_ in trials:
+            is_named = isinstance(self.estimator, str)
+            model = _built_in(self.estimator, rows) if is_named else clone(self.estimator)
+            if len(np.unique(rows.strata)) < 2 and not rows.target.is_numeric:
+                model = DummyClassifier()
+            settings = model.get_params()
+            unseeded = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
+            model.set_params(**dict.fromkeys(unseeded, seed))
+            predictor = _Fitted(
+                knowledge, model, _finds_columns_by_name([model, *settings.values()])
+            )
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                model.fit(predictor.inputs(rows.values), predictor.labels(rows))
+            yield predictor
+
+
+@dataclass(frozen=True, eq=False)
+class _Fitted(Predictor):
+    model: Any
+    reads_table: bool
+
+    def inputs(self, values: np.ndarray) -> Any:
+        if self.reads_table:
+            return self.knowledge.schema.frame(values)
+        return self.knowledge.encoder.transform(values)
+
+    def labels(self, rows: Sample) -> np.ndarray:
+        """Class codes, which every estimator takes, unless it holds rules that name the labels."""
+        return rows.target.labels(rows.labels).to_numpy() if self.reads_table else rows.labels
+
+    def _codes(self, labels: np.ndarray) -> np.ndarray:
+        return self.knowledge.target.codes(labels) if self.reads_table else np.asarray(labels)
+
+    def unconstrained(self, values: np.ndarray) -> np.ndarray:
+        inputs, target = self.inputs(values), self.knowledge.target
+        if target.is_numeric:
+            return np.reshape(self.model.predict(inputs), (-1, 1))
+        scores = np.full((len(values), target.outputs), _NEVER)
+        if hasattr(self.model, "predict_proba"):
+            chances = self.model.predict_proba(inputs).astype(float).clip(1e-300)
+            scores[:, self._codes(self.model.classes_)] = np.log(chances)
+        else:
+            scores[np.arange(len(values)), self._codes(self.model.predict(inputs))] = 0
+        return scores
+
+
+def _finds_columns_by_name(parts: list[Any]) -> bool:
+    from sklearn.compose import ColumnTransformer
+
+    return any(isinstance(part, ColumnTransformer) or hasattr(part, "theory") for part in parts)
+
+
+def _built_in(name: str, rows: Sample) -> Any:
+    """Tuned on held-out rows, as `plain` is, where there are enough of each class."""
+    from sklearn import ensemble, linear_model, model_selection
+
+    counts = np.bincount(rows.strata)
+    can_split = counts[counts > 0].min() >= _FOLDS
+    if name == "boosting":
+        is_numeric = rows.target.is_numeric
+        kind = (
+            ensemble.HistGradientBoostingRegressor
+            if is_numeric
+            else ensemble.HistGradientBoostingClassifier
+        )
+        stops = bool(can_split and len(rows) >= 100 and len(rows) >= 10 * len(counts))
+        leaf = int(np.clip(len(rows) // 10, 1, 20))
+        return kind(
+            early_stopping=stops,
+            validation_fraction=0.2,
+            min_samples_leaf=leaf,
+            max_iter=300 if stops else 100,
+        )
+    if rows.target.is_numeric:
+        return linear_model.RidgeCV(np.logspace(-3, 3, 7))
+    model, inverses = linear_model.LogisticRegression(max_iter=300), np.logspace(-3, 1, 5)
+    # scikit-learn 1.10 replaces C by its inverse.
+    grid = {"alpha": 1 / inverses} if "alpha" in model.get_params() else {"C": inverses}
+    return (
+        model_selection.GridSearchCV(model, grid, scoring="neg_log_loss", cv=_FOLDS)
+        if can_split
+        else model
+    )

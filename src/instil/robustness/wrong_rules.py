@@ -1,0 +1,109 @@
+"""The degradation of the knowledge itself."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from instil.data.encoding import mean_and_spread
+from instil.data.sample import Sample
+from instil.data.schema import Kind
+from instil.knowledge.circuit.graph import Circuit
+from instil.knowledge.compiler.names import Names
+from instil.knowledge.compiler.scopes import conjuncts
+from instil.language.syntax import (
+    COMPARISONS,
+    Call,
+    Clause,
+    Name,
+    Number,
+    Operation,
+    SyntaxTree,
+    Term,
+    is_operation,
+    variables,
+)
+from instil.robustness.degradations import check_share
+
+
+@dataclass(frozen=True)
+class SpoilRules:
+    """Drop, negate or shift a share `level` of the rules that conclude something, and at least one.
+
+    A shift moves each of a rule's own thresholds, and the number that it gives, by one standard
+    deviation. A rule that cannot be negated is shifted, and the other way round, or else dropped.
+    """
+
+    name: ClassVar[str] = "rules"
+    levels: ClassVar[tuple[float, ...]] = (0.25, 0.5, 1.0)
+
+    def check(self, level: float) -> None:
+        check_share(self, level)
+
+    def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
+        return sample
+
+    def spoil(
+        self,
+        program: SyntaxTree,
+        circuit: Circuit,
+        sample: Sample,
+        level: float,
+        rng: np.random.Generator,
+    ) -> SyntaxTree:
+        places = [place for place, rule in enumerate(circuit.rules) if rule.label is not None]
+        clauses = list(program.clauses)
+        for place in rng.permutation(places)[: max(1, round(level * len(places)))]:
+            clause = clauses[place]
+            ways = [_negated(clause), _shifted(clause, sample, rng)]
+            ways = [[], ways, ways[::-1]][rng.integers(3)]
+            dropped = Operation("and", (Name("false"), clause.body or Name("true")))
+            clauses[place] = next((w for w in ways if w != clause), replace(clause, body=dropped))
+        return replace(program, clauses=tuple(clauses))
+
+
+def _negated(clause: Clause) -> Clause:
+    """Goals that share a variable with others stay, since they compute rather than test."""
+    goals = conjuncts(clause.body) if clause.body else []
+    value = clause.head.parts[-1:] if clause.head else ()
+    listed = clause.head.parts[:-1] if clause.head else ()
+    counts = Counter(name for term in (*goals, *value) for name in set(variables(term)))
+    tests = [g for g in goals if all(counts[v] == 1 or v in listed for v in variables(g))]
+    if not tests:
+        return clause
+    negation = Operation("not", (Operation("and", tuple(tests)),))
+    return replace(clause, body=Operation("and", (negation, *(g for g in goals if g not in tests))))
+
+
+def _shifted(clause: Clause, sample: Sample, rng: np.random.Generator) -> Clause:
+    columns, (_, spreads) = Names(sample.schema.names), mean_and_spread(sample.values)
+    value = clause.head.parts[-1] if clause.head and sample.target.is_numeric else None
+
+    def moved(term: Term, spread: float) -> Term:
+        return Operation("+", (term, Number(float(rng.choice([-1, 1]) * spread))), span=term.span)
+
+    def shift(term: Term) -> Term:
+        if not isinstance(term, Operation):
+            return term
+        if is_operation(term, "is") and term.parts[0] == value:
+            return replace(
+                term, operands=(term.parts[0], moved(term.parts[1], np.nanstd(sample.labels)))
+            )
+        if is_operation(term, *COMPARISONS[2:]):
+            for side, other in ((0, 1), (1, 0)):
+                found = columns.matches(term.parts[other])
+                if (
+                    isinstance(term.parts[side], Number)
+                    and found
+                    and sample.schema.columns[found[0]].kind is Kind.NUMBER
+                ):
+                    operands = list(term.parts)
+                    operands[side] = moved(operands[side], spreads[found[0]])
+                    return replace(term, operands=tuple(operands))
+        return replace(term, operands=tuple(map(shift, term.parts)))
+
+    head = clause.head
+    if isinstance(head, Call) and isinstance(value, Number):
+        head = replace(head, arguments=(*head.parts[:-1], moved(value, np.nanstd(sample.labels))))
+    return replace(clause, head=head, body=clause.body and shift(clause.body))

@@ -1,0 +1,1 @@
+"""A user's options to a list of independent, seeded chunks."""

@@ -1,0 +1,186 @@
+"""A user's options to a plan, with all that is wrong with them in one error."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from instil.data.sample import Sample
+from instil.data.splits import TEST_SHARE, check_splittable
+from instil.data.target import Target
+from instil.engine.settings import Recipe
+from instil.errors import InstilError, check_whole, look_up, notify
+from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.theory import Theory
+from instil.methods.catalogue import METHOD_NAMES, Method, as_method
+from instil.methods.scikit_learn import RIVALS, Rival
+from instil.robustness.degradations import Confuse, Custom, Degradation
+from instil.robustness.metrics import CLASS_METRICS, NUMBER_METRICS, Metric
+from instil.robustness.runs import BASELINE, CLEAN, RUN_COLUMNS
+from instil.studies.plan.plan import Plan
+from instil.studies.plan.presets import DEFAULT_DEGRADATIONS, PRESETS, Preset
+from instil.studies.plan.sizing import sizing
+
+
+@dataclass(frozen=True)
+class Options:
+    """See `study`."""
+
+    methods: Any
+    degrade: Any
+    repeats: int | None
+    metric: Any
+    preset: str
+    split: str | None
+    logic: Any
+    seed: int
+    training: Mapping[str, Any]
+
+
+def make_plan(
+    theory: Theory, knowledge: Knowledge, sample: Sample, options: Options
+) -> tuple[Plan, Metric]:
+    """The plan, and the metric that the scores rest on."""
+    preset = look_up("preset", options.preset, PRESETS)
+    sample = _labelled(sample)
+    repeats = preset.repeats if options.repeats is None else options.repeats
+    complaints: list[str] = []
+
+    @contextmanager
+    def collecting() -> Iterator[None]:
+        try:
+            yield
+        except InstilError as error:
+            complaints.append(str(error))
+
+    with collecting():
+        check_splittable(sample)
+    with collecting():
+        knowledge.constraints.limits(sample.values)
+    with collecting():
+        methods = _methods(options, preset, sample.target)
+    with collecting():
+        degradations, levels = _degradations(options.degrade, preset, sample.target)
+    with collecting():
+        metric = _metric(options.metric, sample.target)
+    with collecting():
+        fresh = look_up("split", options.split or preset.split, {"fresh": True, "fixed": False})
+    with collecting():
+        check_whole("repeats", repeats, least=1)
+    with collecting():
+        check_whole("seed", options.seed, least=0)
+    with collecting():
+        recipe = Recipe.suited_to(round(len(sample) * (1 - TEST_SHARE)))
+        recipe = recipe.changed(options.training).with_defaults(preset.recipe)
+    if complaints:
+        raise InstilError("\n".join(complaints))
+    return Plan(
+        sample,
+        theory,
+        knowledge,
+        methods,
+        {name: sizing(method, knowledge, recipe, sample) for name, method in methods.items()},
+        degradations,
+        levels,
+        _built_in_metrics(sample.target) | {metric.name: metric},
+        recipe,
+        repeats,
+        fresh,
+        options.seed,
+    ), metric
+
+
+def _labelled(sample: Sample) -> Sample:
+    if unlabelled := int((~sample.labelled).sum()):
+        notify(f"The study leaves out the rows that have no label: {unlabelled:,} of them.")
+        return sample.take(np.flatnonzero(sample.labelled))
+    return sample
+
+
+def _several(given: Any) -> Any:
+    is_many = isinstance(given, Sequence | Mapping) and not isinstance(given, str)
+    return given if is_many else [given]
+
+
+def _methods(options: Options, preset: Preset, target: Target) -> dict[str, Method]:
+    """By name, with `plain` first, since the others are compared with it."""
+    usual = [name for name in preset.methods if not (target.is_numeric and name == "kbann")]
+    wanted = usual if options.methods is None else _several(options.methods)
+    named = wanted.items() if isinstance(wanted, Mapping) else [(_name(m), m) for m in wanted]
+    kill_form = "penalty" if target.is_numeric else preset.kill_form
+    chosen: dict[str, Method] = {}
+    for name, given in named:
+        if isinstance(given, str):
+            look_up("method", given, dict.fromkeys([*METHOD_NAMES, *RIVALS]))
+        is_rival = given in RIVALS if isinstance(given, str) else _is_estimator(given)
+        method = Rival(given) if is_rival else as_method(given, options.logic, kill_form)
+        if chosen.setdefault(name, method) != method:
+            raise InstilError(
+                f"Two methods are called {name!r}. Name each: methods={{'a': ..., 'b': ...}}."
+            )
+    return {BASELINE: as_method(BASELINE, options.logic)} | chosen
+
+
+def _is_estimator(given: Any) -> bool:
+    return not isinstance(given, type) and hasattr(given, "fit") and hasattr(given, "get_params")
+
+
+def _name(method: Any) -> str:
+    if isinstance(method, str):
+        return method
+    return str(getattr(method, "name", type(method).__name__.lower()))
+
+
+def _degradations(
+    wanted: Any, preset: Preset, target: Target
+) -> tuple[dict[str, Degradation], dict[str, tuple[float, ...]]]:
+    usual = [name for name in DEFAULT_DEGRADATIONS if not (target.is_numeric and name == "flip")]
+    wanted = usual if wanted is None else _several(wanted)
+    pairs = wanted.items() if isinstance(wanted, Mapping) else [(each, None) for each in wanted]
+    degradations, levels = {}, {}
+    for given, chosen in pairs:
+        if given == CLEAN:
+            continue
+        if given in ("flip", "confuse") and target.is_numeric:
+            raise InstilError(f"{given} changes classes, and a regression has none. Use another.")
+        is_name = isinstance(given, str)
+        degradation: Degradation
+        if is_name:
+            degradation = look_up("degradation", given, preset.degradations)
+        else:
+            degradation = given if isinstance(given, Confuse) else Custom(given)
+        name = degradation.name
+        if name in degradations:
+            raise InstilError(f"The degradation {name!r} is given twice. List its levels once.")
+        if chosen is None:
+            chosen = (preset.levels if is_name else {}).get(name, degradation.levels)
+        if not (chosen := np.atleast_1d(chosen).tolist()):
+            raise InstilError(f"The degradation {name!r} has no levels. Give it at least one.")
+        for level in chosen:
+            degradation.check(level)
+        degradations[name], levels[name] = degradation, tuple(sorted(set(map(float, chosen))))
+    return degradations, levels
+
+
+def _built_in_metrics(target: Target) -> dict[str, Metric]:
+    return NUMBER_METRICS if target.is_numeric else CLASS_METRICS
+
+
+def _metric(given: Any, target: Target) -> Metric:
+    built_in = _built_in_metrics(target)
+    if given is None:
+        return next(iter(built_in.values()))
+    if isinstance(given, str):
+        return look_up("metric", given.replace("-", "_").lower(), built_in)
+    if not isinstance(given, Metric):
+        if not callable(given):
+            raise InstilError(f"{given!r} is not a metric. Pass a name, or a function (y, guess).")
+        given = Metric(getattr(given, "__name__", "metric"), given)
+    if given.name in RUN_COLUMNS:
+        raise InstilError(f"A metric cannot be called {given.name!r}. Rename it.")
+    if target.is_numeric:
+        return given
+    labels, function = target.labels(np.arange(len(target.classes))).to_numpy(), given.function
+    return replace(given, function=lambda true, guess: float(function(labels[true], labels[guess])))

@@ -1,0 +1,105 @@
+"""A study as a list of independent, seeded chunks."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from instil.data.sample import Sample
+from instil.data.splits import Split, stratified_split
+from instil.engine.settings import Recipe
+from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.theory import Theory
+from instil.methods.catalogue import Method
+from instil.robustness.degradations import Degradation
+from instil.robustness.metrics import Metric
+from instil.robustness.runs import CLEAN
+from instil.studies.plan.sizing import MAGNITUDES, Sizing
+
+_CELLS_WORTH_SPLITTING = 32
+
+
+class Cell(NamedTuple):
+    """One set of training rows, which every method gets."""
+
+    degradation: str
+    level: float
+    repeat: int
+
+
+class Chunk(NamedTuple):
+    method: str | None
+    """None measures the cells' magnitudes."""
+    cells: tuple[Cell, ...]
+    weight: float
+
+    @property
+    def cost(self) -> float:
+        """A rough share of the study's time."""
+        return self.weight * sum(0.1 + _share_of_rows(cell) for cell in self.cells)
+
+
+Measurements = dict[Cell, dict[str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    sample: Sample
+    theory: Theory
+    knowledge: Knowledge
+    methods: Mapping[str, Method]
+    sizings: Mapping[str, Sizing]
+    degradations: Mapping[str, Degradation]
+    levels: Mapping[str, tuple[float, ...]]
+    metrics: Mapping[str, Metric]
+    recipe: Recipe
+    repeats: int
+    fresh_splits: bool
+    seed: int
+
+    @property
+    def cells(self) -> list[Cell]:
+        conditions = [(name, level) for name, levels in self.levels.items() for level in levels]
+        return [
+            Cell(name, level, repeat)
+            for name, level in [(CLEAN, 0.0), *conditions]
+            for repeat in range(self.repeats)
+        ]
+
+    def split(self, repeat: int) -> Split:
+        seed = seed_for("split", self.seed, repeat) if self.fresh_splits else self.seed
+        return stratified_split(self.sample.strata, seed)
+
+    def scores(self, test: Sample, outputs: np.ndarray | None) -> dict[str, float]:
+        """NaN for a run that failed."""
+        if outputs is None or np.isnan(outputs).any():
+            return dict.fromkeys(self.metrics, np.nan)
+        predicted = self.knowledge.decide(outputs)
+        return {name: each.function(test.labels, predicted) for name, each in self.metrics.items()}
+
+    def chunks(self) -> list[Chunk]:
+        """Dearest first, so that no worker is left with a long one at the end.
+
+        They do not depend on the number of workers, and so neither do the results. Cells with
+        equally many rows come together, by repeat, since those of a repeat share their shuffles.
+        """
+        cells = sorted(self.cells, key=lambda cell: (_share_of_rows(cell), cell.repeat))
+        chunks = []
+        for name, sizing in [(None, MAGNITUDES), *self.sizings.items()]:
+            # Or the dearest method would keep one worker busy while the others wait.
+            least = 1 + (sizing.shares_cores and len(cells) >= _CELLS_WORTH_SPLITTING)
+            parts = np.array_split(range(len(cells)), max(least, -(-len(cells) // sizing.cells)))
+            chunks += [Chunk(name, tuple(cells[i] for i in part), sizing.weight) for part in parts]
+        return sorted(chunks, key=lambda chunk: -chunk.cost)
+
+
+def seed_for(purpose: str, seed: int, repeat: int) -> int:
+    """Independent of the other methods, levels and repeats that the study holds."""
+    entropy = [seed, repeat, zlib.crc32(purpose.encode())]
+    return int(np.random.SeedSequence(entropy).generate_state(1)[0])
+
+
+def _share_of_rows(cell: Cell) -> float:
+    return 1 - cell.level if cell.degradation == "drop" else 1.0

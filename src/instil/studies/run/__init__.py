@@ -1,0 +1,1 @@
+"""Running a study's chunks, and measuring what they cost."""

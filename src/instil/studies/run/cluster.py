@@ -1,0 +1,96 @@
+"""Chunks on a Dask cluster."""
+
+import logging
+import pickle
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import cloudpickle
+
+from instil.errors import InstilError, notify
+from instil.studies.plan.plan import Chunk, Measurements, Plan
+from instil.studies.run.chunks import run_chunk
+from instil.studies.run.executors import RESUME, Results, one_thread
+
+try:
+    import distributed
+except ImportError:
+    raise InstilError("A cluster needs Dask. Install it: pip install 'instil[dask]'.") from None
+
+_SECONDS_TO_CONNECT = 10
+
+
+@dataclass(frozen=True)
+class Cluster:
+    scheduler: Any
+    """An address, a `distributed.Client` or a cluster."""
+
+    @contextmanager
+    def run(self, plan: Plan, chunks: Sequence[Chunk]) -> Iterator[Results]:
+        with ExitStack() as stack:
+            client = self.scheduler
+            if not isinstance(client, distributed.Client):
+                # It would log a lost scheduler as a traceback, ahead of the message below.
+                stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
+                client = stack.enter_context(self._connect())
+            _advise(list(client.nthreads().values()))
+            # A task, since scattered data is lost with its workers. Each worker fetches it once.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                packed = client.submit(bytes, cloudpickle.dumps(plan), pure=False)
+            submit = partial(client.submit, _run, version("instil"), packed, pure=False)
+            futures = {submit(chunk, priority=-n): chunk for n, chunk in enumerate(chunks)}
+            stack.callback(_cancel, client, [*futures, packed])
+            ended = distributed.as_completed(futures, loop=client.loop)
+            yield ((futures[future], _result(future)) for future in ended)
+
+    def _connect(self) -> Any:
+        try:
+            return distributed.Client(
+                self.scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False
+            )
+        except (OSError, ValueError, TypeError) as error:
+            raise InstilError(
+                f"No Dask scheduler answers at {self.scheduler!r} ({error}). Start one with "
+                "`dask scheduler`, and pass the address that it prints."
+            ) from None
+
+
+def _advise(threads: list[int]) -> None:
+    if not threads:
+        notify("The Dask scheduler has no workers. The study waits for some to join.")
+    elif max(threads) > 1:
+        notify(
+            "Each Dask worker runs one chunk at a time, whatever its threads. To use every core, "
+            "start a worker for each, with --nthreads 1 (in Python, threads_per_worker=1)."
+        )
+
+
+def _cancel(client: Any, futures: list[Any]) -> None:
+    if client.status == "running":
+        client.cancel(futures)
+
+
+def _result(future: Any) -> Measurements:
+    try:
+        return future.result()
+    except distributed.KilledWorker:
+        raise InstilError(
+            "One chunk killed every Dask worker that tried it. Give each worker 2 GB of memory."
+        ) from None
+    except ModuleNotFoundError as error:
+        raise InstilError(f"A Dask worker lacks {error.name!r}. Install it there.") from None
+    except distributed.CancelledError:
+        raise InstilError(f"The Dask scheduler stopped, or cancelled the work. {RESUME}") from None
+
+
+def _run(expected: str, packed: bytes, chunk: Chunk) -> Measurements:
+    if (found := version("instil")) != expected:
+        raise InstilError(f"A Dask worker has Instil {found}. Install {expected} on every worker.")
+    with one_thread():
+        return run_chunk(pickle.loads(packed), chunk)

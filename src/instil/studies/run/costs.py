@@ -1,0 +1,71 @@
+"""What the runs cost: measured beside their metrics, and summed up for each method."""
+
+import timeit
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from instil.data.sample import Sample
+from instil.methods.arithmetic import size_of
+from instil.methods.network_predictor import NetworkPredictor, Predictor
+from instil.studies.plan.plan import Measurements, Plan
+
+COST, CURVE = "cost:", "curve:"
+"""These start the names of measurements that are no metric."""
+
+MEASURED_REPEATS = 10
+ROWS_MEASURED = 2000
+_BYTES_PER_CELL = 8
+
+
+def measure(plan: Plan, predictor: Predictor, test: Sample) -> dict[str, float]:
+    """For a run on clean rows."""
+    test = test.take(np.arange(min(len(test), ROWS_MEASURED)))
+    parameters, flops = size_of(predictor, test.values[:1])
+    costs = {
+        "parameters": parameters,
+        "flops": flops,
+        "latency": _fastest(lambda: predictor.outputs(test.values[:1])),
+        "latency_in_bulk": _fastest(lambda: predictor.outputs(test.values)) / len(test),
+    }
+    curve: dict[str, float] = {}
+    if isinstance(predictor, NetworkPredictor) and (course := predictor.course):
+        cells = 1 + sum(column.is_read for column in test.schema.columns)
+        costs["steps"] = course.steps
+        costs["bytes_read"] = course.steps * course.batch_size * cells * _BYTES_PER_CELL
+        for step, outputs in predictor.outputs_in_training(test.values):
+            # A user's metric may be undefined for a network that has learned nothing yet.
+            with warnings.catch_warnings(action="ignore"), suppress(ValueError, ArithmeticError):
+                scores = plan.scores(test, outputs).items()
+                curve |= {f"{CURVE}{step}:{name}": score for name, score in scores}
+    return named_as_costs(costs) | curve
+
+
+def named_as_costs(costs: Mapping[str, float]) -> dict[str, float]:
+    return {COST + name: value for name, value in costs.items()}
+
+
+def _fastest(work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, number=1, repeat=2))
+
+
+def summary(runs: Measurements) -> dict[str, Any]:
+    """One method's mean costs, and under "curves" each metric's mean after each step."""
+    table = pd.DataFrame(list(runs.values()))
+    means = table[[name for name in table if name.startswith(COST)]].mean().dropna()
+    points: dict[str, dict[int, pd.Series]] = {}
+    for name in (name for name in table if name.startswith(CURVE)):
+        _, step, metric = name.split(":", 2)
+        points.setdefault(metric, {})[int(step)] = table[name]
+    # A run that has stopped keeps its last score.
+    curves = {
+        metric: pd.DataFrame(by_step).sort_index(axis=1).ffill(axis=1).mean().dropna()
+        for metric, by_step in points.items()
+    }
+    return {name.removeprefix(COST): mean for name, mean in means.items()} | {
+        "curves": {metric: list(map(list, curve.items())) for metric, curve in curves.items()}
+    }

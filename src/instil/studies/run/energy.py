@@ -1,0 +1,65 @@
+"""Energy, where Linux shows the processor's own counter (RAPL, under powercap)."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from instil.methods.network_predictor import NetworkPredictor
+from instil.studies.plan.plan import Cell, Plan
+from instil.studies.run.chunks import Work
+from instil.studies.run.costs import ROWS_MEASURED, named_as_costs
+from instil.studies.run.executors import one_thread
+
+POWERCAP = Path("/sys/class/powercap")
+_LEAST_SECONDS = 0.2
+"""The counter moves about once a millisecond."""
+
+T = TypeVar("T")
+
+
+def packages() -> list[Path]:
+    """None unless this user may read them. Other zones lie inside a package, or around it."""
+    try:
+        return [
+            zone
+            for zone in sorted(POWERCAP.glob("intel-rapl:*"))
+            if (zone / "name").read_text().startswith("package") and _read(zone) >= 0
+        ]
+    except OSError:
+        return []
+
+
+def _read(zone: Path, file: str = "energy_uj") -> int:
+    return int((zone / file).read_text())
+
+
+def metered(work: Callable[[], T]) -> tuple[T, float]:
+    """Its result, and the joules that all processors used meanwhile."""
+    before = {zone: _read(zone) for zone in packages()}
+    result = work()
+    used = [(_read(zone) - at) % _read(zone, "max_energy_range_uj") for zone, at in before.items()]
+    return result, sum(used) / 1e6
+
+
+def energy_of(plan: Plan, method: str, cell: Cell) -> dict[str, float]:
+    """Of one more fit, made alone, since the counter cannot tell the workers apart."""
+    work = Work(plan)
+    trial, rows = (
+        work.trial(cell)._replace(traced=False),
+        work.test_rows(cell).values[:ROWS_MEASURED],
+    )
+
+    def predict() -> int:
+        end, made = time.perf_counter() + _LEAST_SECONDS, 0
+        while predictor and (not made or time.perf_counter() < end):
+            made += len(predictor.outputs(rows))
+        return made
+
+    with one_thread():
+        predictor, joules = metered(lambda: next(plan.methods[method].fit([trial], plan.recipe)))
+        predictions, predicting = metered(predict)
+    costs = {"joules_per_prediction": predicting / predictions} if predictions else {}
+    if isinstance(predictor, NetworkPredictor) and predictor.course:
+        costs["joules_per_step"] = joules / max(predictor.course.steps, 1)
+    return named_as_costs(costs)

@@ -1,0 +1,1 @@
+"""A study's folder: what it holds, and when a study may go on from it."""

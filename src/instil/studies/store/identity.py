@@ -1,0 +1,33 @@
+"""What makes two studies the same, so that the runs of one may count in the other."""
+
+from typing import Any
+
+from instil.studies.plan.plan import Plan
+from instil.studies.store.fingerprints import fingerprint
+from instil.studies.store.folder import Identity
+
+_TRAINING = ("hidden", "learning_rate", "batch_size", "epochs", "network")
+
+
+def identify(plan: Plan) -> Identity:
+    """The device is left out, since it changes only the rounding."""
+    sample = plan.sample
+    settings = {
+        "data": (sample.values.tobytes(), sample.labels.tobytes(), sample.schema, sample.target),
+        "rules": str(plan.theory),
+        "seed": int(plan.seed),
+        "split": plan.fresh_splits,
+        **{name: getattr(plan.recipe, name) for name in _TRAINING},
+        # Anchor follows these only where the user chose them.
+        "choice of training settings": sorted(set(plan.recipe.explicit) & set(_TRAINING)),
+    }
+    groups: dict[str, Any] = {
+        "setting": settings,
+        "method": plan.methods,
+        "degradation": plan.degradations,
+        "metric": plan.metrics,
+    }
+    return {
+        group: {name: fingerprint(each) for name, each in named.items()}
+        for group, named in groups.items()
+    }

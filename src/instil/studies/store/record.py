@@ -1,0 +1,80 @@
+"""A study's settings: as they are saved."""
+
+import hashlib
+import json
+import platform
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from instil.knowledge.analysis.check import check
+from instil.knowledge.analysis.structure import structure
+from instil.methods.anchor.audit import audit
+from instil.methods.anchor.method import Anchor
+from instil.methods.catalogue import Network
+from instil.methods.injector import Trial
+from instil.studies.plan.options import Options
+from instil.studies.plan.plan import Plan
+from instil.studies.run.executors import one_thread
+
+_SUSPECTS_KEPT = 10
+_PACKAGES = ("instil", "torch", "numpy", "pandas", "scikit-learn")
+
+
+def record(plan: Plan, options: Options) -> dict[str, Any]:
+    training_rows, test_rows = map(len, plan.split(0))
+    sample = plan.sample
+    digest = hashlib.sha256(sample.values.tobytes())
+    digest.update(sample.labels.tobytes())
+    return {
+        "data": {
+            "rows": len(sample),
+            "training_rows": training_rows,
+            "columns": list(sample.schema.sources),
+            "target": sample.target.name,
+            "classes": list(sample.target.names),
+            "sha256": digest.hexdigest(),
+        },
+        "rules": str(plan.theory),
+        "preset": options.preset,
+        "methods": {
+            name: repr(method.injector if isinstance(method, Network) else method)
+            for name, method in plan.methods.items()
+        },
+        "logic": options.logic if isinstance(options.logic, str) else type(options.logic).__name__,
+        "levels": {name: list(levels) for name, levels in plan.levels.items()},
+        "repeats": int(plan.repeats),
+        "split": "fresh" if plan.fresh_splits else "fixed",
+        "test_to_train": test_rows / training_rows if plan.fresh_splits else 0.0,
+        "seed": int(plan.seed),
+        "training": vars(plan.recipe)
+        | {"network": plan.recipe.network and repr(plan.recipe.network)},
+        "rule_checks": check(plan.knowledge, sample).to_dict()["rules"],
+        "structure": structure(plan.knowledge),
+        "versions": {"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}},
+    }
+
+
+def audit_whole_table(plan: Plan, rows: np.ndarray) -> dict[str, Any] | None:
+    """What Anchor makes of the undegraded table, whose `rows` the study used, if it takes part."""
+    anchors = [m for m in plan.methods.values() if isinstance(getattr(m, "injector", None), Anchor)]
+    if not anchors:
+        return None
+    # Just as `instil fit` would, so that the two agree.
+    sample, recipe = plan.sample.take(plan.sample.own_order()), replace(plan.recipe, rows=len(rows))
+    trial = Trial(sample, plan.knowledge.refit(sample), plan.seed)
+    with one_thread():
+        (predictor,) = anchors[0].fit([trial], recipe)
+    if not (found := predictor and audit(predictor, plan.sample, pd.Index(rows + 1, name="row"))):
+        return None
+    suspects = found.suspects.head(_SUSPECTS_KEPT).reset_index()
+    return {
+        "wrong_share": found.wrong_share,
+        "suspect_rows": len(found.suspects),
+        "suspects": json.loads(suspects.to_json(orient="records")),
+        "trust": json.loads(found.trust.to_json(orient="records")),
+        "warnings": list(found.warnings()),
+    }

@@ -1,1 +1,0 @@
-"""Files to DataFrames, and DataFrames to arrays."""

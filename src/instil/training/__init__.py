@@ -1,1 +1,0 @@
-"""The one trainer: a population of modules, and the choice among candidates."""
