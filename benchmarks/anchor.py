@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 
 import instil
-from instil.data.splits import stratified_split
+from instil.data.splits import folds, stratified_holdout
 from instil.datasets.catalogue import BUILT_IN
-from instil.engine.settings import Recipe
+from instil.engine.settings import Settings
 from instil.methods.anchor import anchored, anchored_classes, annealing, channels
-from instil.methods.anchor.audit import audit
 from instil.methods.catalogue import as_method
-from instil.methods.injector import Trial
-from instil.methods.network_predictor import Predictor
+from instil.methods.interface import TrainingSet
+from instil.methods.predictor import Predictor
 from instil.robustness.degradations import Flip
 from instil.robustness.inference import estimate_mean
 from instil.robustness.metrics import accuracy, macro_f1
@@ -26,8 +25,8 @@ FLIPS = [round(0.09 * step, 2) for step in range(1, 11)]
 QUIET = {"progress": False, "jobs": 1}
 
 
-def fitted(trials: list[Trial], method: str = "anchor") -> Iterator[Predictor]:
-    return as_method(method, "godel").fit(trials, Recipe.suited_to(len(trials[0].training)))
+def fitted(trials: list[TrainingSet], method: str = "anchor") -> Iterator[Predictor]:
+    return as_method(method, "godel").fit(trials, Settings.suited_to(len(trials[0].sample)))
 
 
 def by_level(runs: pd.DataFrame) -> pd.DataFrame:
@@ -69,12 +68,12 @@ def noise(name: str) -> None:
     X, y, theory = instil.load_dataset(name)
     knowledge, sample = theory.bind_rows(X, y)
     for level in FLIPS[:4]:
-        splits = (sample.take(stratified_split(sample.labels, seed).training) for seed in range(10))
+        splits = (sample.take(folds(sample, stratified_holdout, seed)[0].training) for seed in range(10))
         sets = [
             Flip().degrade(rows, level, np.random.default_rng(n)) for n, rows in enumerate(splits)
         ]
-        models = fitted([Trial(rows, knowledge.refit(rows), 0) for rows in sets])
-        audits = map(audit, models, sets, [pd.RangeIndex(len(rows)) for rows in sets])
+        models = fitted([TrainingSet(rows, knowledge.refit(rows), 0) for rows in sets])
+        audits = [m.audit(rows, pd.RangeIndex(len(rows))) for m, rows in zip(models, sets, strict=True)]
         shares = np.array([each.wrong_share for each in audits])
         print(f"{name} {level}: {shares.mean():.3f}, worst off {np.abs(shares - level).max():.3f}")
 
@@ -86,7 +85,9 @@ def exact(name: str) -> None:
     everyone = np.arange(len(sample))
     common = everyone[sample.labels < 7]
     chosen = [np.random.default_rng(seed).choice(common, 1000, False) for seed in range(10)]
-    trials = [Trial(sample.take(rows), knowledge.refit(sample.take(rows)), 0) for rows in chosen]
+    trials = [
+        TrainingSet(sample.take(rows), knowledge.refit(sample.take(rows)), 0) for rows in chosen
+    ]
     tests = [sample.take(np.delete(everyone, rows)) for rows in chosen]
     pairs = [
         (t.labels, m.outputs(t.values).argmax(1))
@@ -117,7 +118,7 @@ def rivals(name: str) -> None:
 def ablation(name: str) -> None:
     """With one part off at a time, inside the training rows of the published split."""
     X, y, theory = instil.load_dataset(name)
-    rows = stratified_split(pd.factorize(y, sort=True)[0], 0).training
+    rows = stratified_holdout(pd.factorize(y, sort=True)[0], 0)[0][0]
     classifier = anchored_classes.AnchorClassifier
     clean_labels = lambda self: (1 + 0 * self.each, self.drawn.softmax(-2))  # noqa: E731
     parts = {

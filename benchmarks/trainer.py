@@ -4,6 +4,7 @@ Everything runs on one thread, on real data with the built-in theories and the p
 shapes. The timings take turns, and each figure is the best of several rounds.
 """
 
+from instil.engine.settings import Settings
 import argparse
 import time
 import warnings
@@ -21,7 +22,7 @@ from torch import nn
 from instil import KBANN, KILL, KINS, load_dataset
 from instil.datasets.catalogue import BUILT_IN
 from instil.engine.rows import Rows
-from instil.engine.trainer import Member, Schedule, population_size, train
+from instil.engine.trainer import Member, population_size, train
 from instil.methods.plain import Plain
 from instil.nn.mlp import MLP
 
@@ -71,7 +72,7 @@ def contenders(name: str, device: str) -> dict[str, Timed]:
         rows = Rows.of(sample, knowledge, modules[0])
         # Each member has a copy of the rows, as it has in a study.
         members = [Member(module, replace(rows), steps, n) for n, module in enumerate(modules)]
-        return lambda: sum(outcome.steps for outcome in train(members, Schedule(device=device)))
+        return lambda: sum(each.steps for each in train(members, Settings(device=device)))
 
     return {
         "PyTorch loop": pytorch_loop(sizes, torch.tensor(x), torch.tensor(sample.labels), steps),

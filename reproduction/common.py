@@ -10,11 +10,11 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from instil.data.sample import Sample
-from instil.engine.settings import Recipe
+from instil.engine.settings import Settings
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.catalogue import as_method
-from instil.methods.injector import Trial
-from instil.methods.network_predictor import Predictor
+from instil.methods.interface import TrainingSet
+from instil.methods.predictor import Predictor
 from instil.studies.run.executors import one_thread
 
 ROOT = Path(__file__).parent.parent
@@ -25,8 +25,10 @@ def fit_each(
     method: Any, knowledge: Knowledge, tables: Sequence[Sample], first_seed: int, **settings: Any
 ) -> Iterator[Predictor]:
     """A predictor for each table, which sees no other rows, even to scale its inputs."""
-    trials = [Trial(rows, knowledge.refit(rows), first_seed + n) for n, rows in enumerate(tables)]
-    recipe = Recipe.suited_to(len(tables[0])).changed(settings)
+    trials = [
+        TrainingSet(rows, knowledge.refit(rows), first_seed + n) for n, rows in enumerate(tables)
+    ]
+    recipe = Settings.suited_to(len(tables[0])).changed(settings)
     with one_thread():
         return iter(list(as_method(method, "godel").fit(trials, recipe)))
 

@@ -7,7 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from instil.data.sample import Sample
     from instil.datasets.catalogue import load_dataset
+    from instil.engine.settings import Settings
     from instil.errors import InstilError, InstilNotice
     from instil.estimators.classifier import RuleClassifier
     from instil.estimators.entity_features import EntityFeatures
@@ -26,9 +28,14 @@ if TYPE_CHECKING:
     from instil.knowledge.theory import Theory
     from instil.methods.anchor.method import Anchor
     from instil.methods.concepts import Concepts
+    from instil.methods.injector import Injector
+    from instil.methods.interface import Method, TrainingSet
     from instil.methods.kbann.network import KBANN
     from instil.methods.kill import KILL
     from instil.methods.kins import KINS
+    from instil.methods.predictor import Predictor
+    from instil.methods.tuning import Candidate, Tuner
+    from instil.nn.truths import RuleTruths
     from instil.relational.fann import FANN
     from instil.relational.fibred import Fibred
     from instil.relational.module import CompiledProgram
@@ -41,6 +48,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Anchor": "methods.anchor.method",
+    "Candidate": "methods.tuning",
     "CompiledProgram": "relational.module",
     "Concepts": "methods.concepts",
     "Confuse": "robustness.degradations",
@@ -50,6 +58,7 @@ _HOMES = {
     "Fibred": "relational.fibred",
     "Graph": "graphs.graph",
     "GraphEmbedding": "graphs.embedding",
+    "Injector": "methods.injector",
     "InstilError": "errors",
     "InstilNotice": "errors",
     "KBANN": "methods.kbann.network",
@@ -57,13 +66,20 @@ _HOMES = {
     "KINS": "methods.kins",
     "Knowledge": "knowledge.knowledge",
     "Logic": "knowledge.circuit.logics",
+    "Method": "methods.interface",
     "Metric": "robustness.metrics",
+    "Predictor": "methods.predictor",
     "Program": "relational.program",
     "RuleClassifier": "estimators.classifier",
     "RuleFeatures": "estimators.features",
     "RuleRegressor": "estimators.regressor",
+    "RuleTruths": "nn.truths",
+    "Sample": "data.sample",
+    "Settings": "engine.settings",
     "StudyResult": "studies.result",
     "Theory": "knowledge.theory",
+    "TrainingSet": "methods.interface",
+    "Tuner": "methods.tuning",
     "draft": "extraction.extract",
     "embed": "graphs.fitting",
     "extract": "extraction.extract",
@@ -81,6 +97,7 @@ __all__ = [
     "KILL",
     "KINS",
     "Anchor",
+    "Candidate",
     "CompiledProgram",
     "Concepts",
     "Confuse",
@@ -89,17 +106,25 @@ __all__ = [
     "Fibred",
     "Graph",
     "GraphEmbedding",
+    "Injector",
     "InstilError",
     "InstilNotice",
     "Knowledge",
     "Logic",
+    "Method",
     "Metric",
+    "Predictor",
     "Program",
     "RuleClassifier",
     "RuleFeatures",
     "RuleRegressor",
+    "RuleTruths",
+    "Sample",
+    "Settings",
     "StudyResult",
     "Theory",
+    "TrainingSet",
+    "Tuner",
     "draft",
     "embed",
     "extract",

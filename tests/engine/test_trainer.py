@@ -10,14 +10,13 @@ from torch import nn
 from instil import KBANN, KILL, KINS, Anchor, Theory
 from instil.engine.order import Order
 from instil.engine.rows import Rows
-from instil.engine.settings import Recipe
-from instil.engine.trainer import Member, Schedule, train
-from instil.methods.injector import build
+from instil.engine.settings import Settings
+from instil.engine.trainer import Member, train
 from instil.methods.plain import Plain
 
 X, Y = two_boxes(200)
 KNOWLEDGE, SAMPLE = Theory.parse(TWO_BOXES).bind_rows(X.assign(j=X.j > 0), Y)
-SCHEDULE = Schedule(learning_rate=0.01, batch_size=16, patience=24)
+SETTINGS = Settings(learning_rate=0.01, batch_size=16, patience=24)
 
 
 class Last(nn.Module):
@@ -47,7 +46,7 @@ def members(injector, host=None, validate=False):
         if host:
             module = injector.inject(HOSTS[host](), knowledge)
         else:
-            module = build(injector, knowledge, Recipe((8, 4), 0.01, 16), seed)
+            module = injector.build(knowledge, Settings((8, 4), 0.01, 16), seed)
         split = np.split(np.arange(rows), [rows * 3 // 4]) if validate else (None, None)
         made.append(
             Member(module, Rows.of(sample, knowledge, module), steps, seed, seed / 50, *split)
@@ -75,8 +74,8 @@ def members(injector, host=None, validate=False):
 )
 def test_a_member_of_a_population_matches_itself_trained_alone(injector, host, validate):
     population = members(injector, host, validate)
-    for member, together in zip(population, train(population, SCHEDULE), strict=True):
-        (alone,) = train([member], SCHEDULE)
+    for member, together in zip(population, train(population, SETTINGS), strict=True):
+        (alone,) = train([member], SETTINGS)
         assert together.steps == alone.steps > 0
         torch.testing.assert_close(together.state, alone.state, atol=2e-4, rtol=1e-3)
 
@@ -85,7 +84,7 @@ def test_it_matches_an_ordinary_loop_with_torchs_adam():
     network, x = mlp(11, 8, 2), torch.from_numpy(KNOWLEDGE.encoder.transform(SAMPLE.values))
     module = Plain().inject(network, KNOWLEDGE)
     member = Member(module, Rows.of(SAMPLE, KNOWLEDGE, module), steps=50, seed=3, decay=0.01)
-    outcome, _ = train([member, replace(member, seed=4)], SCHEDULE)
+    checkpoint, _ = train([member, replace(member, seed=4)], SETTINGS)
 
     weights, biases = ([getattr(network[i], kind) for i in (0, 2)] for kind in ("weight", "bias"))
     optimiser = torch.optim.Adam(
@@ -95,7 +94,7 @@ def test_it_matches_an_ordinary_loop_with_torchs_adam():
         optimiser.zero_grad()
         nn.functional.cross_entropy(network(x[rows]), torch.tensor(SAMPLE.labels[rows])).backward()
         optimiser.step()
-    torch.testing.assert_close(outcome.load(module)(x), network(x), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(checkpoint.load(module)(x), network(x), atol=1e-4, rtol=1e-4)
 
 
 def test_each_pass_sees_each_row_once():
@@ -108,29 +107,29 @@ def test_each_pass_sees_each_row_once():
 @pytest.mark.parametrize("validate", [False, True])
 def test_a_member_that_diverges_is_reported_and_harms_no_other(validate):
     population = members(KINS(), validate=validate)
-    healthy = train(population, SCHEDULE)
+    healthy = train(population, SETTINGS)
     population[0].rows.numbers[5] = torch.inf
-    outcomes = train(population, SCHEDULE)
-    assert [outcome.diverged for outcome in outcomes] == [True, False, False]
-    for spared, expected in zip(outcomes[1:], healthy[1:], strict=True):
+    checkpoints = train(population, SETTINGS)
+    assert [checkpoint.diverged for checkpoint in checkpoints] == [True, False, False]
+    for spared, expected in zip(checkpoints[1:], healthy[1:], strict=True):
         torch.testing.assert_close(spared.state, expected.state, atol=1e-5, rtol=1e-4)
 
 
 def test_training_stops_early_and_keeps_the_best_weights():
     noise = replace(SAMPLE, labels=np.random.default_rng(0).integers(2, size=200))
-    module = build(Plain(), KNOWLEDGE, Recipe((32,), 0.01, 16), 0)
+    module = Plain().build(KNOWLEDGE, Settings((32,), 0.01, 16), 0)
     rows = Rows.of(noise, KNOWLEDGE, module)
     held_out = np.arange(150, 200)
-    (outcome,) = train([Member(module, rows, 10**7, 0, 0, np.arange(150), held_out)], SCHEDULE)
+    (checkpoint,) = train([Member(module, rows, 10**7, 0, 0, np.arange(150), held_out)], SETTINGS)
     x = torch.from_numpy(KNOWLEDGE.encoder.transform(noise.values[held_out]))
-    logits, labels = outcome.load(module)(x), torch.tensor(noise.labels[held_out])
-    assert outcome.loss == pytest.approx(nn.functional.cross_entropy(logits, labels).item(), 1e-4)
-    assert outcome.error == pytest.approx((logits.argmax(1) != labels).float().mean().item())
+    logits, labels = checkpoint.load(module)(x), torch.tensor(noise.labels[held_out])
+    assert checkpoint.loss == pytest.approx(nn.functional.cross_entropy(logits, labels).item(), 1e-4)
+    assert checkpoint.error == pytest.approx((logits.argmax(1) != labels).float().mean().item())
 
 
 def test_modules_and_global_random_state_are_untouched():
     population = members(KINS(), "dropout")
     before, random_state = copy.deepcopy(population[0].module.state_dict()), torch.get_rng_state()
-    train(population, SCHEDULE)
+    train(population, SETTINGS)
     torch.testing.assert_close(population[0].module.state_dict(), before, atol=0, rtol=0)
     assert torch.equal(torch.get_rng_state(), random_state)

@@ -6,9 +6,9 @@ from sklearn.metrics import r2_score, root_mean_squared_error
 
 import instil
 from instil import InstilError, RuleRegressor, Theory
-from instil.engine.settings import Recipe
+from instil.engine.settings import Settings
 from instil.methods.catalogue import as_method
-from instil.methods.injector import Trial
+from instil.methods.interface import TrainingSet
 from instil.robustness.metrics import r2, rmse
 
 CARS = pd.DataFrame({"weight": [2000, 3000, None, 4000], "year": [70, 81, 82, 75]})
@@ -81,11 +81,13 @@ def test_metrics_match_scikit_learn():
 def test_a_roughly_right_formula_and_thirty_rows_beat_plain():
     X, y = pendulums(2000, seed=99)
     bound = [Theory.parse(ROUGHLY).bind_rows(*pendulums(30, seed)) for seed in range(30)]
-    trials = [Trial(sample, knowledge, seed) for seed, (knowledge, sample) in enumerate(bound)]
+    trials = [
+        TrainingSet(sample, knowledge, seed) for seed, (knowledge, sample) in enumerate(bound)
+    ]
     scores = {
         method: [
             r2_score(y, each.outputs(each.knowledge.schema.values(X)))
-            for each in as_method(method, "godel").fit(trials, Recipe.suited_to(30))
+            for each in as_method(method, "godel").fit(trials, Settings.suited_to(30))
         ]
         for method in ("plain", "kins", "kill")
     }

@@ -8,9 +8,8 @@ from scipy.stats import ttest_rel
 from support import TWO_BOXES, two_boxes
 
 from instil import KBANN, KILL, KINS, Theory
-from instil.engine.settings import Recipe
-from instil.methods.catalogue import Network
-from instil.methods.injector import Trial
+from instil.engine.settings import Settings
+from instil.methods.interface import TrainingSet
 from instil.methods.plain import Plain
 
 SEEDS = range(10)
@@ -18,9 +17,11 @@ SEEDS = range(10)
 
 def fitted(injector, rules, tables):
     bound = [Theory.parse(rules).bind_rows(X, y, classes=["p", "q"]) for X, y in tables]
-    recipe = Recipe.suited_to(len(tables[0][0]))
-    trials = [Trial(sample, knowledge, seed) for seed, (knowledge, sample) in enumerate(bound)]
-    return list(Network(injector).fit(trials, recipe))
+    settings = Settings.suited_to(len(tables[0][0]))
+    trials = [
+        TrainingSet(sample, knowledge, seed) for seed, (knowledge, sample) in enumerate(bound)
+    ]
+    return list(injector.fit(trials, settings))
 
 
 def predictions(injector, rules, tables, X):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from instil.data.sample import Sample
 from instil.data.schema import Schema
-from instil.data.target import Target
+from instil.data.target import ClassTarget
 from instil.robustness.metrics import METRICS, Metric
 
 ACCURACY = METRICS["accuracy"]
@@ -17,7 +17,7 @@ LEVELS = {"drop": (0.5, 0.9), "flip": (0.1, 0.4)}
 
 def sample_of(X, y):
     schema = Schema.infer(X)
-    return Sample.of(X, y, schema, Target.of_classes(y))
+    return Sample.of(X, y, schema, ClassTarget.of(y))
 
 
 def runs_of(means, *, levels=LEVELS, repeats=10, spread=0.002, metric=ACCURACY, dataset="toy"):

@@ -4,7 +4,7 @@ import pytest
 
 from instil import Theory
 from instil.robustness.degradations import Confuse, Missing, Outliers
-from instil.robustness.wrong_rules import SpoilRules
+from instil.robustness.wrong_rules import WrongRules
 
 X = pd.DataFrame({"x": np.linspace(-1, 1, 200), "n": np.arange(200) % 5, "kind": [*"uv"] * 100})
 Y = np.repeat([*"abc"], [100, 60, 40])
@@ -39,7 +39,9 @@ def test_spoiling_changes_an_exact_share_of_the_rules_in_all_three_ways():
     written = set()
     for seed in range(20):
         random = np.random.default_rng(seed)
-        clauses = SpoilRules().spoil(THEORY.program, KNOWLEDGE.circuit, SAMPLE, 0.5, random).clauses
+        clauses = (
+            WrongRules().corrupt(THEORY.program, KNOWLEDGE.circuit, SAMPLE, 0.5, random).clauses
+        )
         assert sum(new != old for new, old in zip(clauses, THEORY.clauses, strict=True)) == 2
         assert clauses[-1] == THEORY.clauses[-1]
         written.add(str(clauses[0])[:16])

@@ -64,8 +64,7 @@ def fit(
     )
     model.fit(problem.X, labels).save(out)
     rows = problem.y.count()
-    goal = "a number" if predicted.is_numeric else f"{predicted.outputs} classes"
-    print(f"Fitted {method} on {rows:,} labelled rows, to predict {predicted.name} ({goal}).")
+    print(f"Fitted {method} on {rows:,} labelled rows, to predict {predicted.name} ({predicted}).")
     if hasattr(model, "trust_"):
         _show_audit(model)
     print(f"Model: {out.resolve()}")

@@ -13,12 +13,45 @@ from instil.errors import InstilError
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """Rows and their labels as arrays, which is how a method gets its training rows.
+
+    Parameters
+    ----------
+    schema : Schema
+        The table's columns. `schema.names` lists them.
+    target : Target
+        What is predicted. `target.classes` lists the classes, and is empty in regression.
+    values : numpy.ndarray of shape (rows, columns)
+        The cells as float64. A category is a whole-number code, and a missing cell is NaN.
+    labels : numpy.ndarray of shape (rows,)
+        Each row's position in `target.classes`, or -1 if it has no label. In regression it
+        is the row's number, or NaN.
+    weights : numpy.ndarray of shape (rows,), optional
+        How much each row counts. By default all count the same.
+    groups : numpy.ndarray of shape (rows,), optional
+        Rows with the same whole number here are never parted by a split. By default each row
+        stands alone.
+
+    Attributes
+    ----------
+    labelled : numpy.ndarray of shape (rows,)
+        Whether each row has a label.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> knowledge, sample = theory.bind_rows(X, y)
+    >>> sample.take(np.array([0, 50, 100])).labels.tolist()
+    [0, 1, 2]
+    """
+
     schema: Schema
     target: Target
     values: np.ndarray
-    """float64 `[rows, columns]`, as `Schema.values` gives."""
     labels: np.ndarray
-    """`[rows]`, as `Target.codes` gives."""
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     @classmethod
     def of(cls, X: pd.DataFrame, y: Any, schema: Schema, target: Target) -> "Sample":
@@ -34,15 +67,28 @@ class Sample:
 
     @property
     def labelled(self) -> np.ndarray:
-        return ~np.isnan(self.labels) if self.target.is_numeric else self.labels != UNLABELLED
+        return self.strata != UNLABELLED
 
     @property
     def strata(self) -> np.ndarray:
-        """The groups that a split or a drop keeps in proportion: one, in regression."""
-        return np.where(self.labelled, 0, UNLABELLED) if self.target.is_numeric else self.labels
+        return self.target.strata(self.labels)
 
     def take(self, rows: np.ndarray) -> "Sample":
-        return replace(self, values=self.values[rows], labels=self.labels[rows])
+        """Select some rows.
+
+        Parameters
+        ----------
+        rows : numpy.ndarray
+            Their positions, or a Boolean mask.
+
+        Returns
+        -------
+        Sample
+            Those rows, with their labels, weights and groups.
+        """
+        parts = self.values, self.labels, self.weights, self.groups
+        values, labels, weights, groups = (each if each is None else each[rows] for each in parts)
+        return Sample(self.schema, self.target, values, labels, weights, groups)  # type: ignore[arg-type]
 
     def own_order(self) -> np.ndarray:
         """An order that depends on the rows' contents alone, so that shuffling changes no fit."""
@@ -50,10 +96,26 @@ class Sample:
         return np.argsort(pd.util.hash_pandas_object(cells, index=False).to_numpy(), kind="stable")
 
     def extended(self, values: np.ndarray, labels: np.ndarray) -> "Sample":
-        values, labels = np.vstack([self.values, values]), np.append(self.labels, labels)
-        return replace(self, values=values, labels=labels)
+        """With more rows, each of the mean weight and in a group of its own."""
+        weights, groups, count = self.weights, self.groups, len(labels)
+        return replace(
+            self,
+            values=np.vstack([self.values, values]),
+            labels=np.append(self.labels, labels),
+            weights=None if weights is None else np.pad(weights, (0, count), "mean"),
+            groups=None if groups is None else np.r_[groups, groups.max() + 1 + np.arange(count)],
+        )
 
     def frames(self) -> tuple[pd.DataFrame, pd.Series]:
+        """Turn the arrays back into a table.
+
+        Returns
+        -------
+        X : pandas.DataFrame
+            The cells, with the table's own column names and categories.
+        y : pandas.Series
+            The labels, as the user wrote them.
+        """
         return self.schema.frame(self.values), self.target.labels(self.labels)
 
 

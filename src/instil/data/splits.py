@@ -1,47 +1,59 @@
-"""Training and test rows."""
+"""Every split of rows, for testing and for tuning alike."""
 
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from instil.data.sample import Sample
-from instil.errors import InstilError
+from instil.data.target import UNLABELLED
 
 TEST_SHARE = 1 / 3
-LEAST_ROWS_PER_CLASS = 3
+
+Splitter = Callable[[np.ndarray, int], Iterable[tuple[np.ndarray, np.ndarray]]]
+"""From each row's stratum and a seed, to the positions of training and held-out rows."""
 
 
 class Split(NamedTuple):
     training: np.ndarray
-    test: np.ndarray
+    held_out: np.ndarray
 
 
-def stratified_split(labels: np.ndarray, seed: int) -> Split:
+def folds(sample: Sample, splitter: Splitter, seed: int) -> list[Split]:
+    """The splitter sees one row of each group, and the group's other rows follow that one."""
+    if sample.groups is None:
+        return [Split(*each) for each in splitter(sample.strata, seed)]
+    _, first, group = np.unique(sample.groups, return_index=True, return_inverse=True)
+    return [
+        Split(*(np.flatnonzero(np.isin(group, side)) for side in each))
+        for each in splitter(sample.strata[first], seed)
+    ]
+
+
+def stratified_holdout(strata: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """scikit-learn's, since the papers' splits are."""
     from sklearn.model_selection import train_test_split
 
-    rows = np.arange(len(labels), dtype=np.int32)
-    return Split(*train_test_split(rows, test_size=TEST_SHARE, random_state=seed, stratify=labels))
+    rows = np.arange(len(strata), dtype=np.int32)
+    return [train_test_split(rows, test_size=TEST_SHARE, random_state=seed, stratify=strata)]
 
 
-def check_splittable(sample: Sample) -> None:
-    if sample.target.is_numeric:
-        if len(sample) < 2 * LEAST_ROWS_PER_CLASS or not np.ptp(sample.labels):
-            raise InstilError(
-                f"A regression needs {2 * LEAST_ROWS_PER_CLASS} rows and a target that varies. "
-                "Add rows, or check that this is the right column."
-            )
-        return
-    counts = np.bincount(sample.labels, minlength=len(sample.target.classes))
-    if np.count_nonzero(counts) < 2:
-        raise InstilError("The labelled rows hold a single class. Add rows of another class.")
-    small = [
-        f"{name!r} has {count}"
-        for name, count in zip(sample.target.names, counts, strict=True)
-        if 0 < count < LEAST_ROWS_PER_CLASS
-    ]
-    if small:
-        raise InstilError(
-            f"A class needs {LEAST_ROWS_PER_CLASS} rows to be split into training and test rows, "
-            f"but {', '.join(small[:8])}. Add rows, correct a misspelt label, or merge or remove "
-            "the class."
-        )
+@dataclass(frozen=True)
+class StratifiedFolds:
+    """Folds of the labelled rows. Unlabelled ones are always for training."""
+
+    count: int = 5
+    enough_rows: float = np.inf
+    """The folds end as soon as this many rows have been held out."""
+    most_rows: int = 2000
+    """About the most that one fold holds out."""
+
+    def __call__(self, strata: np.ndarray, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        labelled = np.random.default_rng(seed).permutation(np.flatnonzero(strata != UNLABELLED))
+        by_class = labelled[np.argsort(strata[labelled], kind="stable")]
+        stride = min(len(by_class), max(self.count, len(by_class) // self.most_rows))
+        for fold in range(stride):
+            if fold * len(by_class) < self.enough_rows * stride:
+                held = by_class[fold::stride]
+                yield np.delete(np.arange(len(strata)), held), held

@@ -1,10 +1,12 @@
 """The column to predict: classes, or a number."""
 
+import math
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,15 +16,63 @@ from instil.errors import InstilError, listed, notify
 
 UNLABELLED = -1
 
+_LEAST_ROWS_PER_CLASS = 3
+
 
 @dataclass(frozen=True)
-class Target:
+class Target(ABC):
+    """Labels are coded as positions in `classes`, or as numbers. Outputs are `[rows, outputs]`:
+    log-probabilities, or one number."""
+
     name: str | None
     classes: tuple[Any, ...] = ()
     """The user's own labels, in the order of a network's outputs. None in regression."""
 
+    is_numeric: ClassVar[bool]
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) or 1
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The classes as text, as rules and reports spell them."""
+        return tuple(as_text(pd.Series(self.classes, dtype=object)))
+
+    @abstractmethod
+    def codes(self, y: Any) -> np.ndarray:
+        """Each row's position in `classes`, or its number. A missing one is -1, or NaN."""
+
+    @abstractmethod
+    def labels(self, codes: np.ndarray) -> pd.Series:
+        """The inverse of `codes`."""
+
+    @abstractmethod
+    def strata(self, codes: np.ndarray) -> np.ndarray:
+        """What a split or a drop keeps in proportion, with -1 for a row that has no label."""
+
+    @abstractmethod
+    def decide(self, outputs: np.ndarray) -> np.ndarray:
+        """Outputs to codes."""
+
+    @abstractmethod
+    def errors(self, predicted: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """For each row, whether its class is wrong, or its squared error."""
+
+    @abstractmethod
+    def error_spread(self, mean: float) -> float:
+        """About the standard deviation of `errors`, given their mean."""
+
+    @abstractmethod
+    def check_splittable(self, codes: np.ndarray) -> None:
+        """Refuse labels that are too few to make both training and test rows."""
+
+
+class ClassTarget(Target):
+    is_numeric = False
+
     @classmethod
-    def of_classes(cls, y: Any, classes: Sequence[Any] | None = None) -> "Target":
+    def of(cls, y: Any, classes: Sequence[Any] | None = None) -> Self:
         labels = as_series(y)
         name = _name(labels)
         if classes is None and isinstance(labels.dtype, pd.CategoricalDtype):
@@ -47,30 +97,10 @@ class Target:
             raise InstilError(f"The classes {listed(classes)} name one class twice. List it once.")
         return target
 
-    @classmethod
-    def of_numbers(cls, y: Any) -> "Target":
-        target = cls(_name(as_series(y)))
-        if np.isnan(target.codes(y)).all():
-            raise InstilError(f"The target {target.name or 'y'!r} is empty. Name another column.")
-        return target
-
-    @property
-    def is_numeric(self) -> bool:
-        return not self.classes
-
-    @property
-    def outputs(self) -> int:
-        return len(self.classes) or 1
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        """The classes as text, as rules and reports spell them."""
-        return tuple(as_text(pd.Series(self.classes, dtype=object)))
+    def __str__(self) -> str:
+        return f"{self.outputs} classes"
 
     def codes(self, y: Any) -> np.ndarray:
-        """Each row's position in `classes`, or its number. A missing one is -1, or NaN."""
-        if self.is_numeric:
-            return as_numbers(self.name or "y", as_series(y))
         row_codes, distinct = pd.factorize(as_series(y))
         texts = as_text(pd.Series(distinct))
         codes = pd.Index(self.names).get_indexer(texts)
@@ -82,10 +112,80 @@ class Target:
         return np.append(codes, UNLABELLED)[row_codes].astype(np.int64)
 
     def labels(self, codes: np.ndarray) -> pd.Series:
-        """The inverse of `codes`."""
-        if self.is_numeric:
-            return pd.Series(codes, name=self.name)
         return pd.Series(self.classes, name=self.name).reindex(codes).reset_index(drop=True)
+
+    def strata(self, codes: np.ndarray) -> np.ndarray:
+        return codes
+
+    def decide(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs.argmax(axis=1)
+
+    def errors(self, predicted: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        return (predicted != codes).astype(float)
+
+    def error_spread(self, mean: float) -> float:
+        return math.sqrt(min(mean, 0.5) * (1 - min(mean, 0.5)))
+
+    def check_splittable(self, codes: np.ndarray) -> None:
+        counts = np.bincount(codes, minlength=len(self.classes))
+        if np.count_nonzero(counts) < 2:
+            raise InstilError("The labelled rows hold a single class. Add rows of another class.")
+        small = [
+            f"{name!r} has {count}"
+            for name, count in zip(self.names, counts, strict=True)
+            if 0 < count < _LEAST_ROWS_PER_CLASS
+        ]
+        if small:
+            raise InstilError(
+                f"A class needs {_LEAST_ROWS_PER_CLASS} rows to be split into training and test "
+                f"rows, but {', '.join(small[:8])}. Add rows, correct a misspelt label, or merge "
+                "or remove the class."
+            )
+
+
+class NumberTarget(Target):
+    is_numeric = True
+
+    @classmethod
+    def of(cls, y: Any) -> Self:
+        target = cls(_name(as_series(y)))
+        if np.isnan(target.codes(y)).all():
+            raise InstilError(f"The target {target.name or 'y'!r} is empty. Name another column.")
+        return target
+
+    def __str__(self) -> str:
+        return "a number"
+
+    def codes(self, y: Any) -> np.ndarray:
+        return as_numbers(self.name or "y", as_series(y))
+
+    def labels(self, codes: np.ndarray) -> pd.Series:
+        return pd.Series(codes, name=self.name)
+
+    def strata(self, codes: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(codes), UNLABELLED, 0)
+
+    def decide(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[:, 0]
+
+    def errors(self, predicted: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        return (predicted - codes) ** 2
+
+    def error_spread(self, mean: float) -> float:
+        return math.sqrt(2) * mean
+
+    def check_splittable(self, codes: np.ndarray) -> None:
+        if len(codes) < 2 * _LEAST_ROWS_PER_CLASS or not np.ptp(codes):
+            raise InstilError(
+                f"A regression needs {2 * _LEAST_ROWS_PER_CLASS} rows and a target that varies. "
+                "Add rows, or check that this is the right column."
+            )
+
+
+def target_of(name: str | None, classes: Iterable[Any]) -> Target:
+    """With no classes, a number."""
+    classes = tuple(classes)
+    return ClassTarget(name, classes) if classes else NumberTarget(name)
 
 
 def as_series(y: Any) -> pd.Series:

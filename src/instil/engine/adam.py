@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from instil.engine.population import Population
+from instil.engine.torch_internals import adam_step
 
 
 class Adam:
@@ -39,16 +40,12 @@ class Adam:
         for index in self._decayed.keys() & reached.keys():
             reached[index] = reached[index].addcmul(self.parameters[index], self._decayed[index])
         self._count += 1
-        parameters, means, squares = (
+        parameters, *moments = (
             [each[i] for i in reached] for each in (self.parameters, *self._moments)
         )
         if reached:
-            # The kernel behind torch.optim.Adam(fused=True), whose Python costs as much as a step.
-            torch._fused_adam_(
-                parameters, [*reached.values()], means, squares, [], [self._count] * len(reached),
-                lr=pace * self._learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
-                weight_decay=0.0, amsgrad=False, maximize=False,
-            )  # fmt: skip
+            rate = pace * self._learning_rate
+            adam_step(parameters, [*reached.values()], moments, self._count, rate)
 
 
 def descend(losses: Tensor, optimisers: Sequence[Adam], pace: float) -> None:

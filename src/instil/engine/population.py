@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
 
+from instil.engine.torch_internals import slots
 from instil.nn.educated import Educated
 from instil.nn.stackable import Stackable
 
@@ -22,7 +23,7 @@ class Population:
         self._mapped: list[_Mapped] = []
         originals = state(self.module)
         places = {id(tensor): place for place, tensor in enumerate(originals)}
-        self._slots = [(table, key, places[id(table[key])]) for table, key in _slots(self.module)]
+        self._slots = [(table, key, places[id(table[key])]) for table, key in slots(self.module)]
         self._is_parameter = [isinstance(tensor, nn.Parameter) for tensor in originals]
         self._trained = {place for place, tensor in enumerate(originals) if tensor.requires_grad}
         of_rules = {places[id(parameter)] for parameter in self.module.rule_parameters()}
@@ -63,7 +64,7 @@ class Population:
 
 def state(module: nn.Module) -> list[Tensor]:
     """Each tensor that differs between members, once, in a fixed order."""
-    return list({id(table[key]): table[key] for table, key in _slots(module)}.values())
+    return list({id(table[key]): table[key] for table, key in slots(module)}.values())
 
 
 @torch.no_grad()
@@ -71,14 +72,6 @@ def restore(module: Educated, saved: Sequence[Tensor]) -> Educated:
     for tensor, values in zip(state(module), saved, strict=True):
         tensor.copy_(values)
     return module.eval()
-
-
-def _slots(module: nn.Module) -> Iterator[tuple[dict, str]]:
-    for part in module.modules():
-        yield from ((part._parameters, k) for k, v in part._parameters.items() if v is not None)
-        for key, buffer in part._buffers.items():
-            if buffer is not None and key not in part._non_persistent_buffers_set:
-                yield part._buffers, key
 
 
 @contextmanager
@@ -131,8 +124,14 @@ class _Mapped(nn.Module):
     def _can_vectorise(self, stacked: dict[str, Tensor], inputs: tuple[Tensor, ...]) -> bool:
         mode = self.training, len(inputs)
         if mode not in self._vectorises:
+            copies = {name: tensor.clone() for name, tensor in stacked.items()}
+            # The module's own faults are raised here, so what fails below fails only in vmap.
+            with _borrowed_generator(self._device):
+                self._call({k: each[0] for k, each in copies.items()}, tuple(x[0] for x in inputs))
             try:
-                vmap(self._call)({name: t.clone() for name, t in stacked.items()}, inputs)
+                vmap(self._call)(copies, inputs)
+            except torch.OutOfMemoryError:
+                raise
             except RuntimeError:
                 self._vectorises[mode] = False
             else:

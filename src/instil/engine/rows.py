@@ -27,19 +27,13 @@ class Rows:
     targets: Tensor
 
     @classmethod
-    def of(
-        cls,
-        sample: Sample,
-        knowledge: Knowledge,
-        module: Educated,
-        weights: np.ndarray | None = None,
-    ) -> "Rows":
+    def of(cls, sample: Sample, knowledge: Knowledge, module: Educated) -> "Rows":
         numbers, flags = knowledge.encoder.parts(sample.values)
         if flags.shape[1]:
             flags = np.hstack([np.zeros(numbers.shape, dtype=bool), flags])
         bits = torch.from_numpy(np.packbits(np.ascontiguousarray(flags), axis=1))
         prepared = prepare(module, knowledge, sample.values)
-        shares = None if weights is None else torch.tensor(weights)
+        shares = None if sample.weights is None else torch.tensor(sample.weights)
         targets = module.outputs.targets(torch.tensor(sample.labels), shares)
         return cls(torch.from_numpy(numbers), bits, knowledge.encoder.width, prepared, targets)
 

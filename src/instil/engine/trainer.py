@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 
 import numpy as np
@@ -14,6 +14,7 @@ from instil.engine.adam import Adam, descend
 from instil.engine.order import Order
 from instil.engine.population import Population, restore, state
 from instil.engine.rows import Rows, Store
+from instil.engine.settings import Settings, is_cpu
 from instil.errors import InstilError
 from instil.nn.educated import Educated
 
@@ -38,18 +39,6 @@ _MOST_FLOATS = 50_000_000
 _MOST_FLOATS_ON_GPU, _MOST_MEMBERS_ON_GPU = 200_000_000, 8192
 
 
-@dataclass(frozen=True)
-class Schedule:
-    learning_rate: float = 1e-3
-    batch_size: int = 32
-    patience: int = 72
-    """A member with validation rows stops after this many steps without improvement, or after
-    a third of its steps so far if that is more."""
-    device: str = "cpu"
-    anneal: bool = False
-    """Whether the learning rate falls steadily to 0 at the last step, the only one judged."""
-
-
 @dataclass(frozen=True, eq=False)
 class Member:
     module: Educated
@@ -61,16 +50,18 @@ class Member:
     training: np.ndarray | None = None
     """Positions in `rows`; by default, all."""
     validation: np.ndarray | None = None
-    """With these, the outcome is the state that did best on them."""
+    """With these, the checkpoint is the state that did best on them."""
     team: object = None
     """Members of one team, such as the folds of a candidate, are judged together and stop
     together. They have equal `steps`."""
     traced: bool = False
-    """Whether the outcome has a trail."""
+    """Whether the checkpoint has a trail."""
+    buffers: Mapping[int, Tensor | float] = field(default_factory=dict)
+    """Values in which it differs from its module, by their places in the module's `state`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Checkpoint:
     state: Sequence[Tensor]
     steps: int
     """The step that `state` is from."""
@@ -80,12 +71,13 @@ class Outcome:
     diverged: bool
     trail: Mapping[int, Sequence[Tensor]]
     """The state after some of the earlier steps."""
+    batch_size: int
 
     def load(self, module: Educated) -> Educated:
         return restore(module, self.state)
 
 
-def train(members: Sequence[Member], schedule: Schedule) -> list[Outcome]:
+def train(members: Sequence[Member], settings: Settings) -> list[Checkpoint]:
     """Train each member with Adam, just as if it trained alone. Their modules are unchanged.
 
     The modules have one shape, and either all or none have validation rows.
@@ -93,19 +85,19 @@ def train(members: Sequence[Member], schedule: Schedule) -> list[Outcome]:
     teams: dict[object, list[Member]] = {}
     for member in sorted(members, key=lambda member: (-member.steps, member.decay > 0)):
         teams.setdefault(member.team or member, []).append(member)
-    outcomes: dict[Member, Outcome] = {}
+    checkpoints: dict[Member, Checkpoint] = {}
     _keep_freed_memory()
     with _without_denormals():
-        for population in _populations(list(teams.values()), schedule):
-            outcomes.update(zip(population, _Run(population, schedule).finish(), strict=True))
-    return [outcomes[member] for member in members]
+        for population in _populations(list(teams.values()), settings):
+            checkpoints.update(zip(population, _Run(population, settings).finish(), strict=True))
+    return [checkpoints[member] for member in members]
 
 
-def _populations(teams: list[list[Member]], schedule: Schedule) -> Iterator[list[Member]]:
+def _populations(teams: list[list[Member]], settings: Settings) -> Iterator[list[Member]]:
     # A population has one learning rate, so members that anneal must end together.
-    for _, group in groupby(teams, key=lambda team: schedule.anneal and team[0].steps):
+    for _, group in groupby(teams, key=lambda team: settings.anneal and team[0].steps):
         alike = list(group)
-        size = population_size(alike[0][0].module, schedule.batch_size, schedule.device)
+        size = population_size(alike[0][0].module, settings.batch_size, settings.device)
         count = min(len(alike), -(-sum(map(len, alike)) // size))
         for places in np.array_split(range(len(alike)), count):
             yield [member for place in places for member in alike[place]]
@@ -117,10 +109,6 @@ def population_size(module: Educated, batch_size: int, device: str = "cpu") -> i
     if not is_cpu(device):
         return int(np.clip(_MOST_FLOATS_ON_GPU // floats, 1, _MOST_MEMBERS_ON_GPU))
     return int(max(1, min(np.clip(_CACHED_FLOATS // floats, 48, 512), _MOST_FLOATS // floats)))
-
-
-def is_cpu(device: str) -> bool:
-    return torch.device(device).type == "cpu"
 
 
 def _keep_freed_memory() -> None:
@@ -143,13 +131,16 @@ def _without_denormals() -> Iterator[None]:
 class _Run:
     """Members step together, and each leaves the population when it is done."""
 
-    def __init__(self, members: Sequence[Member], schedule: Schedule) -> None:
+    def __init__(self, members: Sequence[Member], settings: Settings) -> None:
         self.members = members
-        self.schedule = schedule
-        self.device = torch.device(schedule.device)
-        self.on_cpu = is_cpu(schedule.device)
+        self.settings = settings
+        self.device = torch.device(settings.device)
+        self.on_cpu = is_cpu(settings.device)
         seeds = [member.seed for member in members]
         self.population = Population([member.module for member in members], seeds, self.device)
+        for number, member in enumerate(members):
+            for place, value in member.buffers.items():
+                self.population.tensors[place][number] = value
         self.store = Store([member.rows for member in members], self.device)
         self.order = Order(
             [np.arange(len(m.rows)) if m.training is None else m.training for m in members],
@@ -165,7 +156,7 @@ class _Run:
             raise InstilError(
                 "The network has no trainable parameter. Unfreeze at least one layer."
             )
-        population, rate = self.population, schedule.learning_rate
+        population, rate = self.population, settings.learning_rate
         self.optimisers = [
             Adam(population, population.weights, rate, decays),
             Adam(population, population.rules, min(rate * ROUND, _FASTEST_RULE_RATE), decays),
@@ -188,7 +179,7 @@ class _Run:
         return rows.to(self.device), torch.from_numpy(shares).to(self.device)
 
     @torch.enable_grad()
-    def finish(self) -> list[Outcome]:
+    def finish(self) -> list[Checkpoint]:
         self.population.module.train()
         while len(self.active):
             if self.step in _TRACED_STEPS:
@@ -198,11 +189,11 @@ class _Run:
             done = self.last_steps[self.active] == self.step
             if not self.validation:
                 self._keep_weights(done)
-            elif (due := done | (self.step % _CHECK_EVERY == 0 and not self.schedule.anneal)).any():
+            elif (due := done | (self.step % _CHECK_EVERY == 0 and not self.settings.anneal)).any():
                 done |= due & self._validate(due, *self.validation)
             if done.any():
                 self._retire(done)
-        return self._outcomes()
+        return self._checkpoints()
 
     def _trace(self) -> None:
         for place, member in enumerate(self.active.tolist()):
@@ -212,7 +203,7 @@ class _Run:
 
     def _round(self, batches: int) -> None:
         """A step of the network for each batch, and one of the rules, from the last batch."""
-        module, size = self.population.module, self.schedule.batch_size
+        module, size = self.population.module, self.settings.batch_size
         taken = self.order.take(batches * size)
         fetched = self.store.fetch(torch.from_numpy(taken).to(self.device))
         at_once = max(1, _ROWS_READ_AT_ONCE // (size * len(taken))) if self.on_cpu else batches
@@ -221,7 +212,7 @@ class _Run:
             signals = [batch for each in read for batch in each.split(size, dim=1)]
         steps = zip(fetched.inputs(size), signals, fetched.targets.split(size, dim=1), strict=True)
         for x, signal, targets in steps:
-            pace = 1 - self.step / self.last_steps[0] if self.schedule.anneal else 1.0
+            pace = 1 - self.step / self.last_steps[0] if self.settings.anneal else 1.0
             self.step += 1
             if self.step % ROUND:
                 descend(module.objective(x, signal, targets), self.optimisers[:1], pace)
@@ -257,7 +248,7 @@ class _Run:
         self.errors[self.active[improved]] = errors[improved]
         self._keep_weights(improved)
         waited = self.step - self.kept_steps[self.active]
-        return waited >= max(self.schedule.patience, self.step // 3)
+        return waited >= max(self.settings.patience, self.step // 3)
 
     def _keep_weights(self, chosen: np.ndarray) -> None:
         if chosen.any():
@@ -273,7 +264,7 @@ class _Run:
             optimiser.keep(staying)
         self.active = self.active[~done]
 
-    def _outcomes(self) -> list[Outcome]:
+    def _checkpoints(self) -> list[Checkpoint]:
         kept = [tensor.cpu() for tensor in self.kept]
         weights = [kept[place] for place in self.population.weights + self.population.rules]
         finite = torch.stack([w.reshape(len(w), -1).isfinite().all(1) for w in weights]).all(0)
@@ -284,4 +275,5 @@ class _Run:
             {step: each for step, each in trail.items() if step < last}
             for trail, last in zip(self.trails, self.kept_steps, strict=True)
         )
-        return [Outcome(*each) for each in zip(states, *figures, trails, strict=True)]
+        sizes = [self.settings.batch_size] * len(self.members)
+        return [Checkpoint(*each) for each in zip(states, *figures, trails, sizes, strict=True)]

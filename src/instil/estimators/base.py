@@ -8,11 +8,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from instil.data.sample import Sample
-from instil.engine.settings import SETTINGS, Recipe
+from instil.engine.settings import SETTINGS, Settings
 from instil.errors import InstilError, notify
 from instil.estimators.explanations import explain
 from instil.estimators.frames import as_fitted, as_labels, as_theory, learn_columns
@@ -21,12 +20,9 @@ from instil.estimators.tags import TableEstimator
 from instil.estimators.weights import counted_rows
 from instil.knowledge.circuit.logics import Logic
 from instil.knowledge.knowledge import Knowledge
-from instil.methods.anchor.audit import Audit, audit
+from instil.methods.audit import Audit
 from instil.methods.catalogue import as_method
-from instil.methods.injector import Trial
-from instil.methods.kbann.network import KbannNetwork
-from instil.methods.network_predictor import NetworkPredictor, Predictor
-from instil.nn.hosted import Hosted
+from instil.methods.fitting import fit_and_audit
 
 _WARNINGS_SHOWN = 8
 _ROWS_TO_COMPARE = 10_000
@@ -73,7 +69,7 @@ class RuleEstimator(TableEstimator):
         self.__dict__.pop("predictor_", None)
         theory, method = as_theory(self.theory), as_method(self.method, self.logic)
         labels, table = as_labels(y, self), learn_columns(self, X)
-        rows, weights = np.arange(len(table)), np.ones(len(table))
+        index, rows, weights = table.index, np.arange(len(table)), np.ones(len(table))
         if sample_weight is not None and len(labels) == len(table):
             rows, weights = counted_rows(sample_weight, len(table))
             table, labels = table.iloc[rows], labels.iloc[rows]
@@ -91,19 +87,16 @@ class RuleEstimator(TableEstimator):
                 f"Fitting needs two labelled rows or more, and got {labelled} sample."
             )
         _notify_of_clash(knowledge, sample)
-        given, order = sample, sample.own_order()
-        sample, weights = sample.take(order), (weights * self._class_weights(sample))[order]
-        trial = Trial(
-            sample, knowledge.refit(sample), self._seed(), weights if np.ptp(weights) else None
+        weights = weights * self._class_weights(sample)
+        sample = replace(sample, weights=weights if np.ptp(weights) else None)
+        self.settings_ = Settings.suited_to(len(sample)).changed(self._training_settings())
+        predictor, found = fit_and_audit(
+            method, knowledge, sample, self.settings_, self._seed(), index, rows
         )
-        self.recipe_ = Recipe.suited_to(len(sample)).changed(self._training_settings())
-        (predictor,) = method.fit([trial], self.recipe_)
         if predictor is None:
             raise InstilError("Training diverged. Lower learning_rate, or look for extreme cells.")
-        self.theory_ = theory
-        self._adopt(predictor)
-        _, once = np.unique(rows, return_index=True)
-        self._learned(audit(self.predictor_, given.take(once), table.index[once]))
+        self.theory_, self.predictor_ = theory, predictor
+        self._learned(found)
         return self
 
     def _learned(self, found: Audit | None) -> None:
@@ -128,17 +121,6 @@ class RuleEstimator(TableEstimator):
                     "To set method__..., give the method as an object: instil.KILL()."
                 )
             self.method = replace(self.method, **options)
-        return self
-
-    def _adopt(self, predictor: Predictor) -> Self:
-        if isinstance(predictor, NetworkPredictor):
-            module = predictor.module
-            if isinstance(module, KbannNetwork) or (
-                isinstance(module, Hosted) and module.host.is_stackable
-            ):
-                # In float32, a row's rounding would depend on the rows beside it.
-                predictor = replace(predictor, module=module.double(), dtype=torch.float64)
-        self.predictor_ = predictor
         return self
 
     def _training_settings(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from instil.data.sample import Sample
-from instil.data.target import Target
+from instil.data.target import ClassTarget
 from instil.errors import InstilError
 from instil.estimators.base import RuleEstimator
 from instil.knowledge.circuit.logics import Logic
@@ -75,7 +75,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         """Sorted, since scikit-learn's metrics take the columns of `predict_proba` to be."""
         if labels.dtype.kind in "fc":
             check_classification_targets(labels.dropna())
-        classes = Target.of_classes(labels, self.classes).classes
+        classes = ClassTarget.of(labels, self.classes).classes
         if self.classes is not None and self.network is not None:
             return classes
         return sorted(classes, key=lambda label: (isinstance(label, str), label))

@@ -13,7 +13,7 @@ from instil.knowledge.analysis.wording import cell_text
 from instil.knowledge.circuit.graph import TRUE, node_of
 from instil.knowledge.knowledge import Knowledge
 from instil.language.syntax import Clause
-from instil.methods.network_predictor import Predictor
+from instil.methods.predictor import Predictor
 
 NEAR_MISSES_SHOWN = 3
 CELLS_SHOWN = 12
@@ -25,8 +25,8 @@ def explain(predictor: Predictor, values: np.ndarray) -> pd.DataFrame:
     knowledge, target = predictor.knowledge, predictor.knowledge.target
     free = predictor.unconstrained(values)
     final = knowledge.constraints.enforce(free, values)
-    own, predicted = knowledge.decide(free), knowledge.decide(final)
-    concluded = knowledge.decide(knowledge.conclude(values))
+    own, predicted = knowledge.target.decide(free), knowledge.target.decide(final)
+    concluded = knowledge.target.decide(knowledge.conclude(values))
     writer = _Writer(knowledge)
     reasons = [each for rows in knowledge.blocks(values) for each in writer.reasons(rows)]
     table = pd.DataFrame(reasons, columns=["fired", "nearly"], dtype=str)

@@ -2,34 +2,57 @@
 
 import os
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import torch
 
-from instil.engine.settings import Recipe
+from instil.engine.settings import Settings
 from instil.errors import InstilError
 from instil.estimators.classifier import RuleClassifier
-from instil.estimators.model_file import INJECTORS, layers_of
 from instil.estimators.regressor import RuleRegressor
-from instil.graphs.embedding import GraphEmbedding
 from instil.io.archive import read_archive
 from instil.knowledge.records import restore_knowledge
-from instil.methods.catalogue import Network, as_method
-from instil.methods.injector import build
-from instil.methods.network_predictor import NetworkPredictor, Predictor, RulesPredictor
+from instil.methods.catalogue import as_method, method_class
+
+if TYPE_CHECKING:
+    from instil.graphs.embedding import GraphEmbedding
 
 
 def load(
-    path: str | os.PathLike[str], **own: Any
-) -> RuleClassifier | RuleRegressor | GraphEmbedding:
-    """Read a model that `save`, `instil fit` or `instil kg fit` wrote. It predicts on the CPU.
+    path: str | os.PathLike[str], **own: object
+) -> "RuleClassifier | RuleRegressor | GraphEmbedding":
+    """Read a model that `save`, `instil fit` or `instil kg fit` wrote.
 
-    A file holds no code, so pass any `network=`, `method=` or `logic=` of your own again.
+    Files from every released version open. Loading runs no code from the file, and the model
+    predicts on the CPU.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The model file.
+    **own : object
+        A file holds no code, so pass any `network=`, `method=` or `logic=` of your own again.
+
+    Returns
+    -------
+    RuleClassifier, RuleRegressor or GraphEmbedding
+        The fitted model.
+
+    Examples
+    --------
+    >>> import instil, tempfile
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     instil.RuleClassifier(theory, method="rules").fit(X, y).save(f"{folder}/iris.instil")
+    ...     model = instil.load(f"{folder}/iris.instil")
+    >>> model.predict(X[:1]).tolist()
+    ['setosa']
     """
     description, arrays = read_archive(path)
-    if description["estimator"] == GraphEmbedding.__name__:
+    if description["estimator"] == "GraphEmbedding":
+        from instil.graphs.embedding import GraphEmbedding
+
         return GraphEmbedding.restore(description, arrays)
     theory, knowledge = restore_knowledge(description, arrays)
     saved = description["settings"] | {"device": "cpu"}
@@ -38,8 +61,8 @@ def load(
     settings = {name: _restored(name, value) for name, value in saved.items() if name not in own}
     kind = RuleRegressor if knowledge.target.is_numeric else RuleClassifier
     model = kind(theory if theory.clauses else None, **settings).set_params(**own)
-    recipe = Recipe(**description["recipe"])
-    model.recipe_ = replace(
+    recipe = Settings(**description["recipe"])
+    model.settings_ = replace(
         recipe, hidden=tuple(recipe.hidden), network=model.network, device="cpu"
     )
     model.theory_, model.columns_ = theory, description["columns"]
@@ -47,22 +70,11 @@ def load(
     if description["columns_named"]:
         model.feature_names_in_ = np.array(model.columns_, dtype=object)
 
-    predictor: Predictor = RulesPredictor(knowledge)
-    if isinstance(method := as_method(model.method, model.logic), Network):
-        module = build(method.injector, knowledge, model.recipe_, seed=0)
-        weights = {
-            name.removeprefix("module."): torch.tensor(array)
-            for name, array in arrays.items()
-            if name.startswith("module.")
-        }
-        try:
-            module.load_state_dict(weights)
-        except RuntimeError as error:
-            raise InstilError(
-                f"The saved weights do not fit this network. Pass the one that was trained. {error}"
-            ) from None
-        predictor = NetworkPredictor(knowledge, module.eval())
-    if layers_of(predictor) != description["layers"]:
+    own_arrays = {
+        k.removeprefix("module."): v for k, v in arrays.items() if k.startswith("module.")
+    }
+    predictor = as_method(model.method, model.logic).restore(knowledge, model.settings_, own_arrays)
+    if predictor.layers() != description["layers"]:
         raise InstilError(
             f"The model was trained with the layers {', '.join(description['layers'])}, and these "
             "differ. Pass the network that was trained."
@@ -72,11 +84,12 @@ def load(
             audit["wrong_share"],
             pd.DataFrame(**audit["trust"]),
         )
-    return model._adopt(predictor)
+    model.predictor_ = predictor.for_serving()
+    return model
 
 
 def load_estimator(path: str | os.PathLike[str]) -> RuleClassifier | RuleRegressor:
-    if isinstance(model := load(path), GraphEmbedding):
+    if not isinstance(model := load(path), RuleClassifier | RuleRegressor):
         raise InstilError(f"{os.fspath(path)!r} is a model of a graph. Use `instil kg predict`.")
     return model
 
@@ -91,7 +104,9 @@ def _restored(setting: str, value: Any) -> Any:
         case {"pairs": pairs}:
             return {key: _restored(setting, item) for key, item in pairs}
         case {"injector": name, "options": options}:
-            return INJECTORS[name](**{k: _restored(setting, item) for k, item in options.items()})
+            return method_class(name)(
+                **{k: _restored(setting, item) for k, item in options.items()}
+            )
         case list():
             return tuple(_restored(setting, item) for item in value)
     return value

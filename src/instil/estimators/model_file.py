@@ -7,36 +7,26 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from torch import nn
 
 from instil.errors import InstilError
 from instil.io.archive import write_archive
 from instil.knowledge.records import record_knowledge
-from instil.methods.anchor.method import Anchor
-from instil.methods.concepts import Concepts
-from instil.methods.kbann.network import KBANN
-from instil.methods.kill import KILL
-from instil.methods.kins import KINS
-from instil.methods.network_predictor import NetworkPredictor, Predictor
-
-INJECTORS = {kind.__name__: kind for kind in (KINS, KILL, KBANN, Anchor, Concepts)}
+from instil.methods.catalogue import MODULES
 
 
 def write_model(model: Any, path: str | os.PathLike[str]) -> None:
     described, arrays = record_knowledge(model.theory_, model.knowledge_)
-    if isinstance(model.predictor_, NetworkPredictor):
-        weights = model.predictor_.module.state_dict()
-        arrays |= {f"module.{name}": tensor.numpy() for name, tensor in weights.items()}
+    arrays |= {f"module.{name}": array for name, array in model.predictor_.arrays().items()}
     settings = model.get_params(deep=False)
     del settings["theory"]
     description = {
         "instil": version("instil"),
         "estimator": "RuleRegressor" if model.knowledge_.target.is_numeric else "RuleClassifier",
         "settings": {name: _recorded(value) for name, value in settings.items()},
-        "recipe": {name: _recorded(value) for name, value in vars(model.recipe_).items()},
+        "recipe": {name: _recorded(value) for name, value in vars(model.settings_).items()},
         "columns": model.columns_,
         "columns_named": hasattr(model, "feature_names_in_"),
-        "layers": layers_of(model.predictor_),
+        "layers": model.predictor_.layers(),
         **described,
     }
     if hasattr(model, "trust_"):
@@ -51,18 +41,6 @@ def write_model(model: Any, path: str | os.PathLike[str]) -> None:
     write_archive(path, text, arrays)
 
 
-def layers_of(predictor: Predictor) -> list[str]:
-    """The kinds of layer in a user's network, since weights of one shape fit many networks."""
-    parts = predictor.module.modules() if isinstance(predictor, NetworkPredictor) else ()
-    return [
-        type(part).__name__
-        for part in parts
-        if type(part).__module__.startswith("torch.nn")
-        and not any(part.children())
-        and not isinstance(part, nn.ModuleList)
-    ]
-
-
 def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
@@ -75,7 +53,7 @@ def _recorded(value: Any) -> Any:
         return value
     if isinstance(value, dict):
         return {"pairs": [[key, _recorded(item)] for key, item in value.items()]}
-    if type(value) in INJECTORS.values():
+    if type(value).__name__ in MODULES and type(value).__module__.startswith("instil."):
         options = {field.name: _recorded(getattr(value, field.name)) for field in fields(value)}
         return {"injector": type(value).__name__, "options": options}
     if isinstance(value, list | tuple | range) or hasattr(value, "tolist"):

@@ -16,7 +16,7 @@ from instil.data.schema import ANSWERS, Column, Kind, Schema
 from instil.errors import InstilError
 from instil.estimators.onnx_graph import Whole
 from instil.io.writing import write_atomically
-from instil.methods.network_predictor import Predictor
+from instil.methods.predictor import Predictor
 
 try:
     import onnx

@@ -2,15 +2,21 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
+from instil.data.splits import folds
+from instil.data.target import UNLABELLED
 from instil.errors import InstilError, InstilNotice, check_whole, look_up
 from instil.extraction.extracted import ExtractedTheory, answers
 from instil.extraction.listing import decision_list
+from instil.extraction.refined import refined
 from instil.extraction.rule_file import Remarks, agreement, counts, difference, heading, rule_file
 from instil.extraction.subjects import Evidence, Subject, of_labels, of_model, unwrapped
+from instil.knowledge.analysis.threshold_shifts import moved_thresholds
 from instil.knowledge.analysis.writer import Writer
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.compiler.clauses import compile_program
@@ -18,25 +24,50 @@ from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import NO_RULES, Theory
 from instil.language.syntax import SyntaxTree
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+    from torch import nn
+
 DEFAULT_RULES, MOST_RULES = 12, 200
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.25, 20_000
 
 
 def extract(
-    model: Any,
-    X: Any,
+    model: "BaseEstimator | nn.Module",
+    X: pd.DataFrame | ArrayLike,
     *,
     max_rules: int | None = None,
     method: str | None = None,
     random_state: int = 0,
 ) -> ExtractedTheory:
-    """Rules that behave as the model does on rows like X, a quarter of which are kept to test that.
+    """Write rules that behave as a model does.
 
-    `model` is one of Instil's estimators or educated modules, or any fitted scikit-learn classifier
-    or regressor. `method` is "list", a decision list of at most `max_rules` rules; "m-of-n", which
-    reads KBANN's units, and is its default unless `max_rules` is given; or "refined", the model's
-    own theory with the thresholds that it learned.
+    A quarter of the rows are held out, to measure how often the rules agree with the model.
 
+    Parameters
+    ----------
+    model : estimator or torch.nn.Module
+        One of Instil's estimators or educated modules, or any fitted scikit-learn classifier or
+        regressor.
+    X : pandas.DataFrame or array-like
+        Rows like those that the model will meet. They need no labels.
+    max_rules : int, optional
+        The most rules in a decision list, up to 200. By default it is 12, or twice the number
+        of classes if that is more.
+    method : {"list", "m-of-n", "refined"}, optional
+        "list", the usual default, gives a decision list. "m-of-n" reads KBANN's units, and is
+        its default unless `max_rules` is given. "refined" gives the model's own theory, with the
+        thresholds that it learned.
+    random_state : int, default 0
+        The seed, which decides the held-out rows among other things.
+
+    Returns
+    -------
+    ExtractedTheory
+        The rules, with their `fidelity` to the model.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> from sklearn.svm import SVC
     >>> X = pd.DataFrame({"age": [*range(10, 18), *range(21, 29)]})
@@ -45,40 +76,70 @@ def extract(
     (1.0, ['minor', 'adult'])
     """
     subject = of_model(model := unwrapped(model), X)
-    network: Any = getattr(subject.predictor, "module", None)
-    has_units = bool(network and network.is_made_of_rules)
-    method = method or ("m-of-n" if has_units and max_rules is None else "list")
+    predictor = subject.predictor
+    write_rules = predictor.write_rules if predictor else None
+    method = method or ("m-of-n" if write_rules and max_rules is None else "list")
     look_up("extraction method", method, dict.fromkeys(["list", "m-of-n", "refined"]))
     if method != "list" and max_rules is not None:
         raise InstilError(
             f"The method {method!r} follows the model's own rules, so it has no budget."
         )
-    if method == "m-of-n" and not has_units:
-        raise InstilError("Only KBANN has units to read as M-of-N rules. Use the method 'list'.")
-    if method == "refined" and not (
-        network and network.predicts_from_facts and network.knowledge.circuit.class_rules
-    ):
-        raise InstilError(
-            "This model has no rules to refine, as only KINS, KBANN and Anchor train theirs. Use "
-            "the method 'list'."
-        )
     job = _Job(subject, random_state)
     if method == "list":
         return job.finish(job.listed(max_rules))
     if method == "m-of-n":
-        from instil.methods.kbann.m_of_n import m_of_n
-
-        return job.finish(m_of_n(job.writer, network, job.evidence()))
-    from instil.extraction.refined import refined
-
+        if not write_rules:
+            raise InstilError(
+                "Only KBANN has units to read as M-of-N rules. Use the method 'list'."
+            )
+        return job.finish(write_rules(job.writer, *job.evidence()))
+    revision = predictor.revision() if predictor else None
+    if not (predictor and revision and predictor.knowledge.circuit.class_rules):
+        raise InstilError(
+            "This model has no rules to refine, as only KINS, KBANN and Anchor train theirs. Use "
+            "the method 'list'."
+        )
+    moves = moved_thresholds(revision.shifts, predictor.knowledge, job.seen.values)
     trust = getattr(model, "trust_", None)
-    return job.finish(*refined(job.writer, network, job.seen.values, trust, job.misses))
+    return job.finish(*refined(job.writer, revision, moves, trust, job.misses))
 
 
 def draft(
-    X: Any, y: Any, *, max_rules: int | None = None, task: str | None = None, random_state: int = 0
+    X: pd.DataFrame | ArrayLike,
+    y: ArrayLike,
+    *,
+    max_rules: int | None = None,
+    task: str | None = None,
+    random_state: int = 0,
 ) -> ExtractedTheory:
-    """A first theory, from the labels alone. Its `fidelity` is its accuracy, or R², held out."""
+    """Write a first theory from the labels alone, for an expert to correct.
+
+    Parameters
+    ----------
+    X : pandas.DataFrame or array-like
+        The table.
+    y : array-like of shape (rows,)
+        The labels.
+    max_rules : int, optional
+        The most rules in a decision list, up to 200. By default it is 12, or twice the number
+        of classes if that is more.
+    task : {"classification", "regression"}, optional
+        By default the labels decide.
+    random_state : int, default 0
+        The seed, which decides the held-out rows among other things.
+
+    Returns
+    -------
+    ExtractedTheory
+        A decision list. Its `fidelity` is its accuracy, or R², on a held-out quarter of the rows.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, _ = instil.load_dataset("iris")
+    >>> instil.draft(X, y, max_rules=3).rules
+    3
+    """
     job = _Job(of_labels(X, y, task), random_state)
     return job.finish(job.listed(max_rules))
 
@@ -88,12 +149,16 @@ class _Job:
         check_whole("The seed", seed, least=0)
         self._subject, self._random = subject, np.random.default_rng(seed)
         sample, self._is_draft = subject.sample, subject.ask is None
-        rows = self._random.permutation(np.flatnonzero(sample.labelled))
-        held = min(round(_HELD_OUT_SHARE * len(rows)), _MOST_HELD_OUT)
-        self._held, self._rows = np.sort(rows[:held]), rows[held:]
+        ((self._rows, self._held),) = folds(sample, self._holdout, seed)
         self.seen = sample.take(self._rows)
         own = subject.knowledge or self._bound(NO_RULES)
         self.writer = Writer(own.circuit, sample.schema, sample.target)
+
+    def _holdout(self, strata: np.ndarray, _seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Not stratified, since a model may give a class to one row alone."""
+        rows = self._random.permutation(np.flatnonzero(strata != UNLABELLED))
+        held = min(round(_HELD_OUT_SHARE * len(rows)), _MOST_HELD_OUT)
+        return [(rows[held:], np.sort(rows[:held]))]
 
     def evidence(self) -> Evidence:
         return self._subject.evidence(self._rows, self._random)

@@ -47,4 +47,6 @@ class ExtractedTheory(Theory):
 
 
 def answers(knowledge: Knowledge, values: np.ndarray) -> np.ndarray:
-    return knowledge.decide(knowledge.constraints.enforce(knowledge.conclude(values), values))
+    return knowledge.target.decide(
+        knowledge.constraints.enforce(knowledge.conclude(values), values)
+    )

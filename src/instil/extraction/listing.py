@@ -1,12 +1,13 @@
 """Any model's answers, or a table's labels, as a decision list."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
 
 from instil.data.sample import Sample
+from instil.data.splits import folds
 from instil.errors import listed, notify
 from instil.extraction.bins import Bins, Feature, Test
 from instil.extraction.rule_list import ListRule, RuleList
@@ -23,7 +24,8 @@ _COMMONLY_MISSING = 0.01
 
 def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: bool) -> SyntaxTree:
     """With `noisy`, the answers are labels, and cross-validation shortens the list."""
-    sample, weights, real = evidence
+    sample, real = evidence
+    weights = np.asarray(sample.weights)
     bins, is_numeric = _bins(writer, sample), sample.target.is_numeric
     spread = float(sample.labels.std()) if is_numeric else 0.0
     # In standard deviations, so that no price depends on the unit.
@@ -34,20 +36,19 @@ def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: boo
         part = bins.part(rows, bins.features)
         return RuleList(part, answers[rows], weights[rows], real[rows], is_numeric, least_price)
 
-    def losses(held: np.ndarray) -> np.ndarray:
+    def losses(training: np.ndarray, held: np.ndarray) -> np.ndarray:
         """`[budget, held-out rows]`: the loss of the list that each length would give."""
-        found, learner = np.empty((budget, held.sum())), started(~held)
+        found, learner = np.empty((budget, len(held))), started(training)
         judged = cache(lambda *features: bins.part(held, features))
         for rules in learner.grow(budget, budget):
-            gaps = _answers(judged(*learner.bins.features), rules, held.sum()) - answers[held]
-            found[len(rules) - 1 :] = gaps**2 if is_numeric else gaps != 0
+            given = _answers(judged(*learner.bins.features), rules, len(held))
+            found[len(rules) - 1 :] = sample.target.errors(given, answers[held])
         return found
 
     length = budget
     if noisy:
-        folds = np.arange(len(sample)) % _FOLDS
-        tried = range(min(_FOLDS, math.ceil(_ROWS_TO_JUDGE * _FOLDS / len(sample))))
-        length = _shortest_as_good(np.hstack([losses(folds == fold) for fold in tried]))
+        splits = folds(sample, _interleaved, seed=0)
+        length = _shortest_as_good(np.hstack([losses(*split) for split in splits]))
     learner = started(slice(None))
     *_, rules = learner.grow(budget, length)
     clauses = [
@@ -69,6 +70,13 @@ def _computing(clause: Clause) -> Clause:
     assert isinstance(clause.head, Call)
     value = Operation("is", (Name("Y"), *clause.head.arguments))
     return Clause(Call(clause.head.name, (Name("Y"),)), value)
+
+
+def _interleaved(strata: np.ndarray, _seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The rows are shuffled already."""
+    fold_of = np.arange(len(strata)) % _FOLDS
+    for fold in range(min(_FOLDS, math.ceil(_ROWS_TO_JUDGE * _FOLDS / len(strata)))):
+        yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
 
 
 def _bins(writer: Writer, sample: Sample) -> Bins:

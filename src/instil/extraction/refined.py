@@ -11,16 +11,14 @@ from instil.data.cells import ISO_DATE, as_days
 from instil.data.schema import Column, Kind
 from instil.extraction.rule_file import WAS, Remarks
 from instil.knowledge.analysis.decompiler import Describer
-from instil.knowledge.analysis.threshold_shifts import Move, moved_thresholds
+from instil.knowledge.analysis.threshold_shifts import Move
 from instil.knowledge.analysis.wording import cell_text
 from instil.knowledge.analysis.writer import Writer
 from instil.knowledge.circuit.graph import Rule, literal_of, node_of
 from instil.knowledge.compiler.names import Names
 from instil.knowledge.compiler.predicates import Helper, signature
 from instil.language.syntax import COMPARISONS, Call, Number, Operation, SyntaxTree, Term, Text
-from instil.methods.anchor.anchored import AnchorNetwork
-from instil.nn.educated import Educated
-from instil.nn.truths import Leaves, TrainableReading
+from instil.methods.predictor import Revision
 
 _WEAK = 0.8
 """A test whose weight has fallen below this gets a remark."""
@@ -28,35 +26,27 @@ _WEAK = 0.8
 
 def refined(
     writer: Writer,
-    module: Educated,
-    values: np.ndarray,
+    revision: Revision,
+    moves: dict[int, Move],
     trust: pd.DataFrame | None,
     misses: Callable[[SyntaxTree], np.ndarray],
 ) -> tuple[SyntaxTree, Remarks]:
     """`misses` says how far a theory is from the model's answer on each of the rows."""
-    moves = {
-        index: move
-        for part in module.modules()
-        if isinstance(part, Leaves)
-        for index, move in moved_thresholds(part, module.knowledge, values).items()
-    }
-    if moves and isinstance(module, AnchorNetwork):
-        # It also reads the rules as written, so its answers may not have followed a move.
-        before, after = (misses(_revised(writer, module, each, None)[0]) for each in ({}, moves))
+    if moves and not revision.is_binding:
+        before, after = (misses(_revised(writer, revision, each, None)[0]) for each in ({}, moves))
         moves = {i: move for i, move in moves.items() if (after - before)[move.rows].sum() < 0}
-    return _revised(writer, module, moves, trust)
+    return _revised(writer, revision, moves, trust)
 
 
 def _revised(
-    writer: Writer, module: Educated, moves: dict[int, Move], trust: pd.DataFrame | None
+    writer: Writer, revision: Revision, moves: dict[int, Move], trust: pd.DataFrame | None
 ) -> tuple[SyntaxTree, Remarks]:
     circuit, describer = (
         writer.circuit,
         Describer(writer.builder.nodes, writer.schema, writer.helpers),
     )
-    readings = [part for part in module.modules() if isinstance(part, TrainableReading)]
     weak: dict[int, list[str]] = defaultdict(list)
-    for gate, literal, weight in (each for part in readings for each in part.gates.weights()):
+    for gate, literal, weight in revision.weights:
         if weight < _WEAK:
             weak[gate].append(f"{describer.term(literal)} counts for only {weight:.2f}")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,13 @@ from instil.data.cells import as_pandas
 from instil.data.sample import Sample, mixed_rows
 from instil.data.schema import Schema
 from instil.data.sequences import is_aligned_dna
-from instil.data.target import Target
+from instil.data.target import ClassTarget, NumberTarget
 from instil.errors import InstilError, listed, notify
 from instil.estimators.frames import as_frame, as_theory, has_names
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import NO_RULES
 from instil.language.syntax import Name, SequenceDirective, SyntaxTree
-
-if TYPE_CHECKING:
-    from instil.methods.network_predictor import Predictor
+from instil.methods.predictor import Predictor
 
 _ENOUGH_ROWS, _MOST_ROWS = 12_000, 60_000
 _LEAST_ROWS, _MADE_PER_ROW = 8, 60
@@ -29,7 +27,6 @@ _MOST_CELLS = 6_000_000
 
 class Evidence(NamedTuple):
     sample: Sample
-    weights: np.ndarray
     real: np.ndarray
     """Whether each row is the user's, and not made up."""
 
@@ -40,7 +37,7 @@ class Subject:
     """The user's rows, with the answers as their labels."""
     ask: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
     """Answers for made-up values, given also the row that each of their cells came from."""
-    predictor: "Predictor | None" = None
+    predictor: Predictor | None = None
 
     @property
     def knowledge(self) -> Knowledge | None:
@@ -52,15 +49,18 @@ class Subject:
         wanted = min(_ENOUGH_ROWS, _MOST_CELLS // sample.values.shape[1])
         count = min(wanted - len(rows), _MADE_PER_ROW * len(rows))
         if self.ask is None or count <= 0:
-            return Evidence(sample.take(rows), np.ones(len(rows)), np.ones(len(rows), bool))
+            return Evidence(
+                replace(sample.take(rows), weights=np.ones(len(rows))), np.ones(len(rows), bool)
+            )
         shares = random.uniform(*_SHARES_MIXED_IN, (count, 1))
         donors = rows[mixed_rows(len(rows), (count, sample.values.shape[1]), shares, random)]
         values = np.take_along_axis(sample.values, donors, axis=0)
         both = sample.take(rows).extended(values, self.ask(values, donors))
-        both = both.take(np.flatnonzero(both.labelled))
+        both = both.take(both.labelled)
         real = np.arange(len(both)) < len(rows)
-        # The real rows keep a quarter of the say, since fidelity is to their like.
-        return Evidence(both, np.where(real, max(1, count / 3 / len(rows)), 1.0), real)
+        # The real rows keep a quarter of the weight, since fidelity is to their like.
+        weights = np.where(real, max(1, count / 3 / len(rows)), 1.0)
+        return Evidence(replace(both, weights=weights), real)
 
 
 def unwrapped(model: Any) -> Any:
@@ -120,16 +120,16 @@ def _sequence(table: pd.DataFrame) -> SequenceDirective | None:
     return next((SequenceDirective(Name(name, quoted=True), 1) for name in dna), None)
 
 
-def _of_predictor(predictor: "Predictor", values: np.ndarray) -> Subject:
+def _of_predictor(predictor: Predictor, values: np.ndarray) -> Subject:
     knowledge = predictor.knowledge
 
     def ask(values: np.ndarray, _donors: np.ndarray) -> np.ndarray:
         answers = knowledge.target.codes([None] * len(values)).copy()
         possible = knowledge.constraints.allow_something(values)
-        answers[possible] = knowledge.decide(predictor.outputs(values[possible]))
+        answers[possible] = knowledge.target.decide(predictor.outputs(values[possible]))
         return answers
 
-    answers = knowledge.decide(predictor.outputs(values))
+    answers = knowledge.target.decide(predictor.outputs(values))
     return Subject(Sample(knowledge.schema, knowledge.target, values, answers), ask, predictor)
 
 
@@ -159,9 +159,9 @@ def _of_estimator(model: Any, X: Any) -> Subject:
     is_numeric = classes is None and answers.dtype.kind == "f"
     answers = answers.ravel()
     target = (
-        Target.of_numbers(answers)
+        NumberTarget.of(answers)
         if is_numeric
-        else Target.of_classes(answers, None if classes is None else np.ravel(classes).tolist())
+        else ClassTarget.of(answers, None if classes is None else np.ravel(classes).tolist())
     )
     dna = _sequence(table)
     schema = Schema.infer(table, sequences={dna.column.text: dna.start} if dna else {})

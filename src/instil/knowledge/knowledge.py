@@ -7,20 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from instil.data.encoding import Encoder
 from instil.data.sample import Sample
 from instil.data.schema import Schema, with_text_names
 from instil.data.target import Target
-from instil.knowledge.circuit.constraints import Constraints
+from instil.knowledge.circuit.constraints import Constraints, constraints_on
 from instil.knowledge.circuit.exact import Evaluation, ExactReading
 from instil.knowledge.circuit.facts import Calibration, FactEncoder
+from instil.knowledge.circuit.fuzzy import FuzzyReading
 from instil.knowledge.circuit.graph import FALSE, TRUE, Circuit
+from instil.knowledge.circuit.logics import Logic, as_logic
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-    from instil.knowledge.circuit.logics import Logic
 
 
 _CELLS_PER_BLOCK = 2_000_000
@@ -30,7 +31,39 @@ _CERTAIN = 2000.0
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Knowledge:
-    """What `Theory.bind` gives, and injectors take. Its scales are fitted on the bound rows."""
+    """A theory tied to one table's columns and classes.
+
+    `Theory.bind` makes it, and methods and injectors take it. Its scales are fitted on the rows
+    that it was bound to. The parameters are its parts, which you do not build yourself.
+
+    Parameters
+    ----------
+    schema : Schema
+        The table's columns.
+    target : Target
+        What is predicted.
+    exact : ExactReading
+        The compiled rules.
+    calibration : Calibration
+        The scale of each comparison in the rules.
+    encoder : Encoder
+        The scale of each number, and the list of each column's categories.
+    counts : numpy.ndarray of shape (classes,)
+        The labelled rows of each class.
+
+    Attributes
+    ----------
+    classes : tuple
+        The labels, in the order of a network's outputs. It is empty in regression.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> knowledge = theory.bind(X, y)
+    >>> knowledge.truth(X).iloc[0].tolist()
+    [1.0, 0.0, 0.0]
+    """
 
     schema: Schema
     target: Target
@@ -38,7 +71,6 @@ class Knowledge:
     calibration: Calibration
     encoder: Encoder
     counts: np.ndarray
-    """The labelled rows of each class."""
 
     @classmethod
     def fit(cls, exact: ExactReading, sample: Sample) -> "Knowledge":
@@ -58,7 +90,7 @@ class Knowledge:
 
     @cached_property
     def constraints(self) -> Constraints:
-        return Constraints(self.exact, self.schema, self.target)
+        return constraints_on(self.exact, self.schema, self.target)
 
     @cached_property
     def fact_encoder(self) -> FactEncoder:
@@ -78,11 +110,24 @@ class Knowledge:
         return [self.circuit.classes.get(label, FALSE) for label in range(len(self.classes))]
 
     def truth(
-        self, X: pd.DataFrame, logic: "str | Logic" = "exact", *, helpers: bool = False
+        self, X: pd.DataFrame, logic: str | Logic = "exact", *, helpers: bool = False
     ) -> pd.DataFrame:
-        """How true each class's rules are on each row, from 0 to 1; on request each helper too.
+        """Say how true each class's rules are on each row, from 0 to 1.
 
-        In regression there is a column for each rule instead, named after its line.
+        Parameters
+        ----------
+        X : pandas.DataFrame
+            Rows with the columns that the rules read.
+        logic : str or Logic, default "exact"
+            "exact", "godel", "lukasiewicz", "product", "graded", or a logic of your own.
+        helpers : bool, default False
+            Whether to add a column for each helper.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each class. In regression there is one for each rule instead, named
+            after its line.
         """
         X = with_text_names(X)
         names, literals = map(list, zip(*self.named_literals(helpers), strict=True))
@@ -95,25 +140,75 @@ class Knowledge:
             named = [(f"line {rule.clause.line}", rule.holds) for rule in self.circuit.class_rules]
         return named + list(self.circuit.helpers.items() if helpers else ())
 
-    def read(self, values: np.ndarray, literals: Sequence[int], logic: "str | Logic") -> np.ndarray:
+    def read(self, values: np.ndarray, literals: Sequence[int], logic: str | Logic) -> np.ndarray:
         if logic == "exact":
             return self.exact.fires(values, literals)
-        from instil.nn.truths import fuzzy_truth
-
-        return fuzzy_truth(self, values, literals, logic)
+        logic = as_logic(logic)
+        reading = FuzzyReading(self.circuit, literals, logic)
+        facts = map(self.facts, self.blocks(values))
+        return np.concatenate([reading(x if logic.takes_numpy else _tensor(x)) for x in facts])
 
     def encode(self, X: pd.DataFrame) -> "Tensor":
-        """The facts that an educated module's rules read: float32 `[rows, facts]`."""
+        """Work out all that an educated module's rules read of some rows.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame
+            Rows with the columns that the rules read.
+
+        Returns
+        -------
+        torch.Tensor of shape (rows, facts)
+            The float32 `facts` of `forward(x, facts)` and `loss(x, y, facts)`.
+        """
         values = self.schema.values(X)
         self.constraints.limits(values)
         return _tensor(self.facts(values))
 
     def inputs(self, X: pd.DataFrame) -> "Tensor":
-        """The table, scaled and one-hot, for a network to read: float32 `[rows, inputs]`."""
+        """Encode some rows for a network to read.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame
+            Rows with the table's columns.
+
+        Returns
+        -------
+        torch.Tensor of shape (rows, inputs)
+            In float32: scaled numbers, flags for missing numbers, and one-hot categories.
+        """
         return _tensor(self.encoder.transform(self.schema.values(X)))
 
-    def labels(self, y: Any) -> "Tensor":
-        """Positions in `classes`, with -1 for no label; in regression, numbers, with NaN."""
+    def frame(self, values: np.ndarray) -> pd.DataFrame:
+        """Turn coded cells, such as those that a `Predictor` is given, back into a table.
+
+        Parameters
+        ----------
+        values : numpy.ndarray of shape (rows, columns)
+            Cells as `Sample.values` holds them.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows, with the table's own column names and categories.
+        """
+        return self.schema.frame(values)
+
+    def labels(self, y: ArrayLike) -> "Tensor":
+        """Encode labels for a module's `loss`.
+
+        Parameters
+        ----------
+        y : array-like of shape (rows,)
+            The labels, some of which may be missing.
+
+        Returns
+        -------
+        torch.Tensor of shape (rows,)
+            Positions in `classes`, with -1 for no label. In regression they are the numbers,
+            with NaN for no label.
+        """
         codes = self.target.codes(y)
         return _tensor(codes.astype(np.float32) if self.target.is_numeric else codes)
 
@@ -160,17 +255,12 @@ class Knowledge:
         """`verdicts` for all rows."""
         return np.concatenate([self.verdicts(each) for _, each in self.exact.blocks(values)])
 
-    def decide(self, outputs: np.ndarray) -> np.ndarray:
-        """Scores to class codes, or `[rows, 1]` to numbers."""
-        return outputs[:, 0] if self.target.is_numeric else outputs.argmax(axis=1)
-
     def __deepcopy__(self, _memo: Any) -> "Knowledge":
         """It never changes, so the copies of an educated module share it."""
         return self
 
     def __repr__(self) -> str:
-        target = "a number" if self.target.is_numeric else f"classes {list(self.classes)}"
-        return f"<Knowledge: {len(self.circuit.rules)} clauses, {target}>"
+        return f"<Knowledge: {len(self.circuit.rules)} clauses, {self.target}>"
 
 
 def _tensor(array: np.ndarray) -> "Tensor":

@@ -11,7 +11,7 @@ import numpy as np
 
 from instil.data.encoding import Encoder
 from instil.data.schema import Column, Kind, Schema
-from instil.data.target import Target
+from instil.data.target import target_of
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.circuit.facts import Calibration
 from instil.knowledge.circuit.graph import Bound, Circuit, Constraint, Node, Op, Rule
@@ -58,7 +58,7 @@ def restore_knowledge(described: dict[str, Any], arrays: Arrays) -> tuple[Theory
 
     return theory, Knowledge(
         schema,
-        Target(described["target"]["name"], tuple(described["target"]["classes"])),
+        target_of(**described["target"]),
         ExactReading(_circuit(described["circuit"], theory)),
         Calibration(**part("calibration.")),
         Encoder(**part("encoder.")),

@@ -1,70 +1,82 @@
-"""The ways to make a predictor from rows and rules, which studies and estimators share."""
+"""The built-in methods by name. Each is imported when it is asked for, since most need torch."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, Protocol
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
-from instil.engine.settings import Recipe
+from instil.data.target import Target
 from instil.errors import InstilError, look_up
 from instil.knowledge.circuit.logics import Logic, as_logic
-from instil.methods.anchor.method import Anchor
-from instil.methods.injector import Task, Trial, make_task
-from instil.methods.kbann.network import KBANN
-from instil.methods.kill import KILL
-from instil.methods.kins import KINS
-from instil.methods.network_predictor import Predictor, RulesPredictor
-from instil.methods.plain import Plain
-from instil.methods.training import fit
-from instil.nn.educated import Injector
+from instil.methods.interface import Method
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+    from torch import nn
+
+    from instil.knowledge.knowledge import Knowledge
 
 
-class Method(Protocol):
-    def fit(self, trials: Iterable[Trial], recipe: Recipe) -> Iterator[Predictor | None]:
-        """A predictor for each trial, or None where training diverged."""
+class Injects(Protocol):
+    def inject(self, network: "nn.Module", knowledge: "Knowledge") -> "nn.Module": ...
 
 
-@dataclass(frozen=True)
-class RulesAlone:
-    def fit(self, trials: Iterable[Trial], recipe: Recipe) -> Iterator[Predictor]:
-        return (RulesPredictor(trial.knowledge) for trial in trials)
+MethodLike: TypeAlias = "str | Method | Injects | BaseEstimator"
 
-
-@dataclass(frozen=True)
-class Network:
-    injector: Injector
-
-    def fit(self, trials: Iterable[Trial], recipe: Recipe) -> Iterator[Predictor | None]:
-        tasks = [make_task(self.injector, trial, recipe) for trial in trials]
-        # Modules have one shape if they read one circuit, or none.
-        alike: dict[object, list[Task]] = defaultdict(list)
-        for task in tasks:
-            alike[task.module.reads_facts and task.knowledge.circuit].append(task)
-        fitted = {
-            t: p for each in alike.values() for t, p in zip(each, fit(each, recipe), strict=True)
-        }
-        yield from map(fitted.get, tasks)
-
-
-_BUILT_IN: dict[str, Callable[[str | Logic, str], Method]] = {
-    "plain": lambda *_: Network(Plain()),
-    "rules": lambda *_: RulesAlone(),
-    "kins": lambda logic, _: Network(KINS(logic=logic)),
-    "kill": lambda logic, form: Network(KILL(form=form, logic=logic)),
-    "kbann": lambda *_: Network(KBANN()),
-    "anchor": lambda logic, _: Network(Anchor(logic=logic)),
-    "anchor-trusting": lambda logic, _: Network(Anchor(trust="rules", logic=logic)),
+MODULES = {
+    "Anchor": "anchor.method",
+    "Concepts": "concepts",
+    "KBANN": "kbann.network",
+    "KILL": "kill",
+    "KINS": "kins",
+    "OwnInjector": "injector",
+    "Plain": "plain",
+    "RulesAlone": "rules",
+    "ScikitLearn": "scikit_learn",
 }
-METHOD_NAMES = tuple(_BUILT_IN)
 
 
-def as_method(given: Any, logic: str | Logic, kill_form: str = "penalty") -> Method:
-    """A method's name, or an injector."""
+class _Entry(NamedTuple):
+    class_name: str
+    takes_logic: bool = False
+    options: dict[str, Any] = {}  # noqa: RUF012
+
+
+_BUILT_IN = {
+    "plain": _Entry("Plain"),
+    "rules": _Entry("RulesAlone"),
+    "kins": _Entry("KINS", True),
+    "kill": _Entry("KILL", True),
+    "kbann": _Entry("KBANN"),
+    "anchor": _Entry("Anchor", True),
+    "anchor-trusting": _Entry("Anchor", True, {"trust": "rules"}),
+    "logistic": _Entry("ScikitLearn", options={"estimator": "logistic"}),
+    "boosting": _Entry("ScikitLearn", options={"estimator": "boosting"}),
+}
+
+
+def method_class(name: str) -> Any:
+    return getattr(import_module(f"instil.methods.{look_up('method', name, MODULES)}"), name)
+
+
+def as_method(given: MethodLike, logic: str | Logic = "godel", **options: Any) -> Method:
+    """`logic` and `options` are for a method that is given by its name."""
     as_logic(logic)
     if isinstance(given, str):
-        return look_up("method", given, _BUILT_IN)(logic, kill_form)
-    if isinstance(given, type) or not hasattr(given, "inject"):
-        raise InstilError(
-            f"{given!r} is not a method. Pass a name, or an injector such as instil.KINS()."
-        )
-    return Network(given)
+        entry = look_up("method", given, _BUILT_IN)
+        options |= entry.options | ({"logic": logic} if entry.takes_logic else {})
+        return method_class(entry.class_name)(**options)
+    if isinstance(given, Method):
+        return given
+    if not isinstance(given, type):
+        if hasattr(given, "inject"):
+            return method_class("OwnInjector")(given)
+        if hasattr(given, "fit") and hasattr(given, "get_params"):
+            return method_class("ScikitLearn")(given)
+    raise InstilError(
+        f"{given!r} is not a method. Pass a name, or an object such as instil.KINS()."
+    )
+
+
+def check_supports(method: Method, target: Target) -> None:
+    if not method.supports(target):
+        task = "regression" if target.is_numeric else f"classification with {target}"
+        raise InstilError(f"{type(method).__name__} cannot do {task}. Choose another method.")

@@ -11,21 +11,42 @@ from torch import Tensor, nn
 from instil.errors import InstilError, look_up
 from instil.knowledge.circuit.graph import Op
 from instil.knowledge.knowledge import Knowledge
-from instil.nn.educated import Injector, check_bound
+from instil.methods.catalogue import Injects
+from instil.methods.injector import Injector
 from instil.nn.hosted import Hosted
+from instil.nn.staged import check_bound
 
 _LOOKING: ContextVar[list[Tensor] | None] = ContextVar("looking", default=None)
 
 
 @dataclass(frozen=True)
-class Concepts:
+class Concepts(Injector):
     """Wraps an injector so that its rules read concepts from one of the network's layers.
 
-    `layer` gives a logit for each of the `concepts=` that the theory was bound with, in order.
-    Rows whose concepts the table holds also teach that layer, with the given `weight`.
+    Use it where the rules speak of things that no column holds, such as shapes in an image.
+
+    Parameters
+    ----------
+    injector : Injector
+        One that keeps your network, such as KINS.
+    layer : str
+        The name of the layer that gives a logit for each of the `concepts=` that the theory was
+        bound with, in their order.
+    weight : float, default 1.0
+        How much the rows whose concepts the table holds teach that layer directly.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, _ = instil.load_dataset("iris")
+    >>> knowledge = instil.Theory.parse("setosa :- small.").bind(X, y, concepts=["small"])
+    >>> network = nn.Sequential(nn.Linear(4, 1), nn.Linear(1, 3))
+    >>> educated = instil.Concepts(instil.KINS(at="1"), layer="0").inject(network, knowledge)
+    >>> tuple(educated(knowledge.inputs(X), knowledge.encode(X)).shape)
+    (150, 3)
     """
 
-    injector: Injector
+    injector: Injects
     layer: str
     weight: float = 1.0
 

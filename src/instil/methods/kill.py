@@ -2,42 +2,64 @@
 
 from abc import ABC
 from dataclasses import dataclass
-from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from instil.data.sample import Sample, mixed_rows
 from instil.errors import InstilError, look_up
+from instil.knowledge.circuit.fuzzy import FuzzyReading, Known
 from instil.knowledge.circuit.logics import Logic, as_logic
 from instil.knowledge.knowledge import Knowledge
-from instil.nn.educated import check_bound
+from instil.methods.injector import Injector
 from instil.nn.hosted import Hosted
-from instil.nn.truths import FixedReading, Known
-from instil.nn.values import ValueReading
+from instil.nn.rule_values import ValueReading
+from instil.nn.staged import check_bound
 
 WEIGHTS = (1.0, 0.1)
 _TINY = 1e-30
+_ENOUGH_ROWS, _MADE_PER_ROW = 1000, 8
 
 
 @dataclass(frozen=True)
-class KILL:
+class KILL(Injector):
     """Trains the plain network under a cost for breaking the rules.
 
-    With rule truth T and class probability p, the `penalty` form adds weight × -T·log p
-    (`sufficient`: the rule as written), weight × -(1 - T)·log(1 - p) (`necessary`), or `both`.
-    It needs no label. The published `lambda` form trains on p·(1 + weight·max(0, p - T)),
-    renormalised. A class with no rule is free. In regression the penalty is weight × T × the
-    squared distance from the rules' number.
+    Below, T is the truth of a class's rules and p is its probability. A class with no rule is
+    free. In regression the cost is T times the squared distance from the rules' number.
+
+    Parameters
+    ----------
+    form : {"penalty", "lambda"}, default "penalty"
+        The penalty is added to the loss, and needs no label. The published "lambda" form trains
+        on p·(1 + weight·max(0, p - T)), renormalised.
+    direction : {"sufficient", "necessary", "both"}, default "sufficient"
+        The penalty is -T·log p, which is the rule as written; or -(1 - T)·log(1 - p), which is
+        its converse; or their sum.
+    weight : float, optional
+        The weight of the cost. By default it is 1, unless Instil's trainer finds 0.1 clearly
+        better on held-out rows.
+    logic : str or Logic, default "godel"
+        How truths combine: "godel", "lukasiewicz", "product", "graded", "exact", or your own.
+    recombine : bool, default True
+        Whether Instil's trainer shows the penalty more rows, made by mixing the cells of a small
+        table's. On the labelled rows alone, right rules only repeat the labels.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> model = instil.RuleClassifier(theory, method=instil.KILL(weight=0.5), random_state=0)
+    >>> model.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     form: str = "penalty"
     direction: str = "sufficient"
     weight: float | None = None
-    """By default 1, except where Instil's trainer can choose it on held-out rows."""
     logic: str | Logic = "godel"
     recombine: bool = True
-    """Whether Instil's trainer shows the penalty more rows, made by mixing the cells of a small
-    table's. On the labelled rows alone, right rules only repeat the labels."""
 
     def __post_init__(self) -> None:
         look_up("form", self.form, dict.fromkeys(["penalty", "lambda"]))
@@ -68,15 +90,20 @@ class KillNetwork(Hosted, ABC):
         weight = WEIGHTS[0] if settings.weight is None else float(settings.weight)
         self.register_buffer("weight", torch.tensor(weight))
         self.learns_from_unlabelled = settings.form == "penalty" and weight > 0
-        # Mixing the cells of two images or sequences would make nonsense.
-        self.wants_recombined_rows = (
-            settings.recombine and self.learns_from_unlabelled and self.host.is_stackable
-        )
+        if settings.weight is None and settings.form == "penalty":
+            self.tuning_grid = {"weight": WEIGHTS}
 
-    def candidates(self) -> list[Self]:
-        if self.settings.weight is not None or self.settings.form == "lambda":
-            return [self]
-        return [self.variant(weight=weight) for weight in WEIGHTS]
+    def augmented(self, sample: Sample, seed: int) -> Sample:
+        """Top a small table up with unlabelled rows, each taking its cells from two real ones."""
+        count = min(_MADE_PER_ROW * len(sample), _ENOUGH_ROWS - len(sample))
+        # Mixing the cells of two images or sequences would make nonsense.
+        is_wanted = self.settings.recombine and self.has_only_own_layers
+        if count <= 0 or not (is_wanted and self.learns_from_unlabelled):
+            return sample
+        shape = count, sample.values.shape[1]
+        donors = mixed_rows(len(sample), shape, 0.5, np.random.default_rng(seed))
+        children = np.take_along_axis(sample.values, donors, axis=0)
+        return sample.extended(children, sample.target.codes([None] * count))
 
 
 class KillClassifier(KillNetwork):
@@ -85,8 +112,8 @@ class KillClassifier(KillNetwork):
     def __init__(self, network: nn.Module, knowledge: Knowledge, settings: KILL) -> None:
         super().__init__(network, knowledge, settings)
         circuit, literals = knowledge.circuit, knowledge.class_literals
-        self.rules = FixedReading(circuit, literals, as_logic(settings.logic))
-        self.known = Known(circuit, literals)
+        self.rules = FuzzyReading(circuit, literals, as_logic(settings.logic))
+        self.known = Known(circuit, literals, as_logic("exact"))
         self.share("has_rule", [k in circuit.classes for k in range(len(literals))], torch.float32)
 
     @torch.no_grad()

@@ -7,28 +7,45 @@ from torch import Tensor, nn
 from instil.errors import InstilError
 from instil.knowledge.circuit.logics import Logic, as_logic
 from instil.knowledge.knowledge import Knowledge
-from instil.nn.educated import check_bound
+from instil.methods.injector import Injector
 from instil.nn.hosted import Hosted
+from instil.nn.rule_values import ValueReading
+from instil.nn.staged import check_bound
 from instil.nn.truths import TrainableReading
-from instil.nn.values import ValueReading
 
 
 @dataclass(frozen=True)
-class KINS:
-    """Joins the truth of each class's rules to the inputs of one layer.
+class KINS(Injector):
+    """Gives one layer of a network the truth of each class's rules, as more inputs.
 
-    In regression, it joins the rules' value and how far they cover the row.
+    In regression, the layer gets the rules' number and how far they cover the row. The new
+    weights start at zero, so the network's output is unchanged until it trains.
 
-    The new weights start at zero, so the network's output is unchanged until it trains.
+    Parameters
+    ----------
+    at : str, optional
+        The layer's name, as in `named_modules()`. By default it is the first layer.
+    logic : str or Logic, default "godel"
+        How truths combine: "godel", "lukasiewicz", "product", "graded", "exact", or your own.
+    helpers : bool, default False
+        Whether the layer gets each helper's truth too.
+    trainable : bool, default True
+        Whether the thresholds, slopes and literal weights of `:-` rules train. Those of `::-`
+        rules never do.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> model = instil.RuleClassifier(theory, method=instil.KINS(logic="product"), random_state=0)
+    >>> model.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     at: str | None = None
-    """The layer's name, as in `named_modules()`. By default, the first layer."""
     logic: str | Logic = "godel"
     helpers: bool = False
-    """Whether each helper's truth joins too."""
     trainable: bool = True
-    """Whether `:-` rules train. `::-` rules never do."""
 
     def __post_init__(self) -> None:
         as_logic(self.logic)

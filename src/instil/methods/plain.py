@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from instil.knowledge.knowledge import Knowledge
+from instil.methods.injector import Injector
 from instil.nn.hosted import Hosted
 
 
 @dataclass(frozen=True)
-class Plain:
+class Plain(Injector):
     def inject(self, network: nn.Module, knowledge: Knowledge) -> "PlainNetwork":
         return PlainNetwork(network, knowledge)
 

@@ -1,4 +1,4 @@
-"""The models that a user would otherwise pick, as methods of a study."""
+"""The scikit-learn models that a user would otherwise pick, as methods."""
 
 import warnings
 from collections.abc import Iterable, Iterator
@@ -8,47 +8,51 @@ from typing import Any
 import numpy as np
 
 from instil.data.sample import Sample
-from instil.engine.settings import Recipe
-from instil.methods.injector import Trial
-from instil.methods.network_predictor import Predictor
-
-RIVALS = ("logistic", "boosting")
+from instil.data.splits import folds
+from instil.engine.settings import Settings
+from instil.errors import InstilError
+from instil.knowledge.knowledge import Knowledge
+from instil.methods.interface import Method, TrainingSet
+from instil.methods.predictor import Predictor
 
 _FOLDS = 3
 _NEVER = -1e4
 
 
 @dataclass(frozen=True)
-class Rival:
-    """One of `RIVALS`, or a scikit-learn estimator to copy."""
+class ScikitLearn(Method):
+    """The name "logistic" or "boosting", or a scikit-learn estimator to copy."""
 
     estimator: Any
 
-    def fit(self, trials: Iterable[Trial], recipe: Recipe) -> Iterator[Predictor]:
+    def fit(self, training_sets: Iterable[TrainingSet], settings: Settings) -> Iterator[Predictor]:
         from sklearn.base import clone
         from sklearn.dummy import DummyClassifier
         from sklearn.exceptions import ConvergenceWarning
 
-        for rows, knowledge, seed, *_ in trials:
+        for training in training_sets:
+            rows = training.sample.take(training.sample.labelled)
+            if rows.weights is not None:
+                raise InstilError("A scikit-learn method takes no weights here. Fit without them.")
             is_named = isinstance(self.estimator, str)
             model = _built_in(self.estimator, rows) if is_named else clone(self.estimator)
             if len(np.unique(rows.strata)) < 2 and not rows.target.is_numeric:
                 model = DummyClassifier()
-            settings = model.get_params()
-            unseeded = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
-            model.set_params(**dict.fromkeys(unseeded, seed))
+            options = model.get_params()
+            unseeded = [k for k, v in options.items() if k.endswith("random_state") and v is None]
+            model.set_params(**dict.fromkeys(unseeded, training.seed))
             predictor = _Fitted(
-                knowledge, model, _finds_columns_by_name([model, *settings.values()])
+                training.knowledge, model, _finds_columns_by_name([model, *options.values()])
             )
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 model.fit(predictor.inputs(rows.values), predictor.labels(rows))
             yield predictor
 
 
-@dataclass(frozen=True, eq=False)
 class _Fitted(Predictor):
-    model: Any
-    reads_table: bool
+    def __init__(self, knowledge: Knowledge, model: Any, reads_table: bool) -> None:
+        super().__init__(knowledge)
+        self.model, self.reads_table = model, reads_table
 
     def inputs(self, values: np.ndarray) -> Any:
         if self.reads_table:
@@ -107,8 +111,8 @@ def _built_in(name: str, rows: Sample) -> Any:
     model, inverses = linear_model.LogisticRegression(max_iter=300), np.logspace(-3, 1, 5)
     # scikit-learn 1.10 replaces C by its inverse.
     grid = {"alpha": 1 / inverses} if "alpha" in model.get_params() else {"C": inverses}
-    return (
-        model_selection.GridSearchCV(model, grid, scoring="neg_log_loss", cv=_FOLDS)
-        if can_split
-        else model
-    )
+    if not can_split:
+        return model
+    splitter = model_selection.StratifiedKFold(_FOLDS)
+    splits = folds(rows, lambda strata, _: splitter.split(strata, strata), seed=0)
+    return model_selection.GridSearchCV(model, grid, scoring="neg_log_loss", cv=splits)

@@ -1,57 +1,162 @@
-"""Fits as a careful user would: weight decay and stopping are chosen on held-out rows."""
+"""The candidates that a network is trained as, and the choice among them on held-out rows."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import TYPE_CHECKING, NamedTuple
 
-from instil.engine.settings import Recipe
-from instil.engine.trainer import Member, Outcome, Schedule
-from instil.methods.folds import Candidate, candidate, held_out, rows_judged
-from instil.methods.injector import Task
+import numpy as np
 
+from instil.data.splits import Splitter, StratifiedFolds
+from instil.engine.settings import Settings
+from instil.methods.interface import TrainingSet
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+_DECAYS_FOR_CLASSES = (1.0, 10.0)
+_DECAYS_FOR_NUMBERS = (0.02, 0.3, 3.0)
+"""The best decay grows with the noise in the labels, which may be nearly none."""
 _LOSS_SHARE = 0.1
-_ROWS_TO_JUDGE = 60
 _MAX_EPOCHS = 20
 _LEAST_ROWS_PER_EPOCH = 960
 """A small table gets as many steps as one of this size, since its epochs are so short."""
 
 
-class Stopping:
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
-        self.schedule = Schedule(recipe.learning_rate, recipe.batch_size, device=recipe.device)
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One way to train a module.
 
-    def candidates(self, task: Task) -> dict[Any, Candidate]:
-        if self._recipe.epochs:
-            return {}
-        steps = self._recipe.steps(max(len(task.rows), _LEAST_ROWS_PER_EPOCH), _MAX_EPOCHS)
-        folds = held_out(task, _ROWS_TO_JUDGE)
-        return {
-            (module, prior): candidate(task, module, prior, steps, folds)
-            for module in task.module.candidates()
-            for prior in module.outputs.priors
-        }
+    Parameters
+    ----------
+    steps : int
+        The most steps to train for. On held-out rows, training may stop sooner.
+    decay : float, default 0.0
+        The weight decay, times the number of labelled rows, so that less data is shrunk harder.
+    buffers : mapping of str to float or torch.Tensor, optional
+        Values for some of the module's buffers, by their names in `named_buffers()`. A buffer
+        is how a module holds a setting that is to be tuned.
 
-    def final(
-        self, task: Task, candidates: Mapping[Any, Candidate], outcomes: dict[Member, Outcome]
-    ) -> Member:
-        """The best candidate: as it is if it saw nearly all rows, else to train again on all."""
-        if epochs := self._recipe.epochs:
-            return task.member(task.module, self._recipe.steps(len(task.rows), epochs))
+    Examples
+    --------
+    >>> Candidate(steps=500, decay=1.0, buffers={"temperature": 2.0}).buffers
+    {'temperature': 2.0}
+    """
 
-        def badness(member: Member) -> float:
-            # Under wrong labels the loss alone would prefer a doubtful model to a right one.
-            measured = outcomes[member].error + _LOSS_SHARE * outcomes[member].loss
-            # Unlabelled rows scale the targets up, and with them what is measured.
-            return measured * task.labelled / len(task.rows)
+    steps: int
+    decay: float = 0.0
+    buffers: Mapping[str, "float | Tensor"] = field(default_factory=dict)
 
-        first = next(iter(candidates.values()))
-        judged = rows_judged(first)
-        ranked = sorted((folds[0] for folds in candidates.values()), key=badness)
-        favourite = next(each for each in ranked if each.module is first[0].module)
-        least = badness(ranked[0])
-        standard_error = task.module.outputs.spread_of_error(least) / math.sqrt(judged)
-        best = favourite if badness(favourite) <= least + standard_error else ranked[0]
-        if judged <= 0.1 * task.labelled:
-            return best
-        return task.member(best.module, max(outcomes[best].steps, 1), best.decay)
+
+class Score(NamedTuple):
+    """How a candidate did on held-out rows, at its best step."""
+
+    loss: float
+    error: float
+    steps: int
+    rows: int
+
+
+class Tuner:
+    """Tunes a network as a careful user would, on rows held out from its training rows.
+
+    It tries a few weight decays with every combination of the values in `grid`, and stops each
+    early. All the candidates train together. To tune in another way, subclass it and write
+    `candidates`, `choose` or both.
+
+    Parameters
+    ----------
+    settings : Settings
+        How the networks train. If it fixes `epochs`, nothing is held out, and the first value
+        of each buffer is used.
+    **grid : sequence of float
+        The values to try for each buffer of the module. The first stands unless another beats
+        it by a standard error.
+
+    Attributes
+    ----------
+    settings : Settings
+        The same.
+
+    Examples
+    --------
+    >>> import instil, torch
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> knowledge, sample = theory.bind_rows(X, y)
+    >>> tuner = instil.Tuner(instil.Settings(), temperature=[1.0, 3.0])
+    >>> found = tuner.candidates(torch.nn.Identity(), instil.TrainingSet(sample, knowledge, 0))
+    >>> [(each.buffers["temperature"], each.decay) for each in found]
+    [(1.0, 1.0), (1.0, 10.0), (3.0, 1.0), (3.0, 10.0)]
+    """
+
+    splitter: Splitter = StratifiedFolds(enough_rows=60)
+
+    def __init__(self, settings: Settings, **grid: Sequence[float]) -> None:
+        self.settings, self._grid = settings, grid
+
+    def candidates(self, module: "nn.Module", training: TrainingSet) -> list[Candidate]:
+        """List the ways to train the module that are to be compared.
+
+        Parameters
+        ----------
+        module : torch.nn.Module
+            What the injector gave, untrained.
+        training : TrainingSet
+            The rows that it will learn from.
+
+        Returns
+        -------
+        list of Candidate
+            Each is trained on the same folds. With none, no rows are held out.
+        """
+        if self.settings.epochs:
+            return []
+        steps = self.settings.steps(max(len(training.sample), _LEAST_ROWS_PER_EPOCH), _MAX_EPOCHS)
+        decays = _DECAYS_FOR_NUMBERS if training.sample.target.is_numeric else _DECAYS_FOR_CLASSES
+        # One of Instil's modules keeps its own tuning inside a wrapper.
+        grid = {
+            f"{path}.{name}".lstrip("."): values
+            for path, part in module.named_modules()
+            for name, values in getattr(part, "tuning_grid", {}).items()
+        } | self._grid
+        choices = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
+        return [Candidate(steps, decay, buffers) for buffers in choices for decay in decays]
+
+    def choose(self, scores: Mapping[Candidate, Score], training: TrainingSet) -> Candidate:
+        """Decide how the final network is trained.
+
+        Parameters
+        ----------
+        scores : mapping of Candidate to Score
+            For each candidate in order, its mean held-out `loss` and `error`, the `steps` at
+            which it did best, and the number of held-out `rows`. The error is the share of wrong
+            classes, or the squared error in standard deviations of the target.
+        training : TrainingSet
+            The rows that it learns from.
+
+        Returns
+        -------
+        Candidate
+            One of the candidates is trained again on all rows, for its best number of steps,
+            unless it has seen nine tenths of them already. A new one is trained as it says.
+        """
+        sample = training.sample
+        if epochs := self.settings.epochs:
+            first = {name: values[0] for name, values in self._grid.items()}
+            return Candidate(self.settings.steps(len(sample), epochs), buffers=first)
+        # Unlabelled rows scale the targets up, and with them what is measured.
+        labelled = sample.labelled.mean()
+        # Under wrong labels the loss alone would prefer a doubtful model to a right one.
+        badness = {c: (s.error + _LOSS_SHARE * s.loss) * labelled for c, s in scores.items()}
+        first_candidate, ranked = next(iter(scores)), sorted(scores, key=badness.__getitem__)
+        favourite = next(
+            each for each in ranked if _are_equal(each.buffers, first_candidate.buffers)
+        )
+        least = badness[ranked[0]]
+        standard_error = sample.target.error_spread(least) / math.sqrt(scores[favourite].rows)
+        return favourite if badness[favourite] <= least + standard_error else ranked[0]
+
+
+def _are_equal(one: Mapping[str, "float | Tensor"], other: Mapping[str, "float | Tensor"]) -> bool:
+    return one.keys() == other.keys() and all(np.array_equal(one[k], other[k]) for k in one)

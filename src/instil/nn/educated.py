@@ -1,56 +1,48 @@
 """What every injector gives: a module that also reads facts, and knows its own loss."""
 
 from abc import ABC, abstractmethod
-from copy import copy
-from typing import Any, Protocol, Self
+from collections.abc import Callable
+from typing import Any
 
-import torch
 from torch import Tensor, nn
 
+from instil.data.sample import Sample
 from instil.errors import InstilError
+from instil.knowledge.analysis.writer import RuleWriter
 from instil.knowledge.knowledge import Knowledge
-from instil.nn.heads import NumberOutputs, outputs_for
-from instil.nn.stackable import Stackable
+from instil.nn.heads import head_for
+from instil.nn.staged import BATCH, Staged
 
 
-class Injector(Protocol):
-    def inject(self, network: nn.Module, knowledge: Knowledge) -> nn.Module:
-        """A new module with `forward(x, facts)` and `loss(x, y, facts)`."""
-
-
-def check_bound(knowledge: object) -> None:
-    if not isinstance(knowledge, Knowledge):
-        raise InstilError(
-            f"inject(network, knowledge) got a {type(knowledge).__name__} for its knowledge. "
-            "Get that from theory.bind(X, y)."
-        )
-
-
-class Educated(Stackable, ABC):
+class Educated(Staged, ABC):
     """Users call `forward`, `loss` and `predict_proba`, with the facts of `Knowledge.encode`.
 
-    The trainer calls their stages apart, each as seldom as it can: `prepare` once for a data
-    set, `read` and `penalty` once for several batches, and `objective` for each.
+    The trainer calls `objective` for each batch, and `penalty` once for several.
     """
 
     reads_facts = True
     predicts_from_facts = True
     learns_from_unlabelled = False
-    wants_recombined_rows = False
-    is_made_of_rules = False
+    takes_weights = True
+    has_only_own_layers = False
+    """Instil's layers take float64, and read the table's inputs rather than, say, an image."""
+    write_rules: RuleWriter | None = None
 
     def __init__(self, knowledge: Knowledge) -> None:
-        super().__init__()
-        self.knowledge = knowledge
-        self.outputs = outputs_for(knowledge)
+        super().__init__(knowledge)
+        self.outputs = head_for(knowledge)
 
-    @abstractmethod
-    def prepare(self, facts: Tensor) -> Tensor:
-        """All of the rules' work that no parameter affects: `[rows, prepared]`."""
+    @property
+    def injected(self) -> nn.Module:
+        """The module that the injector returned."""
+        return self
 
-    def read(self, prepared: Tensor) -> Tensor:
-        """The rest of the rules' work, which `rule_parameters` affect: `[..., rows, signals]`."""
-        return prepared
+    def augmented(self, sample: Sample, seed: int) -> Sample:
+        """The training rows, with any that the method makes up."""
+        return sample
+
+    def adapt(self, inputs: Callable[[slice], Tensor], prepared: Tensor, targets: Tensor) -> None:
+        """Look at the training rows before training."""
 
     @abstractmethod
     def predict(self, x: Tensor, signals: Tensor) -> Tensor:
@@ -69,38 +61,23 @@ class Educated(Stackable, ABC):
         predictions, outputs = self.predict(x, signals), self.outputs
         return outputs.losses(predictions, targets).sum(-2), outputs.errors(predictions, targets)
 
-    def candidates(self) -> list[Self]:
-        """Variants for the trainer to choose among. They differ only in saved buffers.
-
-        The first stands unless another beats it by a standard error.
-        """
-        return [self]
-
-    def variant(self, **buffers: float) -> Self:
-        """This module, sharing its parameters, with other values in some of its own buffers."""
-        other = copy(self)
-        other._buffers = self._buffers | {name: torch.tensor(v) for name, v in buffers.items()}
-        return other
-
-    def rule_parameters(self) -> list[nn.Parameter]:
-        return []
-
     def decayed(self) -> list[nn.Parameter]:
         """The parameters that the trainer's weight decay shrinks: no bias, and no threshold."""
         return [p for name, p in self.named_parameters() if p.dim() > 1 and "bias" not in name]
 
-    def signals(self, facts: Tensor) -> Tensor:
-        return self.read(self.prepare(facts))
-
     def loss(self, x: Tensor, y: Tensor, facts: Tensor) -> Tensor:
-        if len(y) != len(facts):
+        if (batch := BATCH.get()) and batch.y is y and batch.targets is not None:
+            targets = batch.targets
+        else:
+            targets = self.outputs.targets(y)
+        if len(targets) != len(facts):
             raise InstilError(f"y has {len(y)} rows, and facts {len(facts)}. Pass the same rows.")
         signals = self.signals(facts)
-        return self.objective(x, signals, self.outputs.targets(y)) + self.penalty(x, signals)
+        return self.objective(x, signals, targets) + self.penalty(x, signals)
 
-    def predict_proba(self, x: Tensor, facts: Any = None) -> Tensor:
+    def predict_proba(self, x: Tensor, facts: Tensor | None = None) -> Tensor:
         """`[rows, classes]`, whether the network ends in logits, a softmax or one output."""
-        if isinstance(self.outputs, NumberOutputs):
+        if self.knowledge.target.is_numeric:
             raise InstilError("A regression has no probabilities. Call the module itself.")
-        signals = self.signals(facts) if self.predicts_from_facts else facts
+        signals: Any = self.signals(facts) if self.predicts_from_facts else facts  # type: ignore[arg-type]
         return self.outputs.present(self.predict(x, signals).mT, facts).softmax(1)

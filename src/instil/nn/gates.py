@@ -1,25 +1,17 @@
-"""A circuit's gates as tensor operations: a gather for each level, a reduction for each shape."""
+"""A circuit's gates as a module, whose literals may have weights that train."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from instil.knowledge.circuit.graph import Circuit, Op, literal_of, negate, node_of
+from instil.knowledge.circuit.fuzzy import Gather, levels_of, through_level
+from instil.knowledge.circuit.graph import Circuit, Op
 from instil.knowledge.circuit.logics import Logic
 from instil.nn.stackable import Stackable
 
 _FULL_WEIGHT = 4.0
 """The logit of an untrained literal's weight: near 1, but not so near that it cannot move."""
-
-
-class _Group(NamedTuple):
-    op: Op
-    operands: int
-    gates: int
-    least: int
 
 
 class Gates(Stackable):
@@ -36,69 +28,31 @@ class Gates(Stackable):
     ) -> None:
         super().__init__()
         self.logic = logic
-        self.groups: list[list[_Group]] = []
-        self._links: list[list[tuple[int, int]]] = []
-        self.levels = nn.ModuleList()
-        self.carried = nn.ModuleList()
-        layers = circuit.layers(gates)
-        last_use = dict.fromkeys(map(node_of, outputs), len(layers))
-        for depth, layer in reversed(list(enumerate(layers))):
-            for index in chain.from_iterable(layer):
-                for literal in circuit.nodes[index].literals:
-                    last_use.setdefault(node_of(literal), depth)
-        rows = {literal: row for row, literal in enumerate(sources)}
-        for depth, layer in enumerate(layers):
-            groups, literals, owners, weighted, results = [], [], [], [], []
-            for alike in layer:
-                counted = sorted((circuit.nodes[index].constants, index) for index in alike)
-                for constants, pairs in groupby(counted, key=lambda pair: pair[0]):
-                    indices = [index for _, index in pairs]
-                    nodes = [circuit.nodes[index] for index in indices]
-                    op, operands = nodes[0].op, len(nodes[0].literals)
-                    groups.append(_Group(op, operands, len(nodes), int(sum(constants))))
-                    literals += [node.literals[k] for k in range(operands) for node in nodes]
-                    has_weights = trainable and op in (Op.AND, Op.AT_LEAST)
-                    weighted += [has_weights and node.trainable for node in nodes] * operands
-                    owners += indices * operands
-                    results += indices
-            self.groups.append(groups)
-            self._links.append(list(zip(owners, literals, strict=True)))
-            self.levels.append(_Literals(rows, literals, weighted))
-            # Only what a later level reads is copied on.
-            carried = [literal for literal in rows if last_use.get(node_of(literal), 0) > depth]
-            self.carried.append(_Literals(rows, carried, [False] * len(carried)))
-            rows = {each: row for row, each in enumerate([*carried, *map(literal_of, results)])}
-        self.outputs = _Literals(rows, outputs, [False] * len(outputs))
+        self._plan, last = levels_of(circuit, sources, gates, outputs)
+
+        def is_weighted(gate: int) -> bool:
+            node = circuit.nodes[gate]
+            return trainable and node.trainable and node.op in (Op.AND, Op.AT_LEAST)
+
+        self.levels = nn.ModuleList(
+            _Literals(level.operands, [is_weighted(gate) for gate, _ in level.links])
+            for level in self._plan
+        )
+        self.carried = nn.ModuleList(_Literals(level.carried) for level in self._plan)
+        self.outputs = _Literals(last)
 
     def forward(self, truths: Tensor) -> Tensor:
-        for groups, level, carried in zip(self.groups, self.levels, self.carried, strict=True):
-            operands = level(truths)
-            sizes = [group.operands * group.gates for group in groups]
-            parts = operands.split(sizes) if len(groups) > 1 else [operands]
-            results = [] if carried.is_empty else [carried(truths)]
-            results += map(self._combine, groups, parts)
-            truths = torch.cat(results) if len(results) > 1 else results[0]
+        for level, operands, carried in zip(self._plan, self.levels, self.carried, strict=True):
+            kept = carried(truths) if len(level.carried.rows) else None
+            truths = through_level(level.groups, self.logic, operands(truths), kept)
         return self.outputs(truths)
 
     def weights(self) -> Iterator[tuple[int, int, float]]:
         """Each gate and literal that has a trainable weight, with that weight."""
-        for links, level in zip(self._links, self.levels, strict=True):
+        for (_, links, *_), level in zip(self._plan, self.levels, strict=True):
             if level.weight is not None:
                 slacks = zip(links, level.slack().tolist(), strict=True)  # type: ignore[operator]
                 yield from ((*link, 1 - slack) for link, slack in slacks if slack)
-
-    def _combine(self, group: _Group, operands: Tensor) -> Tensor:
-        operands = operands.unflatten(0, (group.operands, group.gates))
-        match group.op:
-            case Op.AND:
-                return self.logic.conjunction(operands)
-            case Op.OR:
-                return self.logic.disjunction(operands)
-            case Op.AT_LEAST:
-                return self.logic.at_least(group.least, operands)
-            case Op.IMPLIES:
-                return self.logic.implication(*operands)
-        return self.logic.equivalence(*operands)
 
 
 class _Literals(Stackable):
@@ -108,16 +62,13 @@ class _Literals(Stackable):
     negated: Tensor
     weighted: Tensor
 
-    def __init__(self, rows: dict[int, int], literals: Sequence[int], weighted: list[bool]) -> None:
+    def __init__(self, gather: Gather, weighted: Sequence[bool] = ()) -> None:
         super().__init__()
-        negated = [literal not in rows for literal in literals]
-        self.share(
-            "rows", [rows.get(each, rows.get(negate(each), -1)) for each in literals], torch.long
-        )
-        self.share("negated", negated, torch.float32)
+        self.share("rows", gather.rows, torch.long)
+        self.share("negated", gather.negated, torch.float32)
         self.share("weighted", weighted, torch.float32)
-        self.negates, self.is_empty = any(negated), not literals
-        self.weight = nn.Parameter(torch.zeros(len(literals))) if any(weighted) else None
+        self.negates = gather.negated.any()
+        self.weight = nn.Parameter(torch.zeros(len(weighted))) if any(weighted) else None
 
     def slack(self) -> Tensor:
         assert self.weight is not None

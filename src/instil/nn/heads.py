@@ -1,6 +1,5 @@
 """What a network's outputs mean: scores of classes, or a number, as `[..., outputs, rows]`."""
 
-import math
 from abc import ABC, abstractmethod
 
 import torch
@@ -10,16 +9,14 @@ from instil.data.target import UNLABELLED
 from instil.errors import InstilError
 from instil.knowledge.knowledge import Knowledge
 from instil.nn.stackable import Stackable
+from instil.nn.staged import BATCH
 
 
-class Outputs(Stackable, ABC):
-    priors: tuple[float, ...]
-    """The trainer's candidates for weight decay, times the rows: less data is shrunk harder."""
-
+class Head(Stackable, ABC):
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__()
         self.count = knowledge.target.outputs
-        self.limits = knowledge.fact_encoder.layout.limits if knowledge.constraints.each else None
+        self._knowledge = knowledge
 
     @abstractmethod
     def targets(self, y: Tensor, weights: Tensor | None = None) -> Tensor:
@@ -28,6 +25,10 @@ class Outputs(Stackable, ABC):
     @abstractmethod
     def labels(self, targets: Tensor) -> Tensor:
         """The inverse of `targets`, without the weights."""
+
+    @abstractmethod
+    def weights(self, targets: Tensor) -> Tensor:
+        """Each row's weight, which is 0 if it has no label. Over the table, they average 1."""
 
     @abstractmethod
     def predict(self, raw: Tensor) -> Tensor:
@@ -42,25 +43,25 @@ class Outputs(Stackable, ABC):
         """What a user cares about, as `[..., rows]`."""
 
     @abstractmethod
-    def spread_of_error(self, mean: float) -> float:
-        """About how much one row's error varies, given the mean."""
-
-    @abstractmethod
     def present(self, raw: Tensor, facts: Tensor | None) -> Tensor:
         """A network's output, with rows first, as the user gets it: within the constraints."""
 
     def loss(self, predictions: Tensor, targets: Tensor) -> Tensor:
         return self.losses(predictions, targets).sum((-2, -1)) / targets.shape[-2]
 
-    def _limits(self, facts: Tensor | None) -> Tensor:
+    def restricted(self, outputs: Tensor, facts: Tensor | None) -> Tensor:
+        """`[rows, outputs]`, within the constraints."""
+        knowledge = self._knowledge
+        # Inside a user's module, the predictor applies them afterwards, as for every method.
+        if not knowledge.constraints.each or BATCH.get():
+            return outputs
         if facts is None:
             raise InstilError("The theory has constraints, which read the facts. Pass them too.")
-        return facts[:, self.limits]
+        limits = facts[:, knowledge.fact_encoder.layout.limits].T
+        return knowledge.constraints.restrict(outputs, limits, torch)
 
 
-class ClassOutputs(Outputs):
-    priors = (1.0, 10.0)
-
+class ClassHead(Head):
     def targets(self, y: Tensor, weights: Tensor | None = None) -> Tensor:
         if y.is_floating_point() or y.dim() != 1 or ((y < UNLABELLED) | (y >= self.count)).any():
             raise InstilError(
@@ -73,6 +74,9 @@ class ClassOutputs(Outputs):
     def labels(self, targets: Tensor) -> Tensor:
         return targets.argmax(-1).masked_fill(targets.sum(-1) == 0, UNLABELLED)
 
+    def weights(self, targets: Tensor) -> Tensor:
+        return targets.sum(-1)
+
     def predict(self, raw: Tensor) -> Tensor:
         return raw.log_softmax(-2)
 
@@ -82,24 +86,17 @@ class ClassOutputs(Outputs):
     def errors(self, predictions: Tensor, targets: Tensor) -> Tensor:
         return ((predictions < predictions.amax(-2, keepdim=True)) * targets.mT).sum(-2)
 
-    def spread_of_error(self, mean: float) -> float:
-        return math.sqrt(min(mean, 0.5) * (1 - min(mean, 0.5)))
-
     def present(self, raw: Tensor, facts: Tensor | None) -> Tensor:
-        if self.limits is None:
-            return raw
-        allowed = self._limits(facts) > 0
-        if raw.shape == allowed.shape:
-            return raw.clamp(min=torch.finfo(raw.dtype).min).masked_fill(~allowed, -torch.inf)
-        first, second = (each.view_as(raw) for each in allowed.unbind(1))
-        return raw.masked_fill(~first, torch.inf).masked_fill(~second, -torch.inf)
+        if raw.shape[1:] == (self.count,):
+            return self.restricted(raw, facts)
+        second = raw.reshape(-1, 1)
+        both = self.restricted(torch.cat([torch.zeros_like(second), second], dim=1), facts)
+        return both.diff().view_as(raw)
 
 
-class NumberOutputs(Outputs):
+class NumberHead(Head):
     """Losses are in standard deviations of the target, so no setting depends on its unit."""
 
-    # The best decay grows with the noise in the labels, which may be nearly none.
-    priors = (0.02, 0.3, 3.0)
     target: Tensor
     rescaled: Tensor
 
@@ -125,6 +122,9 @@ class NumberOutputs(Outputs):
         numbers = self.in_units(targets.mT[..., :1, :]).squeeze(-2).float()
         return numbers.masked_fill(targets[..., 1] == 0, torch.nan)
 
+    def weights(self, targets: Tensor) -> Tensor:
+        return targets[..., 1]
+
     def in_units(self, standard: Tensor) -> Tensor:
         centre, scale = self.target[..., None, None].unbind(-3)
         return standard * scale + centre
@@ -139,18 +139,12 @@ class NumberOutputs(Outputs):
     def errors(self, predictions: Tensor, targets: Tensor) -> Tensor:
         return self.losses(predictions, targets).squeeze(-2)
 
-    def spread_of_error(self, mean: float) -> float:
-        return math.sqrt(2) * mean
-
     def present(self, raw: Tensor, facts: Tensor | None) -> Tensor:
-        return self.bounded(self.predict(raw.reshape(1, -1))[0].to(raw.dtype), facts).view_as(raw)
-
-    def bounded(self, numbers: Tensor, facts: Tensor | None) -> Tensor:
-        return numbers if self.limits is None else numbers.clamp(*self._limits(facts).unbind(1))
+        return self.restricted(self.predict(raw.reshape(1, -1)).T.to(raw.dtype), facts).view_as(raw)
 
 
-def outputs_for(knowledge: Knowledge) -> Outputs:
-    return NumberOutputs(knowledge) if knowledge.target.is_numeric else ClassOutputs(knowledge)
+def head_for(knowledge: Knowledge) -> Head:
+    return NumberHead(knowledge) if knowledge.target.is_numeric else ClassHead(knowledge)
 
 
 def _shares(labelled: Tensor, weights: Tensor | None) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from instil.knowledge.knowledge import Knowledge
 from instil.nn.educated import Educated
-from instil.nn.network_adapter import Host
+from instil.nn.network_adapter import NetworkAdapter
 
 
 class Hosted(Educated, ABC):
@@ -17,8 +17,9 @@ class Hosted(Educated, ABC):
         self, network: nn.Module, knowledge: Knowledge, at: str | None = None, extra_inputs: int = 0
     ) -> None:
         super().__init__(knowledge)
-        self.host = Host(network, knowledge.target, at, extra_inputs)
+        self.host = NetworkAdapter(network, knowledge.target, at, extra_inputs)
         self.predicts_from_facts = extra_inputs > 0
+        self.has_only_own_layers = self.host.is_stackable
 
     @property
     def network(self) -> nn.Module:

@@ -1,17 +1,30 @@
-"""Lets the trainer run any module that has `forward(x, facts)` and `loss(x, y, facts)`."""
+"""Lets the trainer run any module that has `forward(x, facts)` and `loss(x, y, facts)`.
 
+Instil's own modules inside it are still run in stages, for the whole population at once, and
+are handed the result when the user's code calls them.
+"""
+
+from collections.abc import Iterator
+from inspect import signature
+
+import torch
 from torch import Tensor, nn
 
-from instil.data.target import Target
+from instil.data.sample import Sample
 from instil.errors import InstilError
 from instil.knowledge.knowledge import Knowledge
 from instil.nn.educated import Educated
+from instil.nn.heads import Head
 from instil.nn.network_adapter import raw_outputs
+from instil.nn.staged import BATCH, Batch, Staged
 
-_LEAST_LOGIT = -1e4
+_LARGEST_LOGIT = 1e4
+_STAND_IN = object()
 
 
-class Foreign(Educated):
+class ModuleAdapter(Educated):
+    """Its signals are the facts, and then those of each staged part."""
+
     def __init__(self, module: nn.Module, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
         if not isinstance(module, nn.Module) or not callable(getattr(module, "loss", None)):
@@ -19,30 +32,110 @@ class Foreign(Educated):
                 "An injector's inject(network, knowledge) must return a torch.nn.Module with "
                 "forward(x, facts) and loss(x, y, facts)."
             )
-        self.calls = _Calls(module, knowledge.target)
-        self.learns_from_unlabelled = getattr(module, "learns_from_unlabelled", False)
+        self._parts = [part for part in _staged_parts(module) if part.knowledge is knowledge]
+        self._wrapped = [part for part in self._parts if isinstance(part, Educated)]
+        x = torch.zeros(2, knowledge.encoder.width)
+        facts = torch.zeros(2, knowledge.fact_encoder.layout.width)
+        with torch.no_grad():
+            prepared = [part.prepare(facts) for part in self._parts]
+            signals = [part.read(each) for part, each in zip(self._parts, prepared, strict=True)]
+        self._widths = [each.shape[1] for each in (facts, *prepared)]
+        self.calls = _Calls(module, knowledge, self._parts, [facts, *signals])
+        if self._wrapped and not self.calls.takes_weights:
+            self.calls.find_whether_labels_are_read(
+                x, torch.cat([facts, *signals], 1), self.outputs
+            )
+        passes_labels_on = not self.calls.reads_labels
+        self.takes_weights = passes_labels_on or self.calls.takes_weights
+        self.learns_from_unlabelled = getattr(
+            module,
+            "learns_from_unlabelled",
+            passes_labels_on and any(part.learns_from_unlabelled for part in self._wrapped),
+        )
+
+    @property
+    def injected(self) -> nn.Module:
+        return self.calls.module
+
+    def augmented(self, sample: Sample, seed: int) -> Sample:
+        is_wanted = self.learns_from_unlabelled and self._wrapped
+        return self._wrapped[0].augmented(sample, seed) if is_wanted else sample
+
+    def rule_parameters(self) -> list[nn.Parameter]:
+        return [parameter for part in self._parts for parameter in part.rule_parameters()]
+
+    def decayed(self) -> list[nn.Parameter]:
+        wrapped = {id(parameter) for part in self._wrapped for parameter in part.parameters()}
+        own = [parameter for parameter in super().decayed() if id(parameter) not in wrapped]
+        return own + [parameter for part in self._wrapped for parameter in part.decayed()]
 
     def prepare(self, facts: Tensor) -> Tensor:
-        return facts
+        return torch.cat([facts, *(part.prepare(facts) for part in self._parts)], dim=1)
+
+    def read(self, prepared: Tensor) -> Tensor:
+        if all(type(part).read is Staged.read for part in self._parts):
+            return prepared
+        facts, *rest = prepared.split(self._widths, dim=-1)
+        signals = [part.read(each) for part, each in zip(self._parts, rest, strict=True)]
+        return torch.cat([facts, *signals], dim=-1)
 
     def predict(self, x: Tensor, signals: Tensor) -> Tensor:
         return self.outputs.predict(self.calls(x, signals)[0])
 
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
-        return self.calls(x, signals, self.outputs.labels(targets))[0]
+        labels = [self.outputs.labels(targets)] if self.calls.reads_labels else []
+        weights = [self.outputs.weights(targets)] if self.calls.takes_weights else []
+        return self.calls(x, signals, targets, *labels, *weights)[0]
+
+
+def _staged_parts(module: nn.Module) -> Iterator[Staged]:
+    for child in module.children():
+        yield from [child] if isinstance(child, Staged) else _staged_parts(child)
 
 
 class _Calls(nn.Module):
     """Both of the module's methods behind `forward`, which is all that a population can map."""
 
-    def __init__(self, module: nn.Module, target: Target) -> None:
+    def __init__(
+        self, module: nn.Module, knowledge: Knowledge, parts: list[Staged], signals: list[Tensor]
+    ) -> None:
         super().__init__()
-        self.module = module
-        self.target = target
+        self.module, self._target, self._parts = module, knowledge.target, parts
+        self._widths = [each.shape[1] for each in signals]
+        self.takes_weights = "weights" in signature(module.loss).parameters  # type: ignore[arg-type]
+        self.reads_labels = True
 
-    def forward(self, x: Tensor, facts: Tensor, y: Tensor | None = None) -> tuple[Tensor]:
-        if y is not None:
-            return (self.module.loss(x, y, facts),)  # type: ignore[operator]
-        raw = raw_outputs(lambda: self.module(x, facts), self.target)
-        # A constraint may have made a logit infinite, which no held-out loss could bear.
-        return (raw if self.target.is_numeric else raw.clamp(_LEAST_LOGIT, -_LEAST_LOGIT),)
+    @torch.no_grad()
+    def find_whether_labels_are_read(self, x: Tensor, signals: Tensor, head: Head) -> None:
+        """A loss that runs on a stand-in for its labels only hands them on to Instil's modules,
+        and so takes whatever those take: weights, and rows with no label."""
+        modes = {part: part.training for part in self.modules()}
+        try:
+            self.eval()(x, signals, head.targets(torch.zeros(len(x), dtype=torch.long)))
+            self.reads_labels = False
+        except Exception:
+            # A fault of any other kind shows again at the first step of training.
+            self.reads_labels = True
+        for part, training in modes.items():
+            part.training = training
+
+    def forward(
+        self,
+        x: Tensor,
+        signals: Tensor,
+        targets: Tensor | None = None,
+        y: object = _STAND_IN,
+        weights: Tensor | None = None,
+    ) -> tuple[Tensor]:
+        """With targets, the loss. Without, the logits or the number: `[outputs, rows]`."""
+        facts, *rest = signals.split(self._widths, dim=-1)
+        token = BATCH.set(Batch(facts, dict(zip(self._parts, rest, strict=True)), y, targets))
+        try:
+            if targets is not None:
+                named = {} if weights is None else {"weights": weights}
+                return (self.module.loss(x, y, facts, **named),)  # type: ignore[operator]
+            raw = raw_outputs(lambda: self.module(x, facts), self._target)
+        finally:
+            BATCH.reset(token)
+        # No held-out loss could bear an infinite logit.
+        return (raw if self._target.is_numeric else raw.clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT),)

@@ -14,7 +14,7 @@ from instil.nn.stackable import Stackable
 from instil.nn.widening import Widening
 
 
-class Host(Stackable):
+class NetworkAdapter(Stackable):
     def __init__(
         self, network: nn.Module, target: Target, at: str | None = None, extra_inputs: int = 0
     ) -> None:

@@ -1,8 +1,7 @@
 """The mark of a module that can stand for a whole population of its kind."""
 
-from collections.abc import Sequence
-
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 
@@ -16,6 +15,6 @@ class Stackable(nn.Module):
     def is_stackable(self) -> bool:
         return True
 
-    def share(self, name: str, values: Sequence[float] | Tensor, dtype: torch.dtype) -> None:
+    def share(self, name: str, values: ArrayLike | Tensor, dtype: torch.dtype) -> None:
         """Keep structure, which all members have in common and which is not saved."""
         self.register_buffer(name, torch.as_tensor(values, dtype=dtype), persistent=False)

@@ -2,65 +2,18 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from instil.errors import InstilError
 from instil.knowledge.circuit.facts import Layout
-from instil.knowledge.circuit.graph import GATES, Circuit, is_negated, literal_of, node_of
+from instil.knowledge.circuit.fuzzy import FuzzyReading, Known, operands_outside
+from instil.knowledge.circuit.graph import GATES, Circuit, literal_of
 from instil.knowledge.circuit.logics import Logic, as_logic
 from instil.knowledge.knowledge import Knowledge
 from instil.nn.gates import Gates
 from instil.nn.stackable import Stackable
+from instil.nn.staged import Staged
 from instil.nn.thresholds import Thresholds
-
-
-class FixedReading(Stackable):
-    """Facts `[rows, facts]` to the truth of some literals `[rows, literals]`, as written."""
-
-    exact: Tensor
-    ramp: Tensor
-    signs: Tensor
-
-    def __init__(self, circuit: Circuit, literals: Sequence[int], logic: Logic) -> None:
-        super().__init__()
-        layout = Layout(circuit)
-        self.width = layout.width
-        gates = [i for i in circuit.formula_nodes(literals) if circuit.nodes[i].op in GATES]
-        atoms = _operands_outside(circuit, gates, literals)
-        self.share("exact", [layout.exact[node_of(atom)] for atom in atoms], torch.long)
-        smooth = layout.exact | ({} if logic.crisp else layout.ramp)
-        self.share("ramp", [smooth[node_of(atom)] for atom in atoms], torch.long)
-        self.share("signs", [-1 if is_negated(atom) else 1 for atom in atoms], torch.float32)
-        self.gates = Gates(circuit, atoms, gates, literals, logic, trainable=False)
-        self.known = Known(circuit, literals, always=logic.counts_near_misses)
-
-    def forward(self, facts: Tensor) -> Tensor:
-        if not isinstance(facts, Tensor) or facts.dim() != 2 or facts.shape[1] != self.width:
-            raise InstilError(
-                f"The rules read {self.width} facts for each row. Pass knowledge.encode(X), from "
-                "the same knowledge that was injected."
-            )
-        truths, signs = facts.T[self.ramp].clamp(min=0), self.signs.unsqueeze(-1)
-        # An unknown atom makes neither itself nor its negation true.
-        atoms = (truths * signs + (signs < 0)) * facts.T[self.exact].abs()
-        return self.gates(atoms).T * self.known(facts)
-
-
-class Known(Stackable):
-    """Facts to `[rows, literals]`: 0 where missing cells leave a literal unknown, else 1."""
-
-    exact: Tensor
-
-    def __init__(self, circuit: Circuit, literals: Sequence[int], *, always: bool = False) -> None:
-        super().__init__()
-        # The first truth is the constant `true`.
-        places = [0 if always else circuit.truths[node_of(literal)] for literal in literals]
-        self.share("exact", places, torch.long)
-
-    def forward(self, facts: Tensor) -> Tensor:
-        return facts[:, self.exact].abs()
 
 
 class Leaves(Stackable):
@@ -79,15 +32,20 @@ class Leaves(Stackable):
         movable = sorted(circuit.movable(circuit.formula_nodes(outputs))) if trainable else []
         self.gates = [index for index in movable if circuit.nodes[index].op in GATES]
         self.comparisons = [index for index in movable if index in circuit.comparisons]
-        fixed = _operands_outside(circuit, self.gates, outputs, also_inside=self.comparisons)
+        fixed = operands_outside(circuit, self.gates, outputs, also_inside=self.comparisons)
         self.literals = [*map(literal_of, self.comparisons), *fixed]
         margins = Layout(circuit).margin
         self.share("margins", [margins[index] for index in self.comparisons], torch.long)
-        self.fixed = FixedReading(circuit, fixed, logic)
-        self.known = Known(circuit, outputs, always=logic.counts_near_misses)
+        self.fixed = FuzzyReading(circuit, fixed, logic)
+        self.known = Known(circuit, outputs, logic)
         count = len(self.comparisons)
         self.thresholds = Thresholds(count, crisp=logic.crisp) if count else None
         self._sizes = [count, len(fixed), len(outputs)]
+
+    def shifts(self) -> dict[int, float]:
+        """How far training has moved each comparison's threshold, in standard deviations."""
+        shifts = self.thresholds.shift.tolist() if self.thresholds else []
+        return dict(zip(self.comparisons, shifts, strict=True))
 
     def prepare(self, facts: Tensor) -> Tensor:
         fixed = self.fixed(facts)
@@ -129,18 +87,71 @@ class TrainableReading(Stackable):
         return (self.gates(leaves) * known).movedim(0, -1)
 
 
-def fuzzy_truth(
-    knowledge: Knowledge, values: np.ndarray, literals: Sequence[int], logic: str | Logic
-) -> np.ndarray:
-    reading = FixedReading(knowledge.circuit, literals, as_logic(logic))
-    blocks = knowledge.blocks(values)
-    return torch.cat([reading(torch.from_numpy(knowledge.facts(rows))) for rows in blocks]).numpy()
+class RuleTruths(Staged):
+    """The truth of each class's rules, as a differentiable module for an injector of your own.
 
+    Call it on the `facts` that your module gets. The thresholds, slopes and literal weights of
+    `:-` rules are its parameters. Inside Instil's trainer it runs just as it does in KINS.
 
-def _operands_outside(
-    circuit: Circuit, gates: Sequence[int], outputs: Sequence[int], also_inside: Sequence[int] = ()
-) -> list[int]:
-    """The literals that these gates and outputs need, and do not compute themselves."""
-    inside = {*gates, *also_inside}
-    needed = {*outputs, *(literal for index in gates for literal in circuit.nodes[index].literals)}
-    return sorted(literal for literal in needed if node_of(literal) not in inside)
+    Parameters
+    ----------
+    knowledge : Knowledge
+        The theory, bound to a table.
+    logic : str or Logic, default "godel"
+        How truths combine.
+    helpers : bool, default False
+        Whether to add each helper's truth.
+    trainable : bool, default True
+        Whether the `:-` rules train. The `::-` rules never do.
+
+    Attributes
+    ----------
+    names : list
+        What each column of the output is the truth of, as in `Knowledge.truth`.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> knowledge = theory.bind(X, y)
+    >>> truths = instil.RuleTruths(knowledge)(knowledge.encode(X))
+    >>> tuple(truths.shape), truths.requires_grad
+    ((150, 3), True)
+    """
+
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        logic: str | Logic = "godel",
+        *,
+        helpers: bool = False,
+        trainable: bool = True,
+    ) -> None:
+        super().__init__(knowledge)
+        named = knowledge.named_literals(helpers)
+        self.names, literals = [name for name, _ in named], [literal for _, literal in named]
+        self.rules = TrainableReading(knowledge.circuit, literals, as_logic(logic), trainable)
+
+    def forward(self, facts: Tensor) -> Tensor:
+        """Read the rules on a batch of rows.
+
+        Parameters
+        ----------
+        facts : torch.Tensor of shape (rows, facts)
+            The rows, as `Knowledge.encode` gives them.
+
+        Returns
+        -------
+        torch.Tensor of shape (rows, len(names))
+            Truths from 0 to 1.
+        """
+        return self.signals(facts)
+
+    def prepare(self, facts: Tensor) -> Tensor:
+        return self.rules.prepare(facts)
+
+    def read(self, prepared: Tensor) -> Tensor:
+        return self.rules(prepared)
+
+    def rule_parameters(self) -> list[nn.Parameter]:
+        return list(self.parameters())

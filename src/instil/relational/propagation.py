@@ -1,4 +1,4 @@
-"""Truths through a schedule's gates, at a cost in proportion to the gates, however deep they lie."""
+"""Truths through a schedule's gates, at a cost in proportion to their number, not depth."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -16,7 +16,7 @@ from scipy.linalg import solve_triangular
 from instil.data.encoding import Encoder
 from instil.data.sample import Sample
 from instil.data.schema import Column, Kind, Schema
-from instil.data.target import Target
+from instil.data.target import ClassTarget
 from instil.errors import InstilError
 from instil.knowledge.compiler.targets import infer_target
 from instil.knowledge.theory import NO_RULES
@@ -104,7 +104,7 @@ def _with_classes(sample: Sample) -> Sample:
         return sample
     schema = Schema((*sample.schema.columns, Column("", Kind.NUMBER)))
     values = np.column_stack([sample.values, sample.labels])
-    return Sample(schema, Target(None, ("all rows",)), values, sample.strata)
+    return Sample(schema, ClassTarget(None, ("all rows",)), values, sample.strata)
 
 
 def magnitude(

@@ -28,7 +28,7 @@ from instil.robustness.degradations import check_share
 
 
 @dataclass(frozen=True)
-class SpoilRules:
+class WrongRules:
     """Drop, negate or shift a share `level` of the rules that conclude something, and at least one.
 
     A shift moves each of a rule's own thresholds, and the number that it gives, by one standard
@@ -44,7 +44,7 @@ class SpoilRules:
     def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
         return sample
 
-    def spoil(
+    def corrupt(
         self,
         program: SyntaxTree,
         circuit: Circuit,

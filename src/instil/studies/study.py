@@ -11,7 +11,7 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from instil.engine.trainer import is_cpu
+from instil.engine.settings import is_cpu
 from instil.errors import InstilError, check_whole
 from instil.knowledge.circuit.logics import Logic
 from instil.knowledge.theory import BINDING_OPTIONS, Theory
@@ -71,7 +71,7 @@ def study(
     options = Options(methods, degrade, repeats, metric, preset, split, logic, seed, training)
     plan, scored_by = make_plan(theory, knowledge, sample, options)
 
-    executor = _executor(jobs, scheduler, plan.recipe.device)
+    executor = _executor(jobs, scheduler, plan.settings.device)
     ledger, saved = Ledger(plan), {"name": name, **record(plan, options), "notes": list(notes)}
 
     with nullcontext() if out is None else writing_to(out) as folder:
@@ -82,7 +82,7 @@ def study(
             # This process has nothing else to do while the workers start.
             saved["audit"] = audit_whole_table(plan, np.flatnonzero(sample.labelled))
             _collect(ledger, chunks, results, progress)
-        if scheduler is None and is_cpu(plan.recipe.device) and energy.packages():
+        if scheduler is None and is_cpu(plan.settings.device) and energy.packages():
             _meter(plan, ledger)
         saved["costs"] = {method: summary(ledger.of(method)) for method in plan.methods}
         result = StudyResult.of(ledger.runs(name), scored_by, saved)

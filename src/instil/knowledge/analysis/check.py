@@ -44,7 +44,7 @@ class Check:
 def check(knowledge: Knowledge, sample: Sample) -> Check:
     names, labelled = knowledge.target.names, sample.labelled
     counted = tally(knowledge, sample)
-    concluded, labels = knowledge.decide(knowledge.conclude(sample.values)), sample.labels
+    concluded, labels = knowledge.target.decide(knowledge.conclude(sample.values)), sample.labels
     correct = accuracy = rmse = r2 = None
     if knowledge.target.is_numeric:
         rmse = float(np.sqrt(np.mean((concluded - labels)[labelled] ** 2)))
@@ -115,7 +115,7 @@ def _rule_table(knowledge: Knowledge, sample: Sample, counted: Tally) -> pd.Data
     ]
     for place, wider in ({} if target.is_numeric else subsumed(knowledge, sample)).items():
         remarks[place] = "; ".join(filter(None, [remarks[place], f"subsumed by line {wider}"]))
-    known = sample.take(np.flatnonzero(sample.labelled))
+    known = sample.take(sample.labelled)
     breaches = knowledge.constraints.broken(known.values, known.labels).sum(axis=1)
     fires = counted.fires.copy()
     places = [place for place, rule in enumerate(rules) if rule.clause.head is None]

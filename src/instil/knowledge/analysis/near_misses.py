@@ -65,16 +65,11 @@ def near_misses(
 
 def _gate(knowledge: Knowledge, gaps: dict[int, _Gap], literal: int) -> _Gap:
     node, negated = knowledge.circuit.nodes[node_of(literal)], is_negated(literal)
-    operands = list(node.literals)
     if node.op is Op.EQUIVALENT:
-        left, right = operands[0], negate(operands[1]) if negated else operands[1]
+        left, right = node.literals[0], node.literals[1] ^ negated
         both, neither = [gaps[left], gaps[right]], [gaps[negate(left)], gaps[negate(right)]]
         return _cheapest([_cheapest(both, 2), _cheapest(neither, 2)], 1)
-    if node.op is Op.IMPLIES:
-        operands[0] = negate(operands[0])
-    count = len(operands) if node.op is Op.AND else int(sum(node.constants) or 1)
-    if negated:
-        operands, count = [negate(each) for each in operands], len(operands) - count + 1
+    count, operands = node.at_least(negated)
     return _cheapest([gaps[each] for each in operands], count)
 
 

@@ -49,9 +49,10 @@ def structure(knowledge: Knowledge) -> list[Link]:
             node = circuit.nodes[node_of(literal)]
             if source := named.get(literal) or named.get(negate(literal)):
                 links[Link(source, user, literal not in named)] = None
+            elif node.op is Op.EQUIVALENT:
+                pending += [each ^ is_negated(literal) for each in node.literals]
             elif node.op in GATES:
-                operands = [each ^ is_negated(literal) for each in node.literals]
-                pending += [negate(operands[0]), operands[1]] if node.op is Op.IMPLIES else operands
+                pending += node.at_least(is_negated(literal))[1]
             else:
                 columns([node_of(literal)], user)
         columns([] if rule.value is None else [rule.value], user)

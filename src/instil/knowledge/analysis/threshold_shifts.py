@@ -1,5 +1,6 @@
 """Where training left each threshold, in raw units."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ from instil.knowledge.analysis.cut_points import roundest
 from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import Op
 from instil.knowledge.knowledge import Knowledge
-from instil.nn.truths import Leaves
 
 _MOST_CELLS = 20_000_000
 _PRECISION = 0.02
@@ -36,15 +36,17 @@ class Move(NamedTuple):
         return builder.compare(">", sides[0], sides[1])
 
 
-def moved_thresholds(leaves: Leaves, knowledge: Knowledge, values: np.ndarray) -> dict[int, Move]:
+def moved_thresholds(
+    shifts: Mapping[int, float], knowledge: Knowledge, values: np.ndarray
+) -> dict[int, Move]:
     """By node, each comparison that now parts these rows in another way than it was written to."""
-    if leaves.thresholds is None:
+    if not shifts:
         return {}
     circuit, exact, calibration = knowledge.circuit, knowledge.exact, knowledge.calibration
     stride = 1 + len(values) * len(circuit.nodes) // _MOST_CELLS
     evaluation = exact.evaluate(values[::stride])
     moves = {}
-    for index, shift in zip(leaves.comparisons, leaves.thresholds.shift.tolist(), strict=True):
+    for index, shift in shifts.items():
         if abs(shift) < _PRECISION:
             continue
         place, sides = circuit.comparisons[index], circuit.nodes[index].numbers

@@ -1,8 +1,11 @@
 """New class rules as a theory that stands alone, with the helpers and constraints that it needs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
+import numpy as np
+
+from instil.data.sample import Sample
 from instil.data.schema import Schema
 from instil.data.sequences import position_of
 from instil.data.target import Target
@@ -78,3 +81,7 @@ class Writer:
             with suppress(Mistake):
                 if predicate := self._predicates.named(term):
                     yield predicate
+
+
+RuleWriter = Callable[[Writer, Sample, np.ndarray], SyntaxTree]
+"""Reads a model's own weights as rules, given weighted rows and which of them are real."""

@@ -1,5 +1,6 @@
 """Hard constraints: what may be predicted for each row. They fail closed, and never train."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +13,10 @@ from instil.knowledge.circuit.exact import Evaluation, ExactReading
 from instil.knowledge.circuit.graph import Constraint
 
 
-class Constraints:
-    """Limits are `[classes, rows]` with 1 for allowed, or `[2, rows]`: the least and the most."""
+class Constraints(ABC):
+    """A theory's constraints give each row its limits."""
+
+    _noun: str
 
     def __init__(self, exact: ExactReading, schema: Schema, target: Target) -> None:
         self._exact = exact
@@ -21,45 +24,33 @@ class Constraints:
         self._target = target
         self.each = exact.circuit.constraints
 
+    @property
+    @abstractmethod
+    def free(self) -> np.ndarray:
+        """The limits of one row to which no constraint applies."""
+
     def limits_in(
         self, evaluation: Evaluation, only: Sequence[Constraint] | None = None, xp: Any = np
     ) -> Any:
-        chosen = self.each if only is None else only
-        if self._target.is_numeric:
-            return xp.stack([self._bound(evaluation, chosen, upper, xp) for upper in (False, True)])
-        literals = [literal for constraint in chosen for literal in constraint.forbids]
-        bodies = self._exact.truths_of(evaluation, literals, xp)
-        worst = xp.amax(bodies.reshape(len(chosen), self._target.outputs, -1), 0)
-        return xp.asarray(worst < 0, dtype=xp.float64)
+        return self._limits_of(self.each if only is None else only, evaluation, xp)
 
-    def _bound(
-        self, evaluation: Evaluation, chosen: Sequence[Constraint], upper: bool, xp: Any
-    ) -> Any:
-        sign = 1 if upper else -1
-        bounds = [b for constraint in chosen for b in constraint.bounds if b.is_upper == upper]
-        loosest = xp.full((1, evaluation.truths.shape[1]), np.inf, dtype=xp.float64)
-        if not bounds:
-            return sign * loosest[0]
-        applies = self._exact.truths_of(evaluation, [bound.applies for bound in bounds], xp) >= 0
-        most = sign * self._exact.numbers_of(evaluation, [bound.number for bound in bounds], xp)
-        # Just inside an excluded end. (ONNX has no nextafter.)
-        excluded = xp.asarray(np.array([[bound.excludes_number] for bound in bounds], dtype=float))
-        most = most - excluded * (xp.abs(most) * 2.0**-50 + 2.0**-100)
-        # With its own cell missing, no number is sure to respect a bound.
-        most = xp.where(applies, xp.where(xp.isnan(most), -loosest, most), loosest)
-        return sign * xp.amin(most, 0)
+    @abstractmethod
+    def _limits_of(self, chosen: Sequence[Constraint], evaluation: Evaluation, xp: Any) -> Any: ...
 
+    @abstractmethod
     def possible(self, limits: Any, xp: Any = np) -> Any:
         """`[rows]`: whether anything is allowed."""
-        if self._target.is_numeric:
-            return (limits[0] <= limits[1]) & (limits[0] < np.inf) & (limits[1] > -np.inf)
-        return xp.amax(limits, 0) > 0
 
+    @abstractmethod
     def allow(self, limits: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """`[rows]`: whether each class code or number is within the limits."""
-        if self._target.is_numeric:
-            return (limits[0] <= predicted) & (predicted <= limits[1])
-        return limits[predicted, np.arange(len(predicted))] > 0
+
+    @abstractmethod
+    def restrict(self, outputs: Any, limits: Any, xp: Any = np) -> Any:
+        """Scores `[rows, classes]` or numbers `[rows, 1]`, within the limits.
+
+        Every method, module and export enforces the constraints by this call.
+        """
 
     def limits(self, values: np.ndarray) -> np.ndarray | None:
         """None if the theory has no constraints. A row with nothing allowed is an error."""
@@ -87,22 +78,13 @@ class Constraints:
         return broken
 
     def enforce(self, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Renormalise log-probabilities `[rows, classes]`, or bound numbers `[rows, 1]`."""
         limits = self.limits(values)
-        return outputs if limits is None else self.within(outputs, limits)
-
-    def within(self, outputs: Any, limits: Any, xp: Any = np) -> Any:
-        if self._target.is_numeric:
-            return xp.minimum(xp.maximum(outputs, limits[:1].T), limits[1:].T)
-        # An allowed class stays above a forbidden one, even where the network rules it out.
-        allowed = xp.where(limits.T > 0, outputs.clip(-1e30, None), -np.inf)
-        shifted = allowed - xp.amax(allowed, 1)[:, None]
-        return shifted - xp.log(xp.sum(xp.exp(shifted), 1))[:, None]
+        return outputs if limits is None else self.restrict(outputs, limits)
 
     def _dead_end(self, values: np.ndarray, stuck: np.ndarray) -> InstilError:
         cells = values[stuck[:1]]
         evaluation = self._exact.evaluate(cells)
-        binding = [c for c in self.each if self._restricts(self.limits_in(evaluation, [c]))]
+        binding = [c for c in self.each if np.any(self.limits_in(evaluation, [c]) != self.free)]
         read = self._exact.circuit.columns_under(n for each in binding for n in each.nodes)
         missing = [self._schema.names[column] for column in read if np.isnan(cells[0, column])]
         others = f" (and {len(stuck) - 1:,} more)" if len(stuck) > 1 else ""
@@ -113,12 +95,77 @@ class Constraints:
             else "Loosen one of them, or correct the row."
         )
         lines = "".join(f"\n  line {each.clause.line}: {each.clause}" for each in binding)
-        what = "value" if self._target.is_numeric else "class"
         return InstilError(
-            f"The constraints allow no {what} for row {stuck[0] + 1}{others}, counting from 1:"
-            f"{lines}\n{mend}"
+            f"The constraints allow no {self._noun} for row {stuck[0] + 1}{others}, counting "
+            f"from 1:{lines}\n{mend}"
         )
 
-    def _restricts(self, limits: np.ndarray) -> bool:
-        free = [[-np.inf], [np.inf]] if self._target.is_numeric else 1
-        return bool((limits != free).any())
+
+class _ForbiddenClasses(Constraints):
+    """Limits are `[classes, rows]`, with 1 for allowed."""
+
+    _noun = "class"
+
+    @property
+    def free(self) -> np.ndarray:
+        return np.ones((self._target.outputs, 1))
+
+    def _limits_of(self, chosen: Sequence[Constraint], evaluation: Evaluation, xp: Any) -> Any:
+        literals = [literal for constraint in chosen for literal in constraint.forbids]
+        bodies = self._exact.truths_of(evaluation, literals, xp)
+        worst = xp.amax(bodies.reshape(len(chosen), self._target.outputs, -1), 0)
+        return xp.asarray(worst < 0, dtype=xp.float64)
+
+    def possible(self, limits: Any, xp: Any = np) -> Any:
+        return xp.amax(limits, 0) > 0
+
+    def allow(self, limits: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        return limits[predicted, np.arange(len(predicted))] > 0
+
+    def restrict(self, outputs: Any, limits: Any, xp: Any = np) -> Any:
+        # An allowed class stays above a forbidden one, even where the model rules it out.
+        lowest = max(-1e30, float(xp.finfo(outputs.dtype).min))
+        return xp.where(limits.T > 0, outputs.clip(lowest, None), -np.inf)
+
+
+class _Bounds(Constraints):
+    """Limits are `[2, rows]`: the least and the most."""
+
+    _noun = "value"
+
+    @property
+    def free(self) -> np.ndarray:
+        return np.array([[-np.inf], [np.inf]])
+
+    def _limits_of(self, chosen: Sequence[Constraint], evaluation: Evaluation, xp: Any) -> Any:
+        return xp.stack([self._bound(evaluation, chosen, upper, xp) for upper in (False, True)])
+
+    def _bound(
+        self, evaluation: Evaluation, chosen: Sequence[Constraint], upper: bool, xp: Any
+    ) -> Any:
+        sign = 1 if upper else -1
+        bounds = [b for constraint in chosen for b in constraint.bounds if b.is_upper == upper]
+        loosest = xp.full((1, evaluation.truths.shape[1]), np.inf, dtype=xp.float64)
+        if not bounds:
+            return sign * loosest[0]
+        applies = self._exact.truths_of(evaluation, [bound.applies for bound in bounds], xp) >= 0
+        most = sign * self._exact.numbers_of(evaluation, [bound.number for bound in bounds], xp)
+        # Just inside an excluded end. (ONNX has no nextafter.)
+        excluded = xp.asarray(np.array([[bound.excludes_number] for bound in bounds], dtype=float))
+        most = most - excluded * (xp.abs(most) * 2.0**-50 + 2.0**-100)
+        # With its own cell missing, no number is sure to respect a bound.
+        most = xp.where(applies, xp.where(xp.isnan(most), -loosest, most), loosest)
+        return sign * xp.amin(most, 0)
+
+    def possible(self, limits: Any, xp: Any = np) -> Any:
+        return (limits[0] <= limits[1]) & (limits[0] < np.inf) & (limits[1] > -np.inf)
+
+    def allow(self, limits: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        return (limits[0] <= predicted) & (predicted <= limits[1])
+
+    def restrict(self, outputs: Any, limits: Any, xp: Any = np) -> Any:
+        return xp.minimum(xp.maximum(outputs, limits[:1].T), limits[1:].T)
+
+
+def constraints_on(exact: ExactReading, schema: Schema, target: Target) -> Constraints:
+    return (_Bounds if target.is_numeric else _ForbiddenClasses)(exact, schema, target)

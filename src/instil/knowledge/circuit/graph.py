@@ -49,6 +49,7 @@ class Op(Enum):
 
 COMPARISONS = frozenset({Op.GREATER, Op.EQUAL})
 GATES = frozenset({Op.AND, Op.OR, Op.AT_LEAST, Op.IMPLIES, Op.EQUIVALENT})
+COUNTING_GATES = GATES - {Op.EQUIVALENT}
 TRUTHS = GATES | COMPARISONS | {Op.TRUE, Op.MEMBER, Op.MISSING}
 
 
@@ -65,6 +66,16 @@ class Node(NamedTuple):
     @property
     def children(self) -> tuple[int, ...]:
         return self.numbers + tuple(map(node_of, self.literals))
+
+    def at_least(self, negated: bool = False) -> tuple[int, list[int]]:
+        """This gate, or its negation, as "at least M of these". No equivalence is one."""
+        literals = list(self.literals)
+        if self.op is Op.IMPLIES:
+            literals[0] = negate(literals[0])
+        count = len(literals) if self.op is Op.AND else int(sum(self.constants) or 1)
+        if negated:
+            return len(literals) - count + 1, list(map(negate, literals))
+        return count, literals
 
 
 def literal_of(node: int) -> int:
@@ -166,6 +177,14 @@ class Circuit:
     @cached_property
     def columns(self) -> list[int]:
         return [int(node.constants[0]) for node in self.nodes if node.op is Op.COLUMN]
+
+    def operand_count(self) -> int:
+        """Of all the nodes that the conclusions rest on, which is their cost in arithmetic."""
+        needed = {*map(node_of, self.classes.values()), *self.values}
+        for index in range(max(needed, default=0), 0, -1):
+            if index in needed:
+                needed.update(self.nodes[index].children)
+        return sum(len(self.nodes[index].children) for index in needed)
 
     def formula_nodes(self, literals: Iterable[int]) -> list[int]:
         """The gates and atoms that these literals are made of, children first."""

@@ -1,39 +1,129 @@
-"""The logics: how truths between 0 and 1 combine. Negation is always 1 - a."""
+"""The logics: how truths between 0 and 1 combine. Negation is always 1 - a.
+
+The built-in ones take NumPy arrays and torch tensors alike, so reading rules needs no torch.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from instil.errors import InstilError, look_up
+from instil.knowledge.circuit.operations import Array, library_of
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _MOST_RANKS = 12
 
 
 class Logic(ABC):
-    """Subclass this for a logic of your own. Operands are stacked along axis 0."""
+    """The base of a fuzzy logic of your own, which any `logic=` option then takes.
+
+    A truth is a number from 0 to 1, and its negation is 1 - a. Write `conjunction`, and any of
+    the other operations whose default does not suit you.
+
+    Attributes
+    ----------
+    crisp : bool
+        Whether a comparison is only ever 0 or 1, with no ramp between. False by default.
+    counts_near_misses : bool
+        Whether a rule keeps some truth on a row where missing cells leave it unknown. False by
+        default.
+
+    Examples
+    --------
+    >>> import instil
+    >>> class Geometric(instil.Logic):
+    ...     def conjunction(self, truths):
+    ...         return truths.prod(0) ** (1 / len(truths))
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> theory.bind(X, y).truth(X, logic=Geometric()).shape
+    (150, 3)
+    """
 
     crisp = False
-    """Whether a comparison is only ever 0 or 1, with no ramp between."""
     counts_near_misses = False
-    """Whether a rule keeps some truth on a row where missing cells leave it unknown."""
+    takes_numpy = False
 
     @abstractmethod
-    def conjunction(self, truths: Tensor) -> Tensor: ...
+    def conjunction(self, truths: "Tensor") -> "Tensor":
+        """Combine truths with "and".
 
-    def disjunction(self, truths: Tensor) -> Tensor:
+        Parameters
+        ----------
+        truths : torch.Tensor
+            The operands, stacked along axis 0.
+
+        Returns
+        -------
+        torch.Tensor
+            Their joint truth, without that axis.
+        """
+
+    def disjunction(self, truths: "Tensor") -> "Tensor":
+        """Combine truths with "or". By default this follows from De Morgan's law.
+
+        Parameters
+        ----------
+        truths : torch.Tensor
+            The operands, stacked along axis 0.
+
+        Returns
+        -------
+        torch.Tensor
+            The truth that at least one holds, without that axis.
+        """
         return 1 - self.conjunction(1 - truths)
 
-    def implication(self, premise: Tensor, conclusion: Tensor) -> Tensor:
-        return (1 - premise + conclusion).clamp(0, 1)
+    def implication(self, premise: "Tensor", conclusion: "Tensor") -> "Tensor":
+        """Read "if a then b". By default this is min(1, 1 - a + b).
 
-    def equivalence(self, left: Tensor, right: Tensor) -> Tensor:
-        return 1 - (left - right).abs()
+        Parameters
+        ----------
+        premise, conclusion : torch.Tensor
+            The truths a and b, of one shape.
 
-    def at_least(self, count: int, truths: Tensor) -> Tensor:
-        return (truths.sum(0) - count + 1).clamp(0, 1)
+        Returns
+        -------
+        torch.Tensor
+            The implication's truth, of that shape.
+        """
+        return (1 - premise + conclusion).clip(0, 1)
+
+    def equivalence(self, left: "Tensor", right: "Tensor") -> "Tensor":
+        """Read "a if and only if b". By default this is 1 - |a - b|.
+
+        Parameters
+        ----------
+        left, right : torch.Tensor
+            The truths a and b, of one shape.
+
+        Returns
+        -------
+        torch.Tensor
+            The equivalence's truth, of that shape.
+        """
+        return 1 - abs(left - right)
+
+    def at_least(self, count: int, truths: "Tensor") -> "Tensor":
+        """Read "M of". By default this is the sum less M - 1, clipped to run from 0 to 1.
+
+        Parameters
+        ----------
+        count : int
+            How many of the operands must hold.
+        truths : torch.Tensor
+            The operands, stacked along axis 0.
+
+        Returns
+        -------
+        torch.Tensor
+            The truth that so many hold, without that axis.
+        """
+        return (truths.sum(0) - count + 1).clip(0, 1)
 
 
 class Godel(Logic):
@@ -42,67 +132,69 @@ class Godel(Logic):
     The weakest literal gets the whole gradient, however long the conjunction.
     """
 
+    takes_numpy = True
+
     def __init__(self, *, crisp: bool = False) -> None:
         self.crisp = crisp
 
-    def conjunction(self, truths: Tensor) -> Tensor:
-        return _Extreme.apply(truths, torch.amin) if truths.requires_grad else truths.amin(0)
+    def conjunction(self, truths: Array) -> Array:
+        return _picked(truths, library_of(truths).amin)
 
-    def disjunction(self, truths: Tensor) -> Tensor:
-        return _Extreme.apply(truths, torch.amax) if truths.requires_grad else truths.amax(0)
+    def disjunction(self, truths: Array) -> Array:
+        return _picked(truths, library_of(truths).amax)
 
-    def at_least(self, count: int, truths: Tensor) -> Tensor:
+    def at_least(self, count: int, truths: Array) -> Array:
         if count > _MOST_RANKS:
-            return truths.topk(count, dim=0).values[-1]
-        select = partial(_ranked, count)
-        return _Extreme.apply(truths, select) if truths.requires_grad else select(truths, 0)
+            return _largest(count, truths)[-1]
+        return _picked(truths, partial(_ranked, count))
 
 
 class Lukasiewicz(Logic):
     """And is max(0, a + b - 1), and or is min(1, a + b)."""
 
-    def conjunction(self, truths: Tensor) -> Tensor:
+    takes_numpy = True
+
+    def conjunction(self, truths: Array) -> Array:
         truth = 1 - (1 - truths).sum(0)
-        return with_gradient_of(truth.clamp(min=0), torch.maximum(truth, _weakest_link(truths)))
+        return _with_gradient_floor(truth.clip(0, None), truth, truths)
 
 
 class Product(Logic):
     """And is ab: the probability that independent events all happen. So is "M of"."""
 
+    takes_numpy = True
+
     def __init__(self, *, floors_gradient: bool = True) -> None:
         self._floors_gradient = floors_gradient
 
-    def conjunction(self, truths: Tensor) -> Tensor:
+    def conjunction(self, truths: Array) -> Array:
         truth = truths.prod(0)
-        if not self._floors_gradient:
-            return truth
-        return with_gradient_of(truth, torch.maximum(truth, _weakest_link(truths)))
+        return _with_gradient_floor(truth, truth, truths) if self._floors_gradient else truth
 
-    def implication(self, premise: Tensor, conclusion: Tensor) -> Tensor:
+    def implication(self, premise: Array, conclusion: Array) -> Array:
         return 1 - premise + premise * conclusion
 
-    def at_least(self, count: int, truths: Tensor) -> Tensor:
-        certain = torch.ones_like(truths[:1])
-        reached = torch.zeros_like(certain).expand(count, *certain.shape[1:])
+    def at_least(self, count: int, truths: Array) -> Array:
+        xp = library_of(truths)
+        certain, reached = xp.ones_like(truths[:1]), xp.zeros_like(truths[:count])
         for truth in truths:
-            reached = torch.lerp(reached, torch.cat([certain, reached[:-1]]), truth)
+            reached = reached + truth * (xp.concatenate([certain, reached[:-1]]) - reached)
         return reached[-1]
 
 
 class Graded(Logic):
     """How nearly a rule fires: the share of a conjunction's literals that hold."""
 
-    crisp = True
-    counts_near_misses = True
+    crisp = counts_near_misses = takes_numpy = True
 
-    def conjunction(self, truths: Tensor) -> Tensor:
+    def conjunction(self, truths: Array) -> Array:
         return truths.mean(0)
 
-    def disjunction(self, truths: Tensor) -> Tensor:
-        return truths.amax(0)
+    def disjunction(self, truths: Array) -> Array:
+        return library_of(truths).amax(truths, 0)
 
-    def at_least(self, count: int, truths: Tensor) -> Tensor:
-        return truths.topk(count, dim=0).values.mean(0)
+    def at_least(self, count: int, truths: Array) -> Array:
+        return _largest(count, truths).mean(0)
 
 
 LOGICS: dict[str, Logic] = {
@@ -123,36 +215,42 @@ def as_logic(logic: str | Logic) -> Logic:
     return logic
 
 
-def with_gradient_of(value: Tensor, surrogate: Tensor) -> Tensor:
-    return value.detach() + (surrogate - surrogate.detach()) if value.requires_grad else value
+def with_gradient_of(value: Array, surrogate: Array) -> Array:
+    return value.detach() + (surrogate - surrogate.detach()) if _trains(surrogate) else value
 
 
-def _weakest_link(truths: Tensor) -> Tensor:
-    """A floor under a conjunction's gradient, where its truth is 0 or vanishingly small."""
-    return 0.1 * truths.amin(0)
+def _trains(truths: Array) -> bool:
+    return getattr(truths, "requires_grad", False)
 
 
-def _ranked(rank: int, truths: Tensor, axis: int) -> Tensor:
+def _with_gradient_floor(value: Array, unclipped: Array, truths: Array) -> Array:
+    """The weakest link keeps a gradient where a conjunction is 0 or vanishingly small."""
+    if not _trains(truths):
+        return value
+    return with_gradient_of(value, unclipped.maximum(0.1 * truths.amin(0)))
+
+
+def _picked(truths: Array, pick: Callable[[Array, int], Array]) -> Array:
+    """The operand that `pick` finds. The gradient of torch's own `amin` is several times slower."""
+    if not _trains(truths):
+        return pick(truths, 0)
+    picked = pick(truths.detach(), 0)
+    # 1 where equal and 0 elsewhere, without the slow detour through Booleans.
+    chosen = 1 - (truths.detach() - picked).sign_().abs_()
+    return with_gradient_of(picked, (truths * chosen).sum(0) / chosen.sum(0))
+
+
+def _largest(count: int, truths: Array) -> Array:
+    if isinstance(truths, np.ndarray):
+        return np.sort(truths, axis=0)[::-1][:count]
+    return truths.topk(count, dim=0).values
+
+
+def _ranked(rank: int, truths: Array, _axis: int) -> Array:
     """The `rank`-th largest, by insertion. For a few ranks that is ten times as fast as `topk`."""
-    largest: list[Tensor] = []
-    for truth in truths.unbind(axis):
+    xp, largest = library_of(truths), []  # type: ignore[var-annotated]
+    for truth in truths:
         for place, kept in enumerate(largest):
-            largest[place], truth = torch.maximum(kept, truth), torch.minimum(kept, truth)
+            largest[place], truth = xp.maximum(kept, truth), xp.minimum(kept, truth)
         largest = [*largest, truth][:rank]
     return largest[-1]
-
-
-class _Extreme(torch.autograd.Function):
-    """Picks an operand, as `amin` does, whose own gradient is several times slower."""
-
-    @staticmethod
-    def forward(context: Any, truths: Tensor, reduce: Any) -> Tensor:
-        extreme = reduce(truths, 0)
-        context.save_for_backward(truths, extreme)
-        return extreme
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        truths, extreme = context.saved_tensors
-        chosen = torch.eq(truths, extreme, out=torch.empty_like(truths))
-        return chosen.mul_(gradient / chosen.sum(0)), None

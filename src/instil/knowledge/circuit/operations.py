@@ -4,8 +4,11 @@ Operands are stacked along axis 0. A missing number is NaN. A truth is 1, -1, or
 which makes Kleene's and, or and not a minimum, a maximum and a change of sign.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from instil.knowledge.circuit.graph import Op
 
@@ -21,6 +24,10 @@ ARITHMETIC: dict[Op, Callable[[Any, Array], Array]] = {
     Op.MAX: lambda xp, numbers: xp.amax(numbers, 0),
     Op.ABS: lambda xp, numbers: xp.abs(numbers[0]),
 }
+
+
+def library_of(array: Array) -> Any:
+    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
 
 
 def apply(xp: Any, op: Op, numbers: Array, truths: Array, constants: Array) -> Array:

@@ -3,7 +3,15 @@
 from functools import cache
 
 from instil.knowledge.circuit.builder import Builder
-from instil.knowledge.circuit.graph import FALSE, TRUE, Bound, Op, is_negated, negate, node_of
+from instil.knowledge.circuit.graph import (
+    COUNTING_GATES,
+    FALSE,
+    TRUE,
+    Bound,
+    Op,
+    is_negated,
+    node_of,
+)
 from instil.language.source import Mistake
 from instil.language.syntax import Span
 
@@ -19,14 +27,12 @@ def bounds_in(builder: Builder, body: int, span: Span) -> list[Bound]:
     @cache
     def read(literal: int, applies: int) -> list[Bound]:
         node, negated = builder.nodes[node_of(literal)], is_negated(literal)
-        operands = [negate(each) if negated else each for each in node.literals]
-        if node.op is Op.IMPLIES:
-            operands[0] = negate(operands[0])
-        speaking = [each for each in operands if node_of(each) in dependent]
-        if node.op in (Op.AND, Op.OR, Op.IMPLIES):
-            if (node.op is Op.AND) != negated and len(speaking) == 1:
+        if node.op in COUNTING_GATES:
+            count, operands = node.at_least(negated)
+            speaking = [each for each in operands if node_of(each) in dependent]
+            if count == len(operands) and len(speaking) == 1:
                 return read(speaking[0], builder.all_of({applies, *operands} - {*speaking}))
-            if (node.op is Op.AND) == negated and speaking == operands:
+            if count == 1 and speaking == operands:
                 return [bound for each in operands for bound in read(each, applies)]
         if node.op is Op.GREATER and prediction in node.numbers:
             others = [number for number in node.numbers if number not in dependent]

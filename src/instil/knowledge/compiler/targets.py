@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from instil.data.target import Target, as_series
+from instil.data.target import ClassTarget, NumberTarget, Target, as_series, target_of
 from instil.errors import InstilError, look_up
 from instil.knowledge.compiler.names import Names, spelling
 from instil.knowledge.compiler.predicates import (
@@ -28,7 +28,7 @@ def infer_target(
         is_numeric = look_up("task", task, {"classification": False, "regression": True})
     if is_numeric and classes is not None:
         raise InstilError("A regression has no classes. Drop classes=.")
-    return Target.of_numbers(y) if is_numeric else Target.of_classes(y, classes)
+    return NumberTarget.of(y) if is_numeric else ClassTarget.of(y, classes)
 
 
 def _suggests_regression(program: SyntaxTree, y: pd.Series) -> bool:
@@ -74,7 +74,7 @@ def target_in(program: SyntaxTree, labels: Sequence[str]) -> Target:
     }
     concluding = _concluding(program) | named
     if _computes(program):
-        return Target(concluding.pop().name)
+        return NumberTarget(concluding.pop().name)
     heads = [c.head for c in program.clauses if c.head and signature(c.head) in concluding]
     concluded = [
         head.parts[-1] if head.parts else head
@@ -82,4 +82,4 @@ def target_in(program: SyntaxTree, labels: Sequence[str]) -> Target:
         if not head.parts
         or (isinstance(head, Call) and (ends_in_constant(head) or head.name.text == "class"))
     ]
-    return Target(None, tuple(dict.fromkeys(map(spelling, concluded))))
+    return target_of(None, dict.fromkeys(map(spelling, concluded)))

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from instil.knowledge.circuit.fuzzy import FuzzyReading
 from instil.knowledge.circuit.graph import literal_of
 from instil.knowledge.circuit.logics import LOGICS
 from instil.knowledge.knowledge import Knowledge
@@ -15,7 +16,6 @@ from instil.methods.anchor.channels import PACE, Channel
 from instil.methods.anchor.shrinkage import ShrunkLinear
 from instil.nn.affine import affine
 from instil.nn.hosted import Hosted
-from instil.nn.truths import FixedReading
 
 PARTS, MENTIONED, OTHERS = range(3)
 """The linear model's groups: the rules' sub-formulas, the columns that they read, and the rest."""
@@ -56,7 +56,7 @@ class AnchorNetwork(Hosted, ABC):
         circuit, outputs = knowledge.circuit, self.outputs.count
         nodes = circuit.formula_nodes(rule.holds for rule in circuit.class_rules)
         parts = [literal_of(index) for index in nodes if index]
-        self.graded = FixedReading(circuit, [*graded, *parts], LOGICS["graded"])
+        self.graded = FuzzyReading(circuit, [*graded, *parts], LOGICS["graded"])
         self._parts = len(parts)
 
         means, spreads = torch.tensor(self.trusts).T[..., None, None]
@@ -139,11 +139,3 @@ class AnchorNetwork(Hosted, ABC):
 
     def decayed(self) -> list[nn.Parameter]:
         return [p for name, p in self.host.named_parameters() if p.dim() > 1 and "bias" not in name]
-
-    def with_shares(self, *, rules: float = 1.0, network: float = 1.0) -> Self:
-        return self.variant(rule_share=rules, network_share=network)
-
-    def with_channel(self, channel: Channel) -> Self:
-        other = self.variant()
-        other._modules = self._modules | {"channel": channel}
-        return other

@@ -1,16 +1,16 @@
 """Anchor for classification."""
 
 from collections.abc import Callable
-from typing import Self
 
 import torch
 from torch import Tensor, nn
 
+from instil.knowledge.circuit.fuzzy import FuzzyReading
 from instil.knowledge.circuit.logics import LOGICS, Logic
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.anchor.anchored import PARTS, AnchorNetwork
 from instil.methods.anchor.channels import ClassChannel
-from instil.nn.truths import FixedReading, TrainableReading
+from instil.nn.truths import TrainableReading
 
 ALONE = 0.5
 """The weight of the loss of the data's opinion alone, which rules that fit would leave untaught."""
@@ -33,10 +33,9 @@ class AnchorClassifier(AnchorNetwork):
     ) -> None:
         circuit, literals = knowledge.circuit, knowledge.class_literals
         super().__init__(network, knowledge, graded=literals)
-        self.exact = FixedReading(circuit, literals, LOGICS["exact"])
+        self.exact = FuzzyReading(circuit, literals, LOGICS["exact"])
         self.smooth = TrainableReading(circuit, literals, logic, weighted=False)
         self.channel = ClassChannel(len(literals), may_invert)
-        self._commonest = int(knowledge.counts.argmax())
         groups = torch.arange(len(self.scales)).unsqueeze(1)
         self.share("alone", ALONE * (groups != PARTS), torch.float32)
 
@@ -82,10 +81,3 @@ class AnchorClassifier(AnchorNetwork):
         return self.linear.price(information * self.rows[..., None, None]) * (
             self.outputs.count - 1
         )
-
-    def with_new_channel(self, *, one_sided: bool) -> Self:
-        """With a channel that owes nothing to the rules, and may err toward the commonest class."""
-        channel = ClassChannel(self.outputs.count, may_invert=False)
-        if one_sided:
-            channel.lean(self._commonest)
-        return self.with_channel(channel)

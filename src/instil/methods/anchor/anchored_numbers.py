@@ -1,7 +1,5 @@
 """Anchor for regression."""
 
-from typing import Self
-
 import torch
 from torch import Tensor, nn
 
@@ -9,8 +7,8 @@ from instil.knowledge.circuit.logics import LOGICS, Logic
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.anchor.anchored import AnchorNetwork
 from instil.methods.anchor.channels import NumberChannel
-from instil.nn.heads import NumberOutputs
-from instil.nn.values import ValueReading
+from instil.nn.heads import NumberHead
+from instil.nn.rule_values import ValueReading
 
 
 class AnchorRegressor(AnchorNetwork):
@@ -20,7 +18,7 @@ class AnchorRegressor(AnchorNetwork):
     scales = (0.05, 0.1, 0.1)
     channel: NumberChannel
     smooth: ValueReading
-    outputs: NumberOutputs
+    outputs: NumberHead
 
     def __init__(self, network: nn.Module, knowledge: Knowledge, logic: Logic) -> None:
         super().__init__(network, knowledge)
@@ -30,7 +28,7 @@ class AnchorRegressor(AnchorNetwork):
 
     def forward(self, x: Tensor, facts: Tensor) -> Tensor:  # type: ignore[override]
         numbers = self.predict(x, self.signals(facts))[0].to(facts.dtype)
-        return self.outputs.bounded(numbers, facts).unsqueeze(1)
+        return self.outputs.restricted(numbers.unsqueeze(1), facts)
 
     def prepare(self, facts: Tensor) -> Tensor:
         exact = self.exact(self.exact.prepare(facts))[:, :1]
@@ -50,9 +48,6 @@ class AnchorRegressor(AnchorNetwork):
 
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
         return self.judge(x, signals, targets)[0].mean(-1)
-
-    def without_wild_labels(self) -> Self:
-        return self.with_channel(NumberChannel(may_be_wild=False))
 
     def _price(self, x: Tensor, signals: Tensor) -> Tensor:
         return self.linear.price(self.channel.information() * self.rows[..., None, None])

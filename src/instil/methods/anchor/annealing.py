@@ -6,18 +6,17 @@ what kind of wrong labels there are, and whether it is better off without the ru
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from instil.engine.settings import Recipe
-from instil.engine.trainer import Member, Outcome, Schedule
+from instil.data.splits import StratifiedFolds
+from instil.engine.settings import Settings
 from instil.knowledge.circuit.graph import GATES, Circuit, Op
-from instil.methods.anchor.anchored import AnchorNetwork
-from instil.methods.anchor.anchored_classes import AnchorClassifier
-from instil.methods.anchor.anchored_numbers import AnchorRegressor
-from instil.methods.folds import Candidate, candidate, held_out, rows_judged
-from instil.methods.injector import Task
+from instil.methods.anchor.channels import ClassChannel, NumberChannel
+from instil.methods.interface import TrainingSet
+from instil.methods.tuning import Candidate, Score, Tuner
 
 MARGIN = 3.0
 """The held-out log-likelihood that each departure from the simplest model must gain."""
@@ -30,73 +29,68 @@ _LEAST_STEPS_OF_CHOSEN_NETWORK = 600
 _ROWS_PER_TEST = 1.25
 
 
-class Annealing:
-    def __init__(self, recipe: Recipe) -> None:
-        batch_size = 64 if recipe.rows < 8000 else 256
-        recipe = recipe.with_defaults(
-            {"learning_rate": 0.01, "batch_size": batch_size, "epochs": None}
+class Annealing(Tuner):
+    splitter = StratifiedFolds(enough_rows=_ROWS_TO_JUDGE)
+
+    def __init__(self, settings: Settings, trusts_rules: bool) -> None:
+        batch_size = 64 if settings.rows < 8000 else 256
+        defaults = {"learning_rate": 0.01, "batch_size": batch_size, "epochs": None, "anneal": True}
+        super().__init__(settings := settings.with_defaults(defaults))
+        self._reads_table, self._trusts_rules = settings.network is None, trusts_rules
+        least = _LEAST_STEPS if self._reads_table else _LEAST_STEPS_OF_OWN_NETWORK
+        self._steps = int(np.clip(settings.steps(settings.rows, _EPOCHS), least, _MOST_STEPS))
+
+    def _choices(self, training: TrainingSet) -> dict[str, dict[str, Any]]:
+        choices: dict[str, dict[str, Any]] = {"simplest": {}}
+        if self._reads_table:
+            choices["network"] = {"network": True}
+        if training.sample.target.is_numeric:
+            choices["no rules"] = {"rules": 0.0}
+            choices["no wild labels"] = {"network": True, "tame": True}
+        elif not self._trusts_rules:
+            choices |= {"one-sided": {"one_sided": True}, "no rules": {"rules": 0.0}}
+        return choices
+
+    def candidates(self, module: Any, training: TrainingSet) -> list[Candidate]:
+        return [self._candidate(training, **each) for each in self._choices(training).values()]
+
+    def choose(self, scores: Mapping[Candidate, Score], training: TrainingSet) -> Candidate:
+        decisions = _decide(
+            training, dict(zip(self._choices(training), scores.values(), strict=True))
         )
-        self._recipe = recipe
-        self.schedule = Schedule(
-            recipe.learning_rate, recipe.batch_size, device=recipe.device, anneal=True
-        )
-        least = _LEAST_STEPS if recipe.network is None else _LEAST_STEPS_OF_OWN_NETWORK
-        self._steps = int(np.clip(recipe.steps(recipe.rows, _EPOCHS), least, _MOST_STEPS))
-
-    def candidates(self, task: Task) -> dict[Any, Candidate]:
-        module = task.module
-        assert isinstance(module, AnchorNetwork)
-        module.adapt(task.rows.inputs, task.rows.prepared, task.rows.targets)
-        choices = {"simplest": _choice(module)}
-        if module.reads_table:
-            choices["network"] = _choice(module, network=True)
-        if not (isinstance(module, AnchorClassifier) and module.channel.may_invert):
-            if isinstance(module, AnchorClassifier):
-                choices["one-sided"] = _choice(module, one_sided=True)
-            choices["no rules"] = _choice(module, rules=0.0)
-        if isinstance(module, AnchorRegressor):
-            choices["no wild labels"] = _choice(module, network=True, tame=True)
-        folds, steps = held_out(task, _ROWS_TO_JUDGE), self._steps_for(task)
-        return {name: candidate(task, *each, steps, folds) for name, each in choices.items()}
-
-    def _steps_for(self, task: Task) -> int:
-        epochs = self._recipe.epochs
-        return self._recipe.steps(len(task.rows), epochs) if epochs else self._steps
-
-    def final(
-        self, task: Task, candidates: Mapping[Any, Candidate], outcomes: dict[Member, Outcome]
-    ) -> Member:
-        assert isinstance(task.module, AnchorNetwork)
-        judged, steps = rows_judged(candidates["simplest"]), self._steps_for(task)
-        decisions = _decide(task, {k: outcomes[c[0]] for k, c in candidates.items()}, judged)
+        chosen = self._candidate(training, **decisions)
         # A network needs longer than a linear model, and a short trial shows that it helps.
-        if not self._recipe.epochs and (decisions.get("network") or decisions.get("rules", 1) < 1):
-            steps = max(steps, _LEAST_STEPS_OF_CHOSEN_NETWORK)
-        module, prior = _choice(task.module, **decisions)
-        return task.member(module, steps, prior / task.labelled)
+        if not self.settings.epochs and (decisions.get("network") or decisions.get("rules", 1) < 1):
+            return replace(chosen, steps=max(chosen.steps, _LEAST_STEPS_OF_CHOSEN_NETWORK))
+        return chosen
+
+    def _candidate(
+        self,
+        training: TrainingSet,
+        *,
+        rules: float = 1.0,
+        network: bool = False,
+        one_sided: bool = False,
+        tame: bool = False,
+    ) -> Candidate:
+        """A user's network has no linear model to stand in."""
+        network = network or rules < 1 or not self._reads_table
+        buffers: dict[str, Any] = {"rule_share": rules, "network_share": float(network)}
+        counts, epochs = training.knowledge.counts, self.settings.epochs
+        if tame:
+            buffers |= dict(NumberChannel(may_be_wild=False).named_buffers("channel"))
+        elif training.knowledge.classes and (one_sided or rules == 0):
+            channel = ClassChannel(len(counts), may_invert=False)
+            if one_sided:
+                channel.lean(int(counts.argmax()))
+            buffers |= dict(channel.named_buffers("channel"))
+        steps = self.settings.steps(len(training.sample), epochs) if epochs else self._steps
+        is_correction = rules > 0 and not tame and self._reads_table
+        return Candidate(steps, network * (10.0 if is_correction else 2.0), buffers)
 
 
-def _choice(
-    module: AnchorNetwork,
-    *,
-    rules: float = 1.0,
-    network: bool = False,
-    one_sided: bool = False,
-    tame: bool = False,
-) -> tuple[AnchorNetwork, float]:
-    """A variant, and its network's prior. A user's network has no linear model to stand in."""
-    network = network or rules < 1 or not module.reads_table
-    module = module.with_shares(rules=rules, network=float(network))
-    if isinstance(module, AnchorClassifier) and (one_sided or rules == 0):
-        module = module.with_new_channel(one_sided=one_sided)
-    if isinstance(module, AnchorRegressor) and tame:
-        module = module.without_wild_labels()
-    is_correction = rules > 0 and not tame and module.reads_table
-    return module, network * (10.0 if is_correction else 2.0)
-
-
-def _decide(task: Task, outcomes: Mapping[str, Outcome], judged: int) -> dict[str, Any]:
-    simplest = outcomes["simplest"]
+def _decide(task: TrainingSet, outcomes: Mapping[str, Score]) -> dict[str, Any]:
+    simplest, judged = outcomes["simplest"], outcomes["simplest"].rows
     gains = {name: (simplest.loss - each.loss) * judged - MARGIN for name, each in outcomes.items()}
     taken = [name for name in ("network", "one-sided") if gains.get(name, 0) > 0]
     decisions = {"network": "network" in taken, "one_sided": "one-sided" in taken}
@@ -105,9 +99,9 @@ def _decide(task: Task, outcomes: Mapping[str, Outcome], judged: int) -> dict[st
     error = min(outcomes[name].error for name in ("simplest", *taken))
 
     def spread(mean: float) -> float:
-        return task.module.outputs.spread_of_error(mean) / math.sqrt(judged)
+        return task.sample.target.error_spread(mean) / math.sqrt(judged)
 
-    def errs_less(other: Outcome) -> bool:
+    def errs_less(other: Score) -> bool:
         return error - other.error > 2 * math.hypot(spread(error), spread(other.error))
 
     # Labels that a network can predict are a real group of rows, however far they lie.
@@ -117,23 +111,28 @@ def _decide(task: Task, outcomes: Mapping[str, Outcome], judged: int) -> dict[st
     # Among labels that are nearly random, a model with no rules wins only by luck.
     classes = len(task.knowledge.classes)
     has_learned = not classes or free.error + 3 * spread(free.error) < 1 - 1 / classes
-    if simplest.diverged or (has_learned and (errs_less(free) or is_likelier)):
+    if not math.isfinite(simplest.loss) or (has_learned and (errs_less(free) or is_likelier)):
         return {"rules": 0.0}
     return {"rules": SUSPECT_SHARE} if _may_be_memorised(task, free.error, judged) else decisions
 
 
-def _may_be_memorised(task: Task, error_without_rules: float, judged: int) -> bool:
+def _may_be_memorised(task: TrainingSet, error_without_rules: float, judged: int) -> bool:
     """Whether the rules lead on these labels by no more than fitting them to these labels would.
 
     Held-out rows cannot tell, since whoever fitted the rules saw those too. Each test that could
     be tuned buys about one row, and fewer the less the labels have to tell.
     """
-    if task.rule_error is None or task.rule_error > error_without_rules:
+    if task.sample.target.is_numeric:
         return False
-    signal = max(0.0, 1 - 2 * task.rule_error) ** 2
-    bought = _ROWS_PER_TEST * signal * _tunable_tests(task.knowledge.circuit) / len(task.rows)
+    rule_error = np.mean(
+        task.knowledge.conclude(task.sample.values).argmax(1) != task.sample.labels
+    )
+    if rule_error > error_without_rules:
+        return False
+    signal = max(0.0, 1 - 2 * rule_error) ** 2
+    bought = _ROWS_PER_TEST * signal * _tunable_tests(task.knowledge.circuit) / len(task.sample)
     doubt = math.sqrt(max(error_without_rules * (1 - error_without_rules), 1 / judged) / judged)
-    return error_without_rules + doubt < task.rule_error + bought
+    return error_without_rules + doubt < rule_error + bought
 
 
 def _tunable_tests(circuit: Circuit) -> int:

@@ -1,13 +1,13 @@
 """A KBANN network's units as counting rules."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 
+from instil.data.sample import Sample
 from instil.data.schema import Kind
-from instil.extraction.subjects import Evidence
 from instil.knowledge.analysis.cut_points import cuts
 from instil.knowledge.analysis.threshold_shifts import moved_thresholds
 from instil.knowledge.analysis.writer import Writer
@@ -21,8 +21,10 @@ from instil.methods.kbann.counting import (
     forward_selection,
     retrained,
 )
-from instil.methods.kbann.network import KbannNetwork
 from instil.methods.kbann.units import Unit
+
+if TYPE_CHECKING:
+    from instil.methods.kbann.network import KbannNetwork
 
 _PRICE_OF_A_TEST, _PRICE_OF_AN_ALTERNATIVE = 0.0015, 0.005
 """In shares of the rows misjudged."""
@@ -41,8 +43,8 @@ class _Reading(NamedTuple):
         return [self.literals[place] for cluster in self.unit.clusters for place in cluster]
 
 
-def m_of_n(writer: Writer, network: KbannNetwork, evidence: Evidence) -> SyntaxTree:
-    reader = _Reader(writer, network, evidence)
+def m_of_n(writer: Writer, network: "KbannNetwork", sample: Sample, real: np.ndarray) -> SyntaxTree:
+    reader = _Reader(writer, network, sample, real)
     circuit = writer.circuit
     if network.is_trained:
         rules = reader.decision_list()
@@ -66,12 +68,16 @@ def m_of_n(writer: Writer, network: KbannNetwork, evidence: Evidence) -> SyntaxT
 class _Reader:
     """Reads the units from the inputs up. Truths are 1, -1, or 0 for unknown, on each row."""
 
-    def __init__(self, writer: Writer, network: KbannNetwork, evidence: Evidence) -> None:
-        sample, weights, real = evidence
+    def __init__(
+        self, writer: Writer, network: "KbannNetwork", sample: Sample, real: np.ndarray
+    ) -> None:
+        weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         self._builder, self._network = writer.builder, network
         self._knowledge: Knowledge = network.knowledge
         self._sample, self._weights = sample, weights / weights.sum()
-        self._moved = moved_thresholds(network.leaves, self._knowledge, sample.values[real])
+        self._moved = moved_thresholds(
+            network.leaves.shifts(), self._knowledge, sample.values[real]
+        )
         self._truths: dict[int, np.ndarray] = {}
         self._new: dict[int, int] = {}
         self._tests: list[int] = []

@@ -3,37 +3,60 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from instil.data.sample import Sample
+from instil.data.target import Target
 from instil.errors import InstilError
+from instil.knowledge.analysis.writer import Writer
 from instil.knowledge.circuit.logics import LOGICS
 from instil.knowledge.knowledge import Knowledge
+from instil.language.syntax import SyntaxTree
+from instil.methods.catalogue import check_supports
+from instil.methods.injector import Injector
 from instil.methods.kbann.levels import Block, Level, wire
+from instil.methods.kbann.m_of_n import m_of_n
 from instil.methods.kbann.units import Unit, build_units
 from instil.nn.affine import affine
-from instil.nn.educated import Educated, check_bound
+from instil.nn.educated import Educated
 from instil.nn.gates import per_literal
 from instil.nn.mlp import glorot
 from instil.nn.stackable import Stackable
+from instil.nn.staged import check_bound
 from instil.nn.truths import Leaves
 
 _NOISE = 1e-4
 
 
 @dataclass(frozen=True)
-class KBANN:
+class KBANN(Injector):
     """Builds a sigmoid network that starts equal to the rules, with one output for each class.
 
     The loss is binary cross-entropy plus `regularisation` × Σ δ² / (1 + δ²), where δ is how far
-    a weight has moved.
+    a weight has moved. It does no regression.
+
+    Parameters
+    ----------
+    hidden : mapping of int to int, optional
+        The number of free units at each level, from 1 up, such as `{1: 8}`. By default there are
+        none, or eight at each level below the outputs if some class has no rule.
+    regularisation : float, default 0.0001
+        How hard the weights are held near those of the rules.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> model = instil.RuleClassifier(theory, method=instil.KBANN({1: 4}), random_state=0)
+    >>> model.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     hidden: Mapping[int, int] | None = None
-    """Free units at each level, from 1 up. By default none, or eight at each level below the
-    outputs if some class has no rule."""
     regularisation: float = 1e-4
 
     builds_network: ClassVar[bool] = True
@@ -46,24 +69,38 @@ class KBANN:
         if not self.regularisation >= 0:
             raise InstilError(f"regularisation must be 0 or more, not {self.regularisation}.")
 
-    def inject(self, network: Any = None, knowledge: Any = None) -> "KbannNetwork":
-        """Call it as `inject(knowledge)` or `inject(None, knowledge)`."""
-        if knowledge is None:
-            network, knowledge = None, network
-        if network is not None:
+    def supports(self, target: Target) -> bool:
+        return not target.is_numeric
+
+    def inject(
+        self, network: nn.Module | Knowledge | None = None, knowledge: Knowledge | None = None
+    ) -> "KbannNetwork":
+        """Build the network. Call this as `inject(knowledge)` or `inject(None, knowledge)`.
+
+        Parameters
+        ----------
+        network : None or Knowledge
+            KBANN takes no network, so the knowledge may stand here.
+        knowledge : Knowledge
+            The theory, as `Theory.bind` gives it.
+
+        Returns
+        -------
+        torch.nn.Module
+            A module with `forward(x, facts)`, `loss(x, y, facts)` and `predict_proba(x, facts)`.
+            Its `x` is `knowledge.inputs(X)`.
+        """
+        if knowledge is not None and network is not None:
             raise InstilError("KBANN builds its own network. Call it as inject(knowledge).")
-        check_bound(knowledge)
-        if knowledge.target.is_numeric:
-            raise InstilError(
-                "KBANN's outputs are truths, so it cannot do regression. Use KINS or KILL."
-            )
+        knowledge = check_bound(network if knowledge is None else knowledge)
+        check_supports(self, knowledge.target)
         return KbannNetwork(knowledge, self)
 
 
 class KbannNetwork(Educated):
     """Its `x` is `knowledge.inputs(X)`, and its output is each class's logit."""
 
-    is_made_of_rules = True
+    has_only_own_layers = True
     vetoes: Tensor
     order: Tensor
 
@@ -146,6 +183,9 @@ class KbannNetwork(Educated):
                 found[unit] = weights, unit.bias + bias
             sources.append(level.units)
         return {unit: links for unit, links in found.items() if unit.omega}
+
+    def write_rules(self, writer: Writer, sample: Sample, real: np.ndarray) -> SyntaxTree:
+        return m_of_n(writer, self, sample, real)
 
     @property
     def is_trained(self) -> bool:

@@ -65,11 +65,13 @@ def build_units(
         node = circuit.nodes[index]
         links = [link(literal) for literal in node.literals]
         opposites = [Link(each.source, not each.negated) for each in links]
-        if node.op is Op.IMPLIES:
-            links = [opposites[0], links[1]]
-        elif node.op is Op.EQUIVALENT:
+        if node.op is Op.EQUIVALENT:
+            count = 1
             links = [Link(add(both, 2, node.trainable), False) for both in (links, opposites)]
-        count = len(links) if node.op is Op.AND else int(sum(node.constants) or 1)
+        else:
+            count, counted = node.at_least()
+            signs = zip(links, opposites, node.literals, counted, strict=True)
+            links = [same if written == read else other for same, other, written, read in signs]
         sources[literal_of(index)] = gate = add(links, count, node.trainable)
         gate.node = index
 

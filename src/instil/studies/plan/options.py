@@ -8,20 +8,19 @@ from typing import Any
 import numpy as np
 
 from instil.data.sample import Sample
-from instil.data.splits import TEST_SHARE, check_splittable
+from instil.data.splits import TEST_SHARE
 from instil.data.target import Target
-from instil.engine.settings import Recipe
+from instil.engine.settings import Settings
 from instil.errors import InstilError, check_whole, look_up, notify
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import Theory
-from instil.methods.catalogue import METHOD_NAMES, Method, as_method
-from instil.methods.scikit_learn import RIVALS, Rival
-from instil.robustness.degradations import Confuse, Custom, Degradation
+from instil.methods.catalogue import as_method, check_supports
+from instil.methods.interface import Method, TrainingSet
+from instil.robustness.degradations import Confuse, Custom, Degradation, Flip
 from instil.robustness.metrics import CLASS_METRICS, NUMBER_METRICS, Metric
 from instil.robustness.runs import BASELINE, CLEAN, RUN_COLUMNS
 from instil.studies.plan.plan import Plan
 from instil.studies.plan.presets import DEFAULT_DEGRADATIONS, PRESETS, Preset
-from instil.studies.plan.sizing import sizing
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def make_plan(
             complaints.append(str(error))
 
     with collecting():
-        check_splittable(sample)
+        sample.target.check_splittable(sample.labels)
     with collecting():
         knowledge.constraints.limits(sample.values)
     with collecting():
@@ -72,20 +71,21 @@ def make_plan(
     with collecting():
         check_whole("seed", options.seed, least=0)
     with collecting():
-        recipe = Recipe.suited_to(round(len(sample) * (1 - TEST_SHARE)))
-        recipe = recipe.changed(options.training).with_defaults(preset.recipe)
+        settings = Settings.suited_to(round(len(sample) * (1 - TEST_SHARE)))
+        settings = settings.changed(options.training).with_defaults(preset.settings)
     if complaints:
         raise InstilError("\n".join(complaints))
+    whole = TrainingSet(sample, knowledge, seed=0)
     return Plan(
         sample,
         theory,
         knowledge,
         methods,
-        {name: sizing(method, knowledge, recipe, sample) for name, method in methods.items()},
+        {name: method.workload(whole, settings) for name, method in methods.items()},
         degradations,
         levels,
         _built_in_metrics(sample.target) | {metric.name: metric},
-        recipe,
+        settings,
         repeats,
         fresh,
         options.seed,
@@ -95,7 +95,7 @@ def make_plan(
 def _labelled(sample: Sample) -> Sample:
     if unlabelled := int((~sample.labelled).sum()):
         notify(f"The study leaves out the rows that have no label: {unlabelled:,} of them.")
-        return sample.take(np.flatnonzero(sample.labelled))
+        return sample.take(sample.labelled)
     return sample
 
 
@@ -106,25 +106,21 @@ def _several(given: Any) -> Any:
 
 def _methods(options: Options, preset: Preset, target: Target) -> dict[str, Method]:
     """By name, with `plain` first, since the others are compared with it."""
-    usual = [name for name in preset.methods if not (target.is_numeric and name == "kbann")]
-    wanted = usual if options.methods is None else _several(options.methods)
+    wanted = preset.methods if options.methods is None else _several(options.methods)
     named = wanted.items() if isinstance(wanted, Mapping) else [(_name(m), m) for m in wanted]
-    kill_form = "penalty" if target.is_numeric else preset.kill_form
+    published = {} if target.is_numeric else preset.method_options
     chosen: dict[str, Method] = {}
     for name, given in named:
-        if isinstance(given, str):
-            look_up("method", given, dict.fromkeys([*METHOD_NAMES, *RIVALS]))
-        is_rival = given in RIVALS if isinstance(given, str) else _is_estimator(given)
-        method = Rival(given) if is_rival else as_method(given, options.logic, kill_form)
+        own = published.get(given, {}) if isinstance(given, str) else {}
+        method = as_method(given, options.logic, **own)
+        if options.methods is None and not method.supports(target):
+            continue
+        check_supports(method, target)
         if chosen.setdefault(name, method) != method:
             raise InstilError(
                 f"Two methods are called {name!r}. Name each: methods={{'a': ..., 'b': ...}}."
             )
     return {BASELINE: as_method(BASELINE, options.logic)} | chosen
-
-
-def _is_estimator(given: Any) -> bool:
-    return not isinstance(given, type) and hasattr(given, "fit") and hasattr(given, "get_params")
 
 
 def _name(method: Any) -> str:
@@ -143,8 +139,6 @@ def _degradations(
     for given, chosen in pairs:
         if given == CLEAN:
             continue
-        if given in ("flip", "confuse") and target.is_numeric:
-            raise InstilError(f"{given} changes classes, and a regression has none. Use another.")
         is_name = isinstance(given, str)
         degradation: Degradation
         if is_name:
@@ -152,6 +146,8 @@ def _degradations(
         else:
             degradation = given if isinstance(given, Confuse) else Custom(given)
         name = degradation.name
+        if isinstance(degradation, Flip | Confuse) and target.is_numeric:
+            raise InstilError(f"{name} changes classes, and a regression has none. Use another.")
         if name in degradations:
             raise InstilError(f"The degradation {name!r} is given twice. List its levels once.")
         if chosen is None:

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from instil.data.sample import Sample
-from instil.data.splits import Split, stratified_split
-from instil.engine.settings import Recipe
+from instil.data.splits import Split, folds, stratified_holdout
+from instil.engine.settings import Settings
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import Theory
-from instil.methods.catalogue import Method
+from instil.methods.interface import Method, Workload
 from instil.robustness.degradations import Degradation
 from instil.robustness.metrics import Metric
 from instil.robustness.runs import CLEAN
-from instil.studies.plan.sizing import MAGNITUDES, Sizing
 
 _CELLS_WORTH_SPLITTING = 32
+_MAGNITUDES = Workload(128, 0.05)
 
 
 class Cell(NamedTuple):
@@ -50,11 +50,11 @@ class Plan:
     theory: Theory
     knowledge: Knowledge
     methods: Mapping[str, Method]
-    sizings: Mapping[str, Sizing]
+    workloads: Mapping[str, Workload]
     degradations: Mapping[str, Degradation]
     levels: Mapping[str, tuple[float, ...]]
     metrics: Mapping[str, Metric]
-    recipe: Recipe
+    settings: Settings
     repeats: int
     fresh_splits: bool
     seed: int
@@ -70,13 +70,13 @@ class Plan:
 
     def split(self, repeat: int) -> Split:
         seed = seed_for("split", self.seed, repeat) if self.fresh_splits else self.seed
-        return stratified_split(self.sample.strata, seed)
+        return folds(self.sample, stratified_holdout, seed)[0]
 
     def scores(self, test: Sample, outputs: np.ndarray | None) -> dict[str, float]:
         """NaN for a run that failed."""
         if outputs is None or np.isnan(outputs).any():
             return dict.fromkeys(self.metrics, np.nan)
-        predicted = self.knowledge.decide(outputs)
+        predicted = self.knowledge.target.decide(outputs)
         return {name: each.function(test.labels, predicted) for name, each in self.metrics.items()}
 
     def chunks(self) -> list[Chunk]:
@@ -87,11 +87,11 @@ class Plan:
         """
         cells = sorted(self.cells, key=lambda cell: (_share_of_rows(cell), cell.repeat))
         chunks = []
-        for name, sizing in [(None, MAGNITUDES), *self.sizings.items()]:
+        for name, workload in [(None, _MAGNITUDES), *self.workloads.items()]:
             # Or the dearest method would keep one worker busy while the others wait.
-            least = 1 + (sizing.shares_cores and len(cells) >= _CELLS_WORTH_SPLITTING)
-            parts = np.array_split(range(len(cells)), max(least, -(-len(cells) // sizing.cells)))
-            chunks += [Chunk(name, tuple(cells[i] for i in part), sizing.weight) for part in parts]
+            least = 1 + (workload.shares_cores and len(cells) >= _CELLS_WORTH_SPLITTING)
+            parts = np.array_split(range(len(cells)), max(least, -(-len(cells) // workload.fits)))
+            chunks += [Chunk(name, tuple(cells[i] for i in part), workload.cost) for part in parts]
         return sorted(chunks, key=lambda chunk: -chunk.cost)
 
 

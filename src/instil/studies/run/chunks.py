@@ -11,11 +11,11 @@ from instil.errors import InstilNotice
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.compiler.clauses import compile_program
 from instil.knowledge.knowledge import Knowledge
-from instil.methods.injector import Trial
-from instil.methods.network_predictor import Predictor
+from instil.methods.interface import TrainingSet
+from instil.methods.predictor import Predictor
 from instil.robustness.magnitude import Magnitude
 from instil.robustness.runs import CLEAN
-from instil.robustness.wrong_rules import SpoilRules
+from instil.robustness.wrong_rules import WrongRules
 from instil.studies.plan.plan import Cell, Chunk, Measurements, Plan, seed_for
 from instil.studies.run.costs import MEASURED_REPEATS, measure, named_as_costs
 
@@ -25,7 +25,7 @@ def run_chunk(plan: Plan, chunk: Chunk) -> Measurements:
     cells, work = sorted(chunk.cells, key=lambda cell: cell.repeat), Work(plan)
     if chunk.method is None:
         return {cell: {"magnitude": work.magnitude(cell)} for cell in cells}
-    predictors = plan.methods[chunk.method].fit(map(work.trial, cells), plan.recipe)
+    predictors = plan.methods[chunk.method].fit(map(work.training_set, cells), plan.settings)
     measured, seconds = {}, 0.0
     for cell in cells:
         start = time.perf_counter()
@@ -65,15 +65,15 @@ class Work:
         )
 
     def magnitude(self, cell: Cell) -> float:
-        if isinstance(self._plan.degradations.get(cell.degradation), SpoilRules):
+        if isinstance(self._plan.degradations.get(cell.degradation), WrongRules):
             return np.nan
         return self._measure(self._split(cell))(self._rows(cell))
 
-    def trial(self, cell: Cell) -> Trial:
+    def training_set(self, cell: Cell) -> TrainingSet:
         plan, rows = self._plan, self._rows(cell)
         exact = plan.knowledge.exact
-        if isinstance(spoiler := plan.degradations.get(cell.degradation), SpoilRules):
-            program = spoiler.spoil(
+        if isinstance(wrong_rules := plan.degradations.get(cell.degradation), WrongRules):
+            program = wrong_rules.corrupt(
                 plan.theory.program, exact.circuit, rows, cell.level, self._random(cell)
             )
             with warnings.catch_warnings(action="ignore", category=InstilNotice):
@@ -81,7 +81,7 @@ class Work:
                     compile_program(program, plan.theory.source, rows.schema, rows.target)
                 )
         seed = seed_for("train", plan.seed, cell.repeat)
-        return Trial(rows, Knowledge.fit(exact, rows), seed, traced=_is_measured(cell))
+        return TrainingSet(rows, Knowledge.fit(exact, rows), seed, traced=_is_measured(cell))
 
     def test_rows(self, cell: Cell) -> Sample:
         return self._parts(self._split(cell))[1]

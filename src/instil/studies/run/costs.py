@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from instil.data.sample import Sample
-from instil.methods.arithmetic import size_of
-from instil.methods.network_predictor import NetworkPredictor, Predictor
+from instil.methods.predictor import Predictor
 from instil.studies.plan.plan import Measurements, Plan
 
 COST, CURVE = "cost:", "curve:"
@@ -25,23 +24,25 @@ _BYTES_PER_CELL = 8
 def measure(plan: Plan, predictor: Predictor, test: Sample) -> dict[str, float]:
     """For a run on clean rows."""
     test = test.take(np.arange(min(len(test), ROWS_MEASURED)))
-    parameters, flops = size_of(predictor, test.values[:1])
     costs = {
-        "parameters": parameters,
-        "flops": flops,
+        "parameters": np.nan,
+        "flops": np.nan,
+        **predictor.costs(),
         "latency": _fastest(lambda: predictor.outputs(test.values[:1])),
         "latency_in_bulk": _fastest(lambda: predictor.outputs(test.values)) / len(test),
     }
-    curve: dict[str, float] = {}
-    if isinstance(predictor, NetworkPredictor) and (course := predictor.course):
+    if "rows_read" in costs:
         cells = 1 + sum(column.is_read for column in test.schema.columns)
-        costs["steps"] = course.steps
-        costs["bytes_read"] = course.steps * course.batch_size * cells * _BYTES_PER_CELL
-        for step, outputs in predictor.outputs_in_training(test.values):
-            # A user's metric may be undefined for a network that has learned nothing yet.
-            with warnings.catch_warnings(action="ignore"), suppress(ValueError, ArithmeticError):
-                scores = plan.scores(test, outputs).items()
-                curve |= {f"{CURVE}{step}:{name}": score for name, score in scores}
+        costs["bytes_read"] = costs.pop("rows_read") * cells * _BYTES_PER_CELL
+    curve: dict[str, float] = {}
+    constraints = predictor.knowledge.constraints
+    limits = constraints.limits(test.values)
+    for step, outputs in predictor.learning_curve(test.values):
+        outputs = outputs if limits is None else constraints.restrict(outputs, limits)
+        # A user's metric may be undefined for a network that has learned nothing yet.
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError, ArithmeticError):
+            scores = plan.scores(test, outputs).items()
+            curve |= {f"{CURVE}{step}:{name}": score for name, score in scores}
     return named_as_costs(costs) | curve
 
 

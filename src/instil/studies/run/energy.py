@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from instil.methods.network_predictor import NetworkPredictor
 from instil.studies.plan.plan import Cell, Plan
 from instil.studies.run.chunks import Work
 from instil.studies.run.costs import ROWS_MEASURED, named_as_costs
@@ -45,10 +45,8 @@ def metered(work: Callable[[], T]) -> tuple[T, float]:
 def energy_of(plan: Plan, method: str, cell: Cell) -> dict[str, float]:
     """Of one more fit, made alone, since the counter cannot tell the workers apart."""
     work = Work(plan)
-    trial, rows = (
-        work.trial(cell)._replace(traced=False),
-        work.test_rows(cell).values[:ROWS_MEASURED],
-    )
+    training = replace(work.training_set(cell), traced=False)
+    rows = work.test_rows(cell).values[:ROWS_MEASURED]
 
     def predict() -> int:
         end, made = time.perf_counter() + _LEAST_SECONDS, 0
@@ -57,9 +55,11 @@ def energy_of(plan: Plan, method: str, cell: Cell) -> dict[str, float]:
         return made
 
     with one_thread():
-        predictor, joules = metered(lambda: next(plan.methods[method].fit([trial], plan.recipe)))
+        predictor, joules = metered(
+            lambda: next(plan.methods[method].fit([training], plan.settings))
+        )
         predictions, predicting = metered(predict)
     costs = {"joules_per_prediction": predicting / predictions} if predictions else {}
-    if isinstance(predictor, NetworkPredictor) and predictor.course:
-        costs["joules_per_step"] = joules / max(predictor.course.steps, 1)
+    if predictor and "steps" in (counted := predictor.costs()):
+        costs["joules_per_step"] = joules / max(counted["steps"], 1)
     return named_as_costs(costs)

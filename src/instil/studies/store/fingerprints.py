@@ -26,6 +26,7 @@ _FIRST_NAMES = {
     "NumberTarget": "Target",
     "OwnInjector": "Network",
     "ScikitLearn": "Rival",
+    "WrongRules": "SpoilRules",
 }
 _FIRST_MODULES = {
     b"instil.data.schema": b"instil.tables.schema",

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from instil.methods.catalogue import method_class
+from instil.methods.interface import Method
 from instil.studies.plan.plan import Plan
 from instil.studies.store.fingerprints import fingerprint
 from instil.studies.store.folder import Identity
@@ -17,13 +19,13 @@ def identify(plan: Plan) -> Identity:
         "rules": str(plan.theory),
         "seed": int(plan.seed),
         "split": plan.fresh_splits,
-        **{name: getattr(plan.recipe, name) for name in _TRAINING},
+        **{name: getattr(plan.settings, name) for name in _TRAINING},
         # Anchor follows these only where the user chose them.
-        "choice of training settings": sorted(set(plan.recipe.explicit) & set(_TRAINING)),
+        "choice of training settings": sorted(set(plan.settings.explicit) & set(_TRAINING)),
     }
     groups: dict[str, Any] = {
         "setting": settings,
-        "method": plan.methods,
+        "method": {name: _as_first_stored(method) for name, method in plan.methods.items()},
         "degradation": plan.degradations,
         "metric": plan.metrics,
     }
@@ -31,3 +33,9 @@ def identify(plan: Plan) -> Identity:
         group: {name: fingerprint(each) for name, each in named.items()}
         for group, named in groups.items()
     }
+
+
+def _as_first_stored(method: Method) -> Method:
+    """Folders know an injector, Instil's own too, by the method that wraps any object as one."""
+    wrapper = method_class("OwnInjector")
+    return wrapper(method) if hasattr(method, "inject") and type(method) is not wrapper else method

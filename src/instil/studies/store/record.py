@@ -12,10 +12,7 @@ import pandas as pd
 
 from instil.knowledge.analysis.check import check
 from instil.knowledge.analysis.structure import structure
-from instil.methods.anchor.audit import audit
-from instil.methods.anchor.method import Anchor
-from instil.methods.catalogue import Network
-from instil.methods.injector import Trial
+from instil.methods.fitting import fit_and_audit
 from instil.studies.plan.options import Options
 from instil.studies.plan.plan import Plan
 from instil.studies.run.executors import one_thread
@@ -40,18 +37,15 @@ def record(plan: Plan, options: Options) -> dict[str, Any]:
         },
         "rules": str(plan.theory),
         "preset": options.preset,
-        "methods": {
-            name: repr(method.injector if isinstance(method, Network) else method)
-            for name, method in plan.methods.items()
-        },
+        "methods": {name: repr(method) for name, method in plan.methods.items()},
         "logic": options.logic if isinstance(options.logic, str) else type(options.logic).__name__,
         "levels": {name: list(levels) for name, levels in plan.levels.items()},
         "repeats": int(plan.repeats),
         "split": "fresh" if plan.fresh_splits else "fixed",
         "test_to_train": test_rows / training_rows if plan.fresh_splits else 0.0,
         "seed": int(plan.seed),
-        "training": vars(plan.recipe)
-        | {"network": plan.recipe.network and repr(plan.recipe.network)},
+        "training": vars(plan.settings)
+        | {"network": plan.settings.network and repr(plan.settings.network)},
         "rule_checks": check(plan.knowledge, sample).to_dict()["rules"],
         "structure": structure(plan.knowledge),
         "versions": {"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}},
@@ -59,16 +53,18 @@ def record(plan: Plan, options: Options) -> dict[str, Any]:
 
 
 def audit_whole_table(plan: Plan, rows: np.ndarray) -> dict[str, Any] | None:
-    """What Anchor makes of the undegraded table, whose `rows` the study used, if it takes part."""
-    anchors = [m for m in plan.methods.values() if isinstance(getattr(m, "injector", None), Anchor)]
-    if not anchors:
+    """What the first method that audits makes of the undegraded table, whose `rows` were used."""
+    if (method := next((each for each in plan.methods.values() if each.audits), None)) is None:
         return None
-    # Just as `instil fit` would, so that the two agree.
-    sample, recipe = plan.sample.take(plan.sample.own_order()), replace(plan.recipe, rows=len(rows))
-    trial = Trial(sample, plan.knowledge.refit(sample), plan.seed)
+    settings, numbers = (
+        replace(plan.settings, rows=len(rows)),
+        pd.RangeIndex(1, rows[-1] + 2, name="row"),
+    )
     with one_thread():
-        (predictor,) = anchors[0].fit([trial], recipe)
-    if not (found := predictor and audit(predictor, plan.sample, pd.Index(rows + 1, name="row"))):
+        _, found = fit_and_audit(
+            method, plan.knowledge, plan.sample, settings, plan.seed, numbers, rows
+        )
+    if not found:
         return None
     suspects = found.suspects.head(_SUSPECTS_KEPT).reset_index()
     return {

@@ -1,8 +1,5 @@
 """What Anchor learned about the labels and the rules."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import torch
@@ -10,41 +7,18 @@ import torch
 from instil.data.sample import Sample
 from instil.methods.anchor.anchored import AnchorNetwork
 from instil.methods.anchor.anchored_classes import AnchorClassifier
-from instil.methods.network_predictor import NetworkPredictor, Predictor
+from instil.methods.audit import CONTRADICTED, UNINFORMATIVE, Audit
+from instil.methods.predictor import Predictor
 
-CONTRADICTED = "the data contradicts it"
-UNINFORMATIVE = "little better than a guess"
-
-_REASONS = {CONTRADICTED: CONTRADICTED, UNINFORMATIVE: f"it is {UNINFORMATIVE}"}
 _Z = 1.96
 _LEAST_USEFUL_TRUST = 0.25
 _LEAST_ROWS_FOR_NUMBERS = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Audit:
-    wrong_share: float
-    """The estimated share of wrong labels."""
-    suspects: pd.DataFrame
-    """Rows whose label is more likely wrong than right, likeliest first."""
-    trust: pd.DataFrame
-    """For each rule: line, rule, fires, trust and remark."""
-
-    def warnings(self) -> Iterator[str]:
-        for rule in self.trust[self.trust["remark"] != ""].itertuples():
-            reason = _REASONS[rule.remark]
-            yield f"The rule on line {rule.line} is doubtful, as {reason}:\n    {rule.rule}"
-
-
 @torch.no_grad()
-def audit(predictor: Predictor, sample: Sample, index: pd.Index) -> Audit | None:
-    """`index` names the sample's rows. None unless the predictor is Anchor's."""
-    if not (
-        isinstance(predictor, NetworkPredictor) and isinstance(predictor.module, AnchorNetwork)
-    ):
-        return None
-    module, knowledge = predictor.module, predictor.knowledge
-    sample, index = sample.take(np.flatnonzero(sample.labelled)), index[sample.labelled]
+def audit(predictor: Predictor, module: AnchorNetwork, sample: Sample, index: pd.Index) -> Audit:
+    knowledge = predictor.knowledge
+    sample, index = sample.take(sample.labelled), index[sample.labelled]
     outputs = predictor.unconstrained(sample.values)
     # A label that a constraint forces is not suspect, and one that it forbids is.
     possible = knowledge.constraints.allow_something(sample.values)
@@ -54,7 +28,7 @@ def audit(predictor: Predictor, sample: Sample, index: pd.Index) -> Audit | None
     doubt = module.channel.doubt(raw, module.outputs.targets(torch.tensor(sample.labels))).numpy()
     columns = {
         "label": sample.target.labels(sample.labels),
-        "likelier": sample.target.labels(knowledge.decide(outputs)),
+        "likelier": sample.target.labels(knowledge.target.decide(outputs)),
         "probability_wrong": doubt,
     }
     suspects = pd.DataFrame(columns).set_axis(index)[doubt > 0.5]

@@ -1,0 +1,26 @@
+"""What a method learned about the labels and the rules."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+CONTRADICTED = "the data contradicts it"
+UNINFORMATIVE = "little better than a guess"
+
+_REASONS = {CONTRADICTED: CONTRADICTED, UNINFORMATIVE: f"it is {UNINFORMATIVE}"}
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    wrong_share: float
+    """The estimated share of wrong labels."""
+    suspects: pd.DataFrame
+    """Rows whose label is more likely wrong than right, likeliest first."""
+    trust: pd.DataFrame
+    """For each rule: line, rule, fires, trust and remark."""
+
+    def warnings(self) -> Iterator[str]:
+        for rule in self.trust[self.trust["remark"] != ""].itertuples():
+            reason = _REASONS[rule.remark]
+            yield f"The rule on line {rule.line} is doubtful, as {reason}:\n    {rule.rule}"

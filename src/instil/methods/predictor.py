@@ -1,0 +1,128 @@
+"""A fitted method. Every answer passes through the constraints here."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from instil.data.sample import Sample
+from instil.errors import InstilError
+from instil.knowledge.circuit.exact import Evaluation
+from instil.knowledge.knowledge import Knowledge
+from instil.methods.audit import Audit
+
+if TYPE_CHECKING:
+    from instil.knowledge.analysis.writer import RuleWriter
+
+Portable = Callable[[Any, Evaluation, Any], Any]
+"""`unconstrained`, from the values, their exact reading and an array library such as torch."""
+
+
+class Revision(NamedTuple):
+    """What training has made of the rules."""
+
+    shifts: Mapping[int, float]
+    """How far each comparison's threshold has moved, in standard deviations."""
+    weights: Sequence[tuple[int, int, float]]
+    """A gate, one of its literals, and how much that still counts."""
+    is_binding: bool = True
+    """If not, the model also reads the rules as written, so its answers may not follow a shift."""
+
+
+class Predictor(ABC):
+    """What `Method.fit` gives. Subclass it and write `unconstrained`.
+
+    Instil applies the theory's constraints to its answers, so a method need not.
+
+    Parameters
+    ----------
+    knowledge : Knowledge
+        That of the training set.
+
+    Attributes
+    ----------
+    knowledge : Knowledge
+        The same.
+
+    Examples
+    --------
+    >>> import instil
+    >>> class Truths(instil.Predictor):
+    ...     def unconstrained(self, values):
+    ...         return 4 * self.knowledge.truth(self.knowledge.frame(values)).to_numpy()
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> knowledge, sample = theory.bind_rows(X, y)
+    >>> Truths(knowledge).unconstrained(sample.values[:1])
+    array([[4., 0., 0.]])
+    """
+
+    write_rules: "RuleWriter | None" = None
+    """For a model whose own weights can be read as rules."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.knowledge = knowledge
+
+    @abstractmethod
+    def unconstrained(self, values: np.ndarray) -> np.ndarray:
+        """Predict for some rows, before any constraint.
+
+        Parameters
+        ----------
+        values : numpy.ndarray of shape (rows, columns)
+            Cells as `Sample.values` holds them. `knowledge.frame` makes a table of them.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows, classes) or (rows, 1)
+            Log-probabilities, up to a constant in each row. In regression, the numbers.
+        """
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Give all that a model file must hold. `Method.restore` gets it back.
+
+        Returns
+        -------
+        dict of str to numpy.ndarray
+            Arrays of numbers, under names of your choice.
+        """
+        raise InstilError(
+            "This method's predictors cannot be saved, since they have no arrays method. Use "
+            "pickle, which is for one version of Instil."
+        )
+
+    def costs(self) -> Mapping[str, float]:
+        """Give the figures for a study's table of costs. Instil measures the times itself.
+
+        Returns
+        -------
+        mapping of str to float
+            Any of "parameters", "flops" for one prediction, training "steps" and "rows_read".
+        """
+        return {}
+
+    def outputs(self, values: np.ndarray) -> np.ndarray:
+        return self.knowledge.constraints.enforce(self.unconstrained(values), values)
+
+    def learning_curve(self, values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """`unconstrained` after some steps of training. Read it to its end."""
+        return iter(())
+
+    def audit(self, sample: Sample, index: pd.Index) -> Audit | None:
+        """Of the training rows, which `index` names."""
+        return None
+
+    def revision(self) -> Revision | None:
+        return None
+
+    def layers(self) -> list[str]:
+        """The kinds of layer in a user's network, since weights of one shape fit many networks."""
+        return []
+
+    def for_serving(self) -> "Predictor":
+        """In a form whose answer for a row does not depend on the rows beside it."""
+        return self
+
+    def portable(self) -> Portable:
+        raise InstilError("This method's predictors cannot be exported to ONNX.")
