@@ -15,11 +15,41 @@ _NAMES_LISTED = 8
 
 
 class InstilError(ValueError):
-    """A mistake that the user can mend. The message names the cause and the mend."""
+    """The error for a mistake in the rules, data or options that Instil was given.
+
+    Its message names the cause and says how to mend it. It is a subclass of `ValueError`.
+
+    Examples
+    --------
+    >>> import instil
+    >>> try:
+    ...     instil.load_dataset("irs")
+    ... except instil.InstilError as error:
+    ...     print(error)
+    Unknown data set 'irs'. Did you mean 'iris'?
+    """
 
 
 class InstilNotice(UserWarning):
-    """Something that Instil did or saw, which the user may not expect."""
+    """The warning for something that Instil did or saw, and that you may not expect.
+
+    It is a subclass of `UserWarning`, so the filters of the `warnings` module can silence it, or
+    turn it into an error.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import pandas as pd
+    >>> import instil
+    >>> theory = instil.Theory.parse("class(adult) :- age >= 18.")
+    >>> X = pd.DataFrame({"age": [12, 40]})
+    >>> y = pd.Series(["adult", "minor"], index=[1, 0])
+    >>> with warnings.catch_warnings(record=True) as caught:
+    ...     warnings.simplefilter("always", instil.InstilNotice)
+    ...     _ = theory.check(X, y)
+    >>> print(caught[0].message)
+    X and y have the same index in different orders. Rows are paired by position.
+    """
 
 
 def notify(message: str) -> None:

@@ -87,11 +87,40 @@ BUILT_IN = {
 
 
 def load_dataset(name: str) -> Dataset:
-    """A built-in table in raw units, its labels and its rules.
+    """Load a built-in data set, with its labels and its rules.
 
+    "iris" and "wdbc" come with scikit-learn. The others are downloaded once from the UCI Machine
+    Learning Repository, checked and cached. If the environment variable ``INSTIL_DATA`` names a
+    folder, their files are looked for there first.
+
+    Parameters
+    ----------
+    name : str
+        The data set: "iris", "wdbc", "bcw", "splice", "promoters", "census" or "poker" for
+        classification, or "auto-mpg" for regression.
+
+    Returns
+    -------
+    X : DataFrame of shape (n_samples, n_features)
+        The table in raw units.
+    y : Series of shape (n_samples,)
+        The target.
+    theory : Theory
+        The rules. The three values come as a named tuple.
+
+    Notes
+    -----
+    The rules of "iris", "wdbc", "bcw", "census" and "auto-mpg" were made with the same data in
+    view, so they flatter any method that uses them.
+
+    Examples
+    --------
+    >>> from instil import load_dataset
     >>> X, y, theory = load_dataset("iris")
     >>> X.shape, y.name
     ((150, 4), 'species')
+    >>> theory.check(X, y).accuracy > 0.9
+    True
     """
     entry = look_up("data set", name, BUILT_IN)
     table = entry.table()

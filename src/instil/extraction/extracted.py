@@ -3,9 +3,10 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from instil.data.cells import as_pandas
 from instil.estimators.frames import as_frame
@@ -16,20 +17,86 @@ from instil.knowledge.theory import Theory
 
 @dataclass(frozen=True, repr=False)
 class ExtractedTheory(Theory):
-    """Goes wherever a theory does. As text, it is a rule file with its figures in comments."""
+    """Rules that were extracted from a model, or drafted from labels, with their fidelity.
+
+    `extract` and `draft` return it, so there is no need to call the class. It is a `Theory`, and
+    can be used wherever one is. Printing it gives a rule file, with its figures in comments.
+
+    Parameters
+    ----------
+    source : Source
+        The text of the rule file.
+    program : SyntaxTree, default=None
+        The parsed rules. None is refused.
+    dialect : {"instil", "towell"}, default="instil"
+        The notation in which the rules are written.
+    fidelity : float, default=nan
+        How well the rules agree with the model on the held-out rows.
+    held_out : tuple of int, default=()
+        The positions of the held-out rows.
+    rules : int, default=0
+        The number of rules that conclude a class or a number.
+    diff : str, default=""
+        The differences from the model's own theory.
+    knowledge : Knowledge, default=None
+        The rules, bound to the table that they came from. `predict` needs it.
+
+    Attributes
+    ----------
+    fidelity : float
+        The share of the held-out rows on which the rules give the model's class or, in regression,
+        R² against the model's predictions. A draft is judged against the labels instead. Fidelity
+        is not accuracy, since faithful rules repeat the model's mistakes.
+    held_out : tuple of int
+        The positions in `X` of the rows that were kept from the extraction to measure `fidelity`.
+        They are a quarter of the rows, and at most 20,000.
+    rules : int
+        The number of rules that conclude a class or a number. Helpers and constraints do not count.
+    diff : str
+        A unified diff from the model's own theory to these rules.
+
+    See Also
+    --------
+    extract : Extract rules from a fitted model.
+    draft : Draft rules from a table's labels.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from instil import draft
+    >>> X = pd.DataFrame({"age": [*range(2, 18), *range(25, 41)]})
+    >>> found = draft(X, ["minor"] * 16 + ["adult"] * 16)
+    >>> found
+    <ExtractedTheory of 2 rules, with fidelity 1.000>
+    >>> len(found.held_out)
+    8
+    >>> found.predict(pd.DataFrame({"age": [5, 80]})).tolist()
+    ['minor', 'adult']
+    """
 
     fidelity: float = np.nan
-    """On the held-out rows: the share that get the model's class, or R² against its numbers."""
     held_out: tuple[int, ...] = field(default=(), compare=False)
-    """The positions in X of the rows that the extraction did not see."""
     rules: int = 0
-    """The clauses that conclude something."""
     diff: str = ""
-    """A unified diff from the model's own theory."""
     knowledge: Knowledge = field(default=None, compare=False)  # type: ignore[assignment]
 
-    def predict(self, X: Any) -> np.ndarray:
-        """By the rules alone."""
+    def predict(self, X: pd.DataFrame | ArrayLike) -> np.ndarray:
+        """Predict with the rules alone, without the model that they came from.
+
+        A row gets the answer of the first rule that fires, within the theory's constraints. If no
+        rule fires, it gets the commonest class or, in regression, the mean.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            The table in raw units. A DataFrame's columns are found by name, and an array's by
+            position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The class or number for each row.
+        """
         knowledge = self.knowledge
         table = as_frame(as_pandas(X), list(knowledge.schema.sources), "the theory")
         return knowledge.target.labels(
@@ -37,6 +104,13 @@ class ExtractedTheory(Theory):
         ).to_numpy()
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the rules to a file, with their figures in comments.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The rule file to write, which `Theory.read` can read. An existing file is replaced.
+        """
         write_atomically(Path(path).expanduser(), self.source.text.encode())
 
     def __str__(self) -> str:

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from instil.errors import InstilError, check_whole, listed, look_up, notify
 from instil.graphs.geometries import GEOMETRIES
-from instil.graphs.graph import SPLITS, Graph, as_triples
+from instil.graphs.graph import SPLITS, Graph, Triples, as_triples
 from instil.graphs.index import Index, Links, Names
 from instil.graphs.ranking import ranks, summary
 from instil.graphs.rules import GraphRule, bind_rules
@@ -27,16 +27,66 @@ _TRIPLES_AT_ONCE = 128
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GraphEmbedding:
-    """What `instil.embed` gives. It keeps the training triples, to filter and explain answers."""
+    """A fitted embedding of a knowledge graph, which scores and ranks triples.
+
+    `embed` returns it and `load` reads it from a file, so there is no need to call the class. It
+    keeps the training triples and the rules, to filter and explain its answers.
+
+    Parameters
+    ----------
+    model : {"complex", "transe", "transh", "transr"}
+        The scoring function.
+    index : Index
+        The names of the entities and relations, and the training triples as their numbers.
+    entity_vectors : ndarray of shape (n_entities, n_dimensions)
+        A row for each entity.
+    relation_vectors : ndarray of shape (2 * n_relations, n_relation_parameters)
+        A row for each relation, and then one for each inverse.
+    rules : Program
+        The rules that it was trained with, which may be none.
+    validation : ndarray of shape (n_validation, 3)
+        The validation triples as numbers. `evaluate` never counts them against an answer.
+
+    Attributes
+    ----------
+    vectors : DataFrame of shape (n_entities, n_dimensions)
+        The vector of each entity, indexed by its name.
+    model : str
+        The name of the scoring function.
+    rules : Program
+        The rules that it was trained with.
+
+    See Also
+    --------
+    embed : Learn an embedding.
+    EntityFeatures : Use the vectors as features of a table.
+
+    Examples
+    --------
+    >>> import instil
+    >>> triples = [("kenya", "locatedin", "africa"), ("spain", "locatedin", "europe")]
+    >>> model = instil.embed(triples, dimensions=8, epochs=50)
+    >>> model.vectors.shape
+    (4, 8)
+    >>> true, false = model.score([triples[0], ("kenya", "locatedin", "europe")])
+    >>> bool(true > false)
+    True
+
+    Save it, and load it again:
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(f"{folder}/places.instil")
+    ...     instil.load(f"{folder}/places.instil")
+    ComplEx (triples: 2, entities: 4, relations: 1, rules: 0)
+    """
 
     model: str
     index: Index
     entity_vectors: np.ndarray
     relation_vectors: np.ndarray
-    """A row for each relation, and then one for each inverse."""
     rules: Program
     validation: np.ndarray
-    """Triples that are true too, so that `evaluate` never counts them against an answer."""
 
     @property
     def entities(self) -> Names:
@@ -44,7 +94,7 @@ class GraphEmbedding:
 
     @property
     def vectors(self) -> pd.DataFrame:
-        """A row for each entity."""
+        """The vector of each entity, in a row indexed by its name."""
         return pd.DataFrame(self.entity_vectors, self.entities.names)
 
     def tail_scores(
@@ -60,8 +110,25 @@ class GraphEmbedding:
         geometry = GEOMETRIES[self.model]
         return geometry.scores(head_rows, relation_rows, torch.from_numpy(kinds), tail_rows)
 
-    def score(self, triples: Any) -> np.ndarray:
-        """Higher for a likelier triple: the mean of its scores as a tail and as a head."""
+    def score(self, triples: Triples) -> np.ndarray:
+        """Score triples, with a higher score for a likelier triple.
+
+        Parameters
+        ----------
+        triples : DataFrame, iterable of triples, str or path-like
+            The triples as (head, relation, tail), or a file of them.
+
+        Returns
+        -------
+        ndarray of shape (n_triples,)
+            The mean of each triple's two scores: for its tail given its head, and for its head
+            given its tail. Scores are not probabilities, and compare triples within one model only.
+
+        Raises
+        ------
+        InstilError
+            If a triple names an entity or relation that the model never saw.
+        """
         coded = self.index.code(table := as_triples(triples))
         for row, place in np.argwhere(coded < 0)[:1]:
             (self.index.relations if place == 1 else self.entities).code(table.iat[row, place])
@@ -70,8 +137,36 @@ class GraphEmbedding:
         scores = torch.cat([self.tail_scores(*block.T).diagonal() for block in blocks])
         return scores.view(2, -1).mean(0).float().numpy()
 
-    def evaluate(self, graph: Any, *, split: str = "test") -> dict[str, Any]:
-        """Filtered ranking of a graph's split, or of bare triples. Unknown names are `skipped`."""
+    def evaluate(self, graph: Graph | Triples, *, split: str = "test") -> dict:
+        """Measure link prediction by the filtered ranks of held-out triples.
+
+        Each triple's tail, and then its head, is ranked among all entities. Other answers that are
+        known to be true, from any split, are left out, and ties get their mean rank. A triple with
+        a name that the model never saw is skipped, with an `InstilNotice`.
+
+        Parameters
+        ----------
+        graph : Graph, DataFrame, iterable of triples, str or path-like
+            A graph or its folder, of which one split is ranked. Or the triples to rank, or one file
+            of them.
+        split : {"test", "valid", "train"}, default="test"
+            The split to rank.
+
+        Returns
+        -------
+        dict
+            The results, under these keys:
+
+            - ``mrr``, ``mean_rank``: the mean reciprocal rank, and the mean rank.
+            - ``hits_at_1``, ``hits_at_3``, ``hits_at_10``: the share of ranks that good or better.
+            - ``head``, ``tail``: a dict of those five figures for that end alone.
+            - ``triples``, ``skipped``: the number of triples that were ranked, and skipped.
+
+        Raises
+        ------
+        InstilError
+            If the split is empty, or every triple in it has a name that the model never saw.
+        """
         look_up("split", split, dict.fromkeys(SPLITS))
         if isinstance(graph, str | os.PathLike) and Path(graph).expanduser().is_dir():
             graph = Graph.read(graph)
@@ -105,10 +200,39 @@ class GraphEmbedding:
         top: int = 10,
         known: bool = False,
     ) -> pd.DataFrame:
-        """The likeliest entities for the end that is None; with `known`, also the stated ones.
+        """Find the likeliest tails for a head, or the likeliest heads for a tail.
 
-        The probabilities sum to 1 over all that are ranked. `rule` is the surest one that concludes
-        the triple, and `because` has its premises.
+        Give the relation, and exactly one of `head` and `tail`.
+
+        Parameters
+        ----------
+        head : str or None, default=None
+            The head entity, or None to predict it.
+        relation : str, default=""
+            The relation, which must be one of the graph's.
+        tail : str or None, default=None
+            The tail entity, or None to predict it.
+        top : int, default=10
+            The largest number of answers to return.
+        known : bool, default=False
+            Whether to rank the answers that the training triples already state, too.
+
+        Returns
+        -------
+        DataFrame
+            A row for each answer, likeliest first, with these columns:
+
+            - ``head``, ``relation``, ``tail``: the triple.
+            - ``probability``: these sum to 1 over all the entities that were ranked, so they
+              compare answers, and do not say that any is true.
+            - ``known``, if asked for: whether it is a training triple.
+            - ``rule`` and ``because``, if the model has rules: the most confident rule that
+              concludes the triple, and its premises. Both are empty if no rule does.
+
+        Raises
+        ------
+        InstilError
+            If a name is unknown, or both or neither of `head` and `tail` are given.
         """
         check_whole("top", top, least=1)
         entity, kind = self._query(head, relation, tail)
@@ -155,6 +279,15 @@ class GraphEmbedding:
         return [reasons.get(answer, ("", "")) for answer in answers]
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which `instil.load` reads.
+
+        The file holds the vectors, the rules, and the training and validation triples.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. An existing file is replaced.
+        """
         description = {
             "instil": version("instil"),
             "estimator": type(self).__name__,

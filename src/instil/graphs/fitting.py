@@ -1,9 +1,11 @@
 """From triples and rules to an embedding."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from rich.console import Console
 from rich.progress import track
 
@@ -11,7 +13,7 @@ from instil.engine.settings import check_device
 from instil.errors import InstilError, check_whole, look_up
 from instil.graphs.embedding import GraphEmbedding
 from instil.graphs.geometries import GEOMETRIES, Settings
-from instil.graphs.graph import Graph, as_graph
+from instil.graphs.graph import Graph, Triples, as_graph
 from instil.graphs.index import Index, Links
 from instil.graphs.ranking import ranks
 from instil.graphs.rules import as_program, bind_rules
@@ -27,20 +29,68 @@ _LEAST_JUDGES, _MOST_JUDGES = 200, 1000
 
 
 def embed(
-    graph: Any,
+    graph: Graph | Triples,
     model: str = "complex",
     *,
-    rules: Any = None,
+    rules: Program | pd.DataFrame | str | os.PathLike[str] | None = None,
     dimensions: int | None = None,
     epochs: int | None = None,
     device: str = "cpu",
     random_state: int = 0,
     progress: bool = False,
 ) -> GraphEmbedding:
-    """Learn a vector for each entity and relation of a `Graph`, a path, or a table of triples.
+    """Learn a vector for each entity and relation of a knowledge graph, with or without rules.
 
-    `model` is "complex", "transe", "transh" or "transr". `rules` is a `Program`, its text, or what
-    `mine` gave. Unless `epochs` is set, the graph's validation triples choose when to stop.
+    The embedding ranks the triples that the graph lacks. Rules are applied once to the training
+    triples, and each new conclusion is then trained on as a triple with a soft label.
+
+    Parameters
+    ----------
+    graph : Graph, DataFrame, iterable of triples, str or path-like
+        The graph, its training triples, or a file or folder that `Graph.read` can read.
+    model : {"complex", "transe", "transh", "transr"}, default="complex"
+        The scoring function: ComplEx, TransE, TransH or TransR. The last three are translations,
+        which cannot express a symmetric relation.
+    rules : Program, str, path-like, DataFrame or None, default=None
+        Rules about the graph's relations: a `Program`, the text of one, the `pathlib.Path` of its
+        file, or the result of `mine`. They may have confidences, but no negation.
+    dimensions : int or None, default=None
+        The length of an entity's vector, which must be even for ComplEx. None means 512 for
+        ComplEx, 200 for TransE, 64 for TransH and 32 for TransR. With over 2,000 entities, it means
+        256 for ComplEx and 64 for TransE.
+    epochs : int or None, default=None
+        The number of passes over the triples. None means 30, or enough for 300 steps if that is
+        more. With None and at least 200 validation triples, the checkpoint that ranks those best
+        is kept.
+    device : str, default="cpu"
+        The torch device to train on, such as "cuda". The result is always on the CPU.
+    random_state : int, default=0
+        The seed for the initial vectors and for the sampling in training.
+    progress : bool, default=False
+        Whether to show a progress bar on standard error.
+
+    Returns
+    -------
+    GraphEmbedding
+        The fitted model.
+
+    See Also
+    --------
+    mine : Find rules to train with.
+    EntityFeatures : Use the vectors as features of a table.
+
+    Examples
+    --------
+    >>> from instil import embed
+    >>> triples = [
+    ...     ("nairobi", "locatedin", "kenya"), ("kenya", "locatedin", "africa"),
+    ...     ("madrid", "locatedin", "spain"), ("spain", "locatedin", "europe"),
+    ... ]
+    >>> rules = "locatedin(X, Z) :- locatedin(X, Y), locatedin(Y, Z)."
+    >>> model = embed(triples, rules=rules, dimensions=16, epochs=50)
+    >>> best = model.predict("nairobi", "locatedin").iloc[0]
+    >>> best["tail"], best["because"]
+    ('africa', 'locatedin(nairobi, kenya), locatedin(kenya, africa)')
     """
     graph, model = as_graph(graph), str(model).lower()
     geometry, index = look_up("model", model, GEOMETRIES), Index.of(graph.train)

@@ -1,8 +1,9 @@
 """Triples, in their splits."""
 
 import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -14,15 +15,50 @@ SPLITS = ("train", "valid", "test")
 _SUFFIXES = (".txt", ".tsv", ".csv", *RDF_FORMATS)
 _OTHER_NAMES = {"validation": "valid", "val": "valid", "dev": "valid"}
 
+Triples: TypeAlias = pd.DataFrame | Iterable[Sequence[str | int]] | str | os.PathLike[str]
+"""A table or a list of (head, relation, tail), or a file of them."""
+
 
 class Graph:
-    """Each split is a DataFrame of text, with the columns head, relation and tail.
+    """A knowledge graph, as training, validation and test triples.
 
-    >>> Graph([("zambia", "locatedin", "africa")])
-    <Graph of 1 train, 0 valid and 0 test triples>
+    A triple is a head, a relation and a tail. Names are always kept as text, and a triple that is
+    repeated within a split counts once.
+
+    Parameters
+    ----------
+    train : DataFrame, iterable of triples, str or path-like
+        The triples to learn from, or a file of them. A DataFrame has three columns in that order,
+        or columns with names such as ``head``, ``relation`` and ``tail`` in any order.
+    valid : DataFrame, iterable of triples, str, path-like or None, default=()
+        The triples by which `embed` may choose when to stop training.
+    test : DataFrame, iterable of triples, str, path-like or None, default=()
+        The triples that `GraphEmbedding.evaluate` ranks. Training never reads them.
+
+    Attributes
+    ----------
+    train, valid, test : DataFrame
+        The triples of each split, in the columns ``head``, ``relation`` and ``tail``.
+
+    See Also
+    --------
+    embed : Learn a vector for each entity and relation of a graph.
+    mine : Find the rules that a graph's triples bear out.
+
+    Examples
+    --------
+    >>> from instil import Graph
+    >>> graph = Graph([("zambia", "locatedin", "africa")], test=[("togo", "locatedin", "africa")])
+    >>> graph
+    <Graph of 1 train, 0 valid and 1 test triples>
+    >>> graph.train
+         head   relation    tail
+    0  zambia  locatedin  africa
     """
 
-    def __init__(self, train: Any, valid: Any = (), test: Any = ()) -> None:
+    def __init__(
+        self, train: Triples, valid: Triples | None = (), test: Triples | None = ()
+    ) -> None:
         self.train, self.valid, self.test = (
             as_triples(() if each is None else each).drop_duplicates(ignore_index=True)
             for each in (train, valid, test)
@@ -30,7 +66,26 @@ class Graph:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Graph":
-        """A folder with train.txt and perhaps valid.txt and test.txt; or one file to train on."""
+        """Read a graph from a folder of splits, or from one file of training triples.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A folder with ``train.txt`` and perhaps ``valid.txt`` and ``test.txt``, which may also
+            end in ``.tsv``, ``.csv`` or an RDF suffix. Or one file: delimited text or a workbook
+            with a triple on each line, or RDF (``.ttl``, ``.nt``, ``.rdf`` or ``.owl``), which
+            needs the ``relational`` extra.
+
+        Returns
+        -------
+        Graph
+            The triples. A split that has no file is empty.
+
+        Raises
+        ------
+        InstilError
+            If a file cannot be read as triples, or a folder has no splits or two files for one.
+        """
         return cls(**{"train": (), **files_of(path)})
 
     def __repr__(self) -> str:

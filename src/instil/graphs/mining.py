@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from instil.errors import InstilError, check_whole, notify
-from instil.graphs.graph import as_graph
+from instil.graphs.graph import Graph, Triples, as_graph
 from instil.graphs.index import Index
 from instil.graphs.rules import MOST_GROUNDINGS
 from instil.relational.terms import written
@@ -21,12 +21,49 @@ _DOUBT = 5
 
 
 def mine(
-    graph: Any, *, min_support: int = 3, min_confidence: float = 0.1, per_relation: int = 20
+    graph: Graph | Triples,
+    *,
+    min_support: int = 3,
+    min_confidence: float = 0.1,
+    per_relation: int = 20,
 ) -> pd.DataFrame:
-    """The best rules for each relation: `rule`, in Instil's language, `support` and `confidence`.
+    """Find the rules that a knowledge graph's training triples bear out.
 
-    Of the pairs of different entities that a rule's body links in the training triples, `support`
-    have its conclusion there too, and `confidence` is their share.
+    Every rule whose body is a path of one or two relations, each in either direction, is counted
+    over the pairs of different entities that its body links.
+
+    Parameters
+    ----------
+    graph : Graph, DataFrame, iterable of triples, str or path-like
+        The graph, its training triples, or a file or folder that `Graph.read` can read.
+    min_support : int, default=3
+        The smallest support that a rule may have.
+    min_confidence : float, default=0.1
+        The smallest confidence that a rule may have, from 0 to 1. A graph that lacks half of its
+        true triples halves every confidence.
+    per_relation : int, default=20
+        The largest number of rules to keep for each relation. They are ranked by
+        support / (pairs + 5), so that 3 pairs out of 3 rank below 90 out of 100.
+
+    Returns
+    -------
+    DataFrame
+        A row for each rule, grouped by relation with the best first. `embed` takes it as
+        ``rules=``. The columns are:
+
+        - ``rule``: the rule's text, with its confidence.
+        - ``support``: the number of pairs linked by the body that also have the conclusion.
+        - ``confidence``: their share of all the pairs that the body links.
+
+    Examples
+    --------
+    >>> from instil import mine
+    >>> pairs = [("ann", "bo"), ("cy", "di"), ("ed", "flo"), ("gus", "hal")]
+    >>> triples = [(a, "parent", b) for a, b in pairs] + [(b, "child", a) for a, b in pairs[:3]]
+    >>> mine(triples)
+                                       rule  support  confidence
+    0  0.75 :: child(X, Y) :- parent(Y, X).        3        0.75
+    1     1 :: parent(X, Y) :- child(Y, X).        3        1.00
     """
     check_whole("min_support", min_support, least=1)
     check_whole("per_relation", per_relation, least=1)

@@ -1,12 +1,13 @@
 """A set of rules, parsed but not yet tied to a table."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from instil.data.sample import Sample
 from instil.data.schema import Schema, with_text_names
@@ -26,20 +27,69 @@ from instil.language.syntax import Clause, SyntaxTree
 
 BINDING_OPTIONS = ("classes", "task", "inputs", "scale", "concepts")
 
+Dialect = Literal["instil", "towell"]
+
+
+class BindingOptions(TypedDict, total=False):
+    """The keyword arguments of `Theory.bind` and `Theory.check`."""
+
+    classes: Sequence[Hashable] | None
+    task: str | None
+    inputs: Sequence[str] | None
+    scale: bool
+    concepts: Sequence[str]
+
 
 @dataclass(frozen=True, repr=False)
 class Theory:
-    """Rules in Instil's language.
+    r"""A set of logic rules about the rows of a table.
 
+    The rules are Datalog with negation and arithmetic, in Prolog syntax. They speak of one row at
+    a time, in the table's own column names, units and categories. Make a theory with
+    `Theory.parse` or `Theory.read`, and not by calling the class. A theory is immutable, and its
+    names are matched to a table only when it is checked, bound or given to an estimator.
+
+    Parameters
+    ----------
+    source : Source
+        The text of the rules, and the name that error messages give it.
+    program : SyntaxTree, default=None
+        The parsed rules, which `parse` and `read` supply. None is refused.
+    dialect : {"instil", "towell"}, default="instil"
+        The notation in which the rules are written.
+
+    Attributes
+    ----------
+    clauses : tuple of Clause
+        The rules, facts and constraints, in the order in which they are written.
+    ordered : bool
+        Whether the rules are a decision list, in which the first rule that fires wins.
+
+    See Also
+    --------
+    RuleClassifier : A classifier that learns from a theory and labelled rows.
+    Program : Rules about entities and their relations, which may be recursive.
+
+    Examples
+    --------
+    >>> from instil import Theory
     >>> theory = Theory.parse("adult ::- age ≥ 18.  adult ∧ ¬smoker → class(low).")
     >>> print(theory)
     adult ::- age >= 18.
-    class(low) :- adult, \\+ smoker.
+    class(low) :- adult, \+ smoker.
+
+    See how the rules do on a table, with no training:
+
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": [12, 40, 55], "smoker": [False, False, True]})
+    >>> found = theory.check(X, ["high", "low", "high"])
+    >>> found.correct, found.uncovered
+    (1, 2)
     """
 
     source: Source
     program: SyntaxTree = None  # type: ignore[assignment]
-    dialect: str = "instil"
+    dialect: Dialect = "instil"
 
     def __post_init__(self) -> None:
         if self.program is None:
@@ -47,9 +97,33 @@ class Theory:
 
     @classmethod
     def parse(
-        cls, text: str, *, ordered: bool = False, dialect: str = "instil", name: str = "<rules>"
+        cls, text: str, *, ordered: bool = False, dialect: Dialect = "instil", name: str = "<rules>"
     ) -> "Theory":
-        """`ordered` makes the rules a decision list. `dialect` may be "towell"."""
+        """Make a theory from the text of its rules.
+
+        Parameters
+        ----------
+        text : str
+            One or more clauses, each ending in a full stop.
+        ordered : bool, default=False
+            Whether to read the rules as a decision list, in which the first rule that fires wins.
+            The directive ``:- ordered.`` in the text has the same effect.
+        dialect : {"instil", "towell"}, default="instil"
+            The notation. In Towell's, names may hold hyphens, and sequence patterns apply to the
+            table's one column of DNA.
+        name : str, default="<rules>"
+            What error messages call the text, in place of a file name.
+
+        Returns
+        -------
+        Theory
+            The parsed rules.
+
+        Raises
+        ------
+        InstilError
+            If the text has a syntax error, or holds no rules.
+        """
         if not isinstance(text, str):
             raise InstilError("Theory.parse takes the text of rules. For a file, use Theory.read.")
         look_up("dialect", dialect, DIALECTS)
@@ -61,32 +135,131 @@ class Theory:
 
     @classmethod
     def read(
-        cls, path: str | os.PathLike[str], *, ordered: bool = False, dialect: str | None = None
+        cls, path: str | os.PathLike[str], *, ordered: bool = False, dialect: Dialect | None = None
     ) -> "Theory":
+        """Read a theory from a rule file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The rule file.
+        ordered : bool, default=False
+            Whether to read the rules as a decision list, in which the first rule that fires wins.
+            The directive ``:- ordered.`` in the file has the same effect.
+        dialect : {"instil", "towell"} or None, default=None
+            The notation. None means "towell" if the file's name ends in ``.theory``, and "instil"
+            otherwise.
+
+        Returns
+        -------
+        Theory
+            The parsed rules.
+
+        Raises
+        ------
+        InstilError
+            If the file cannot be read, has a syntax error, or holds no rules.
+        """
         name = os.fspath(path)
         dialect = dialect or ("towell" if name.endswith(".theory") else "instil")
         return cls.parse(read_text(path, "rule file"), ordered=ordered, dialect=dialect, name=name)
 
     @property
     def clauses(self) -> tuple[Clause, ...]:
+        """The rules, facts and constraints, in the order in which they are written."""
         return self.program.clauses
 
     @property
     def ordered(self) -> bool:
+        """Whether the rules are a decision list, in which the first rule that fires wins."""
         return self.program.ordered
 
     def in_order(self) -> "Theory":
-        """The same rules as a decision list."""
+        """Return the same rules as a decision list.
+
+        In a decision list, a class rule holds only where every earlier rule of another class is
+        definitely false.
+
+        Returns
+        -------
+        Theory
+            An ordered copy. This theory is unchanged.
+        """
         return replace(self, program=replace(self.program, ordered=True))
 
-    def check(self, X: pd.DataFrame, y: Any, **options: Any) -> Check:
-        """How the rules do on these rows: coverage, precision, conflicts and dead rules."""
+    def check(self, X: pd.DataFrame, y: ArrayLike, **options: Unpack[BindingOptions]) -> Check:
+        """Measure how the rules do on a table, with no training.
+
+        Parameters
+        ----------
+        X : DataFrame of shape (n_samples, n_features)
+            The table in raw units, without the target.
+        y : array-like of shape (n_samples,)
+            The class or number of each row. A missing value marks an unlabelled row.
+        **options : dict
+            The options of `bind`: `classes`, `task`, `inputs`, `scale` and `concepts`.
+
+        Returns
+        -------
+        Check
+            An object with these attributes, which its ``to_dict()`` gives as plain data:
+
+            - ``rows``, ``uncovered``, ``conflicts``: the number of rows, of those on which no rule
+              fires, and of those on which rules disagree.
+            - ``correct``: the number of rows that a rule gets right. None in regression.
+            - ``accuracy``, or ``rmse`` and ``r2``: the score of the rules as a predictor, before
+              any constraint. An uncovered row gets the commonest class, or the mean.
+            - ``rules``: a DataFrame with each clause's coverage and its precision or RMSE, and a
+              remark if it never fires or is subsumed by another.
+            - ``fired``: for each class, the rows on which it fires, counted by their true label.
+            - ``advice``: sentences that say what to mend.
+
+        Raises
+        ------
+        InstilError
+            If the rules name a column, category or class that the data lacks.
+        """
         return check(*self.bind_rows(X, y, **options))
 
-    def bind(self, X: pd.DataFrame, y: Any, **options: Any) -> Knowledge:
-        """Tie the rules to these columns and labels, and fit their scales on these rows.
+    def bind(
+        self, X: pd.DataFrame, y: ArrayLike | Target, **options: Unpack[BindingOptions]
+    ) -> Knowledge:
+        """Tie the rules to a table's columns and classes, for use in your own training loop.
 
-        The options are those of `bind_rows`.
+        Every scale is fitted on the rows that are given, so pass the training rows only.
+
+        Parameters
+        ----------
+        X : DataFrame of shape (n_samples, n_features)
+            The table in raw units, without the target.
+        y : array-like of shape (n_samples,)
+            The class or number of each row. A missing value marks an unlabelled row.
+        **options : dict
+            Any of these keyword arguments:
+
+            classes : sequence or None, default=None
+                All the classes, in the order of a network's outputs, including any that `y`
+                lacks. None takes the categories of a categorical `y`, or else its sorted labels.
+            task : {"classification", "regression"} or None, default=None
+                The kind of target. None infers it from the labels and the rules.
+            inputs : sequence of str or None, default=None
+                The columns that a network reads. None means all but those that look like ids.
+                The rules may read the other columns too.
+            scale : bool, default=True
+                Whether to standardise the numbers that a network reads.
+            concepts : sequence of str, default=()
+                The names of yes-or-no concepts that a network predicts, for the rules to read.
+
+        Returns
+        -------
+        Knowledge
+            The bound rules, which an injector takes along with a network.
+
+        Raises
+        ------
+        InstilError
+            If the rules name a column, category or class that the data lacks, or if `X` holds
+            the target.
         """
         return self.bind_rows(X, y, **options)[0]
 

@@ -18,9 +18,42 @@ MOST_ATOMS = 26
 
 
 class FANN(nn.Module):
-    """Maps an interpretation, as the float64 Σ 4^(-level) over its atoms, to its consequences.
+    """A fibred network that computes the immediate consequence operator of a logic program.
 
-    Atoms get their levels by the depth of their terms, and then by their predicate's first rule.
+    An interpretation, which is a set of true atoms, is encoded as one number: the sum of 4^(-level)
+    over its atoms. The network maps that to the number of the atoms that follow in one step, after
+    Bader, d'Avila Garcez and Hitzler (2005). A float64 holds 26 atoms, so it suits small programs.
+    It has nothing to train, and needs the ``relational`` extra.
+
+    Parameters
+    ----------
+    program : Program
+        A program with at most 26 ground atoms, and no truth value below 1. No ground atom may
+        depend on its own negation.
+    depth : int or None, default=None
+        How deeply terms such as ``s(s(0))`` may nest. None means 10, or the depth of the deepest
+        term written if that is more.
+
+    Attributes
+    ----------
+    levels : dict of str to int
+        The level of each ground atom, from 1 up. Atoms are ordered by the depth of their terms, and
+        then by their predicate's first rule.
+
+    See Also
+    --------
+    Program.compile : A differentiable module for larger or uncertain programs.
+
+    Examples
+    --------
+    >>> from instil import FANN, Program
+    >>> fann = FANN(Program.parse("rain.  wet :- rain.  slippery :- wet."))
+    >>> fann.levels
+    {'rain': 1, 'wet': 2, 'slippery': 3}
+    >>> fann.decode(fann(fann.encode(["rain"])))
+    ['rain', 'wet']
+    >>> fann.decode(fann.fixed_point())
+    ['rain', 'wet', 'slippery']
     """
 
     def __init__(self, program: Program, *, depth: int | None = None) -> None:
@@ -58,6 +91,18 @@ class FANN(nn.Module):
         self.clauses = nn.ModuleList(_Clause(key[1], rows) for key, rows in instances.items())
 
     def forward(self, interpretation: Tensor | float) -> Tensor:
+        """Apply the program's facts and rules once.
+
+        Parameters
+        ----------
+        interpretation : float or Tensor
+            One interpretation as `encode` gives it, or a float64 tensor of them in any shape.
+
+        Returns
+        -------
+        Tensor
+            The encoded consequences of each interpretation, as float64 in the same shape.
+        """
         value = torch.as_tensor(interpretation, dtype=torch.float64)
         derived = value.new_zeros(value.numel(), len(self.levels) + 1)
         # An atom that two rules derive counts once.
@@ -67,7 +112,20 @@ class FANN(nn.Module):
         return derived.sum(1).view_as(value)
 
     def fixed_point(self) -> float:
-        """Iterates from the empty interpretation. Without cycles, that is the program's model."""
+        """Apply the program repeatedly, from the empty interpretation, until nothing changes.
+
+        If the program has no cycles, the result is its model.
+
+        Returns
+        -------
+        float
+            The encoded fixed point, whose atoms `decode` lists.
+
+        Raises
+        ------
+        InstilError
+            If the iteration oscillates, and so never settles.
+        """
         seen, value = set(), 0.0
         while value not in seen:
             seen.add(last := value)
@@ -77,10 +135,39 @@ class FANN(nn.Module):
         return value
 
     def encode(self, atoms: Iterable[str]) -> float:
+        """Encode a set of true atoms as one number.
+
+        Parameters
+        ----------
+        atoms : str or iterable of str
+            The atoms that are true, spelt as in `levels`.
+
+        Returns
+        -------
+        float
+            The sum of 4^(-level) over the atoms.
+
+        Raises
+        ------
+        InstilError
+            If an atom is not in `levels`.
+        """
         atoms = [atoms] if isinstance(atoms, str) else atoms
         return sum(4.0 ** -look_up("atom", atom, self.levels) for atom in set(atoms))
 
     def decode(self, value: Tensor | float) -> list[str]:
+        """List the atoms that are true in an encoded interpretation.
+
+        Parameters
+        ----------
+        value : float or Tensor
+            One number, from `encode`, `fixed_point` or a call of the network.
+
+        Returns
+        -------
+        list of str
+            The true atoms, in the order of their levels.
+        """
         return [atom for atom, level in self.levels.items() if int(float(value) * 4**level) % 4]
 
 

@@ -11,13 +11,57 @@ from instil.knowledge.circuit.logics import Logic
 from instil.relational.grounding import Grounding
 from instil.relational.propagation import Propagation
 from instil.relational.schedule import FALSE, TRUE, Schedule
-from instil.relational.terms import Atom, written
+from instil.relational.terms import written
 
 _SLACK = 1e-4
 
 
 class CompiledProgram(nn.Module):
-    """Maps the truths of `inputs` to those of `outputs`: `[..., inputs]` to `[..., outputs]`."""
+    """A relational program as a differentiable torch module.
+
+    It maps the truth values of some facts to those of the atoms that follow from them, so a loss on
+    the conclusions can train a network that supplies the facts. Gradients are of the first order
+    only. `Program.compile` returns it, so there is no need to call the class.
+
+    Parameters
+    ----------
+    grounding : Grounding
+        The ground program. Its first clauses are the `inputs`, and then the `learnable` facts.
+    outputs : sequence of tuple
+        The ground atoms whose truth values are returned, each as (predicate, *arguments).
+    logic : Logic
+        How truth values combine.
+    families : mapping of int to object
+        The group of each mutually exclusive fact, by the fact's number in the grounding.
+    inputs : sequence of tuple, default=()
+        The facts whose truth values are passed in.
+    learnable : mapping of tuple to float, or None, default=None
+        The facts whose truth values are parameters, each with its initial value.
+
+    Attributes
+    ----------
+    inputs : list of str
+        The input facts, in the order of the last axis of the input.
+    outputs : list of str
+        The output atoms, in the order of the last axis of the output.
+    learnable : list of str
+        The facts whose truth values are learned.
+    logits : torch.nn.Parameter of shape (n_learnable,)
+        The logit of each learnable fact's truth value.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from instil import Program
+    >>> program = Program.parse("wet :- rain.  wet :- sprinkler.  0.5 :: sprinkler.")
+    >>> module = program.compile(inputs=["rain"], learnable=["sprinkler"], outputs=["wet"])
+    >>> module.outputs
+    ['wet']
+    >>> module(torch.tensor([[0.0], [0.5]])).tolist()
+    [[0.5], [0.75]]
+    >>> module.learned()
+    {'sprinkler': 0.5}
+    """
 
     given: Tensor
     open_rows: Tensor
@@ -26,13 +70,12 @@ class CompiledProgram(nn.Module):
     def __init__(
         self,
         grounding: Grounding,
-        outputs: Sequence[Atom],
+        outputs: Sequence[tuple[object, ...]],
         logic: Logic,
         families: Mapping[int, object],
-        inputs: Sequence[Atom] = (),
-        learnable: Mapping[Atom, float] | None = None,
+        inputs: Sequence[tuple[object, ...]] = (),
+        learnable: Mapping[tuple[object, ...], float] | None = None,
     ) -> None:
-        """The first clauses of the grounding are the `inputs`, and then the `learnable` facts."""
         super().__init__()
         learnable = learnable or {}
         self.inputs, self._outputs = list(map(written, inputs)), outputs
@@ -59,9 +102,28 @@ class CompiledProgram(nn.Module):
 
     @cached_property
     def outputs(self) -> list[str]:
+        """The output atoms, in the order of the last axis of the output."""
         return list(map(written, self._outputs))
 
     def forward(self, truths: Tensor | None = None) -> Tensor:
+        """Compute the truth values of the outputs from those of the inputs.
+
+        Parameters
+        ----------
+        truths : Tensor of shape (..., n_inputs) or None, default=None
+            A value between 0 and 1 for each of `inputs`. Leave it out if there are no inputs.
+
+        Returns
+        -------
+        Tensor of shape (..., n_outputs)
+            A value between 0 and 1 for each of `outputs`.
+
+        Raises
+        ------
+        InstilError
+            If the shape is wrong, a value is not between 0 and 1, or the values of mutually
+            exclusive inputs sum to more than 1.
+        """
         truths = self._checked(self.logits.new_empty(0) if truths is None else truths)
         batch = truths.shape[:-1]
         columns = truths.reshape(batch.numel(), len(self.inputs)).T
@@ -71,7 +133,13 @@ class CompiledProgram(nn.Module):
         return self.propagation(sources).T.reshape(*batch, len(self._outputs))
 
     def learned(self) -> dict[str, float]:
-        """The present truth of each learnable fact."""
+        """Return the current truth value of each learnable fact.
+
+        Returns
+        -------
+        dict of str to float
+            Each learnable fact, with its value between 0 and 1.
+        """
         return dict(zip(self.learnable, self.logits.sigmoid().tolist(), strict=True))
 
     def _checked(self, truths: Tensor) -> Tensor:

@@ -45,12 +45,42 @@ def _without_collecting() -> Iterator[None]:
 
 @dataclass(frozen=True, repr=False)
 class Program:
-    """A relational program in Instil's language.
+    """A logic program of facts and rules about entities, which may be recursive and uncertain.
 
-    >>> program = Program.parse("0.8 :: parent(ann, bo). child(X, Y) :- parent(Y, X).")
-    >>> program.query("child(bo, Who)")
-       Who  truth
-    0  ann    0.8
+    A program answers queries, and compiles to a differentiable torch module. Both need the
+    ``relational`` extra. A fact or rule may carry a truth value between 0 and 1, as in
+    ``0.8 :: parent(ann, bo).`` Make a program with `Program.parse` or `Program.read`, and not by
+    calling the class.
+
+    Parameters
+    ----------
+    source : Source
+        The text of the program, and the name that error messages give it.
+    clauses : tuple of Clause, default=()
+        The parsed facts and rules, which `parse` and `read` supply.
+
+    Attributes
+    ----------
+    clauses : tuple of Clause
+        The facts and rules, in the order in which they are written.
+
+    See Also
+    --------
+    Theory : Rules about the rows of a table.
+    CompiledProgram : A program as a torch module.
+
+    Examples
+    --------
+    >>> from instil import Program
+    >>> family = Program.parse('''
+    ...     parent(ann, bo).  0.8 :: parent(bo, cy).
+    ...     ancestor(X, Y) :- parent(X, Y).
+    ...     ancestor(X, Z) :- parent(X, Y), ancestor(Y, Z).
+    ... ''')
+    >>> family.query("ancestor(ann, Who)")
+      Who  truth
+    0  bo    1.0
+    1  cy    0.8
     """
 
     source: Source
@@ -62,6 +92,25 @@ class Program:
 
     @classmethod
     def parse(cls, text: str, *, name: str = "<program>") -> "Program":
+        """Make a program from its text.
+
+        Parameters
+        ----------
+        text : str
+            The facts and rules, each ending in a full stop.
+        name : str, default="<program>"
+            What error messages call the text, in place of a file name.
+
+        Returns
+        -------
+        Program
+            The parsed program.
+
+        Raises
+        ------
+        InstilError
+            If the text has a syntax error.
+        """
         if not isinstance(text, str):
             raise InstilError("Program.parse takes text. For a file, use Program.read.")
         clauses = parse(source := Source(text, name), "instil").clauses
@@ -71,6 +120,23 @@ class Program:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Program":
+        """Read a program from a file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file of facts and rules.
+
+        Returns
+        -------
+        Program
+            The parsed program.
+
+        Raises
+        ------
+        InstilError
+            If the file cannot be read, or has a syntax error.
+        """
         return cls.parse(read_text(path, "program"), name=os.fspath(path))
 
     @_without_collecting()
@@ -83,7 +149,39 @@ class Program:
         depth: int | None = None,
         limit: int = LIMIT,
     ) -> "pd.DataFrame":
-        """A row for each answer, truest first: its variables, `truth` and, if asked, `proof`."""
+        """Find the values of a goal's variables for which it holds, and how true each answer is.
+
+        The whole program is grounded, whatever the goal.
+
+        Parameters
+        ----------
+        goal : str
+            The question, written like the body of a rule: ``"parent(X, Y), parent(Y, cy)"``.
+            Variables that start with an underscore are left out of the answers.
+        proof : bool, default=False
+            Whether to add a column ``proof``, with the text of each answer's derivation. Of several
+            derivations, it shows the one whose weakest step is strongest.
+        logic : str or Logic, default="godel"
+            How truth values combine: "godel", "lukasiewicz", "product", "graded", "exact", or a
+            `Logic` of your own.
+        depth : int or None, default=None
+            How deeply terms such as ``s(s(0))`` may nest. An atom with a deeper term counts as
+            false. None means 10, or the depth of the deepest term written if that is more.
+        limit : int, default=1_000_000
+            The largest number of ground rules to allow.
+
+        Returns
+        -------
+        DataFrame
+            A row for each answer whose truth is above 0, truest first. It has a column for each
+            variable, then ``truth`` and, if asked for, ``proof``. It is empty if the goal is false.
+
+        Raises
+        ------
+        InstilError
+            If the goal has a syntax error, the grounding exceeds `limit`, or an atom depends on
+            its own negation.
+        """
         import pandas as pd
 
         from instil.relational.grounding import Stated, ground_clauses
@@ -120,11 +218,44 @@ class Program:
         depth: int | None = None,
         limit: int = LIMIT,
     ) -> "CompiledProgram":
-        """A torch module from the truths of the facts `inputs` to those of the atoms `outputs`.
+        """Compile the program to a torch module, through which gradients flow.
 
-        `learnable` facts have a parameter each. An output may be a pattern, such as `sum(S)`; by
-        default every atom is one. Of the facts that match one of the patterns `exclusive`, at most
-        one holds, so the alternatives that they give add up.
+        The module maps the truth values of the facts `inputs` to those of the atoms `outputs`. One
+        string may stand for a list of one in `inputs`, `learnable`, `outputs` and `exclusive`.
+
+        Parameters
+        ----------
+        inputs : iterable of str, default=()
+            The facts whose truth values are passed to the module, in order, such as
+            ``"digit(a, 3)"``. They have no variables, and replace the program's own statements of
+            the same facts.
+        learnable : iterable of str, default=()
+            Facts whose truth values are parameters of the module. Each starts at its stated truth,
+            clipped to between 0.02 and 0.98, or at 0.1 if the program does not state it.
+        outputs : iterable of str or None, default=None
+            The atoms whose truth values the module returns. A pattern such as ``"sum(_)"`` stands
+            for all its matches, in sorted order. None means every atom that can hold.
+        exclusive : iterable of str, default=()
+            Patterns, each matching facts of which at most one holds, such as the classes of a
+            softmax. The truth values of alternatives that differ in those facts are added up.
+        logic : str or Logic, default="product"
+            How truth values combine, as in `query`. With "product", every alternative gets a
+            gradient.
+        depth : int or None, default=None
+            How deeply terms may nest, as in `query`.
+        limit : int, default=1_000_000
+            The largest number of ground rules to allow.
+
+        Returns
+        -------
+        CompiledProgram
+            A module from a tensor of shape (..., n_inputs) to one of shape (..., n_outputs).
+
+        Raises
+        ------
+        InstilError
+            If an input or learnable fact has a variable or is listed twice, the grounding exceeds
+            `limit`, or an atom depends on its own negation.
         """
         from instil.knowledge.circuit.logics import as_logic
         from instil.relational.grounding import Stated, ground_clauses

@@ -1,7 +1,7 @@
 """Ways to spoil training rows. Each reads only the rows it is given, and leaves them unchanged."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, Protocol
@@ -101,10 +101,42 @@ class Flip:
 
 @dataclass(frozen=True)
 class Confuse:
-    """Relabel a share `level` of one class as another: by default, the rarest as the commonest."""
+    """A degradation that relabels a share of one class's training rows as another class.
 
-    source: Any = None
-    mistaken_for: Any = None
+    It imitates a systematic labelling mistake, where "flip" makes random ones. Pass it to `study`
+    in ``degrade=``. Its level is the share of the class that is relabelled, above 0 and at most 1.
+    It is for classification only.
+
+    Parameters
+    ----------
+    source : class label or None, default=None
+        The class whose rows get the wrong label. None means the rarest class in the training rows,
+        other than `mistaken_for`.
+    mistaken_for : class label or None, default=None
+        The label that those rows get. None means the commonest class other than `source`.
+
+    Attributes
+    ----------
+    name : str
+        "confuse", which is its name in a study's tables and report.
+    levels : tuple of float
+        The levels that a study uses unless it is given others: 0.1, 0.2, 0.3 and 0.4.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> confuse = instil.Confuse("virginica", mistaken_for="versicolor")
+    >>> result = instil.study(
+    ...     X, y, theory, methods=["rules"], degrade={confuse: [0.4]},
+    ...     repeats=2, epochs=2, jobs=1, progress=False,
+    ... )
+    >>> result.scores["degradation"].unique().tolist()
+    ['confuse']
+    """
+
+    source: Hashable | None = None
+    mistaken_for: Hashable | None = None
     name: ClassVar[str] = "confuse"
     levels: ClassVar[tuple[float, ...]] = (0.1, 0.2, 0.3, 0.4)
 

@@ -7,10 +7,11 @@ set A and in the degraded set B.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 
 from instil.data.encoding import Encoder
@@ -109,16 +110,56 @@ def _with_classes(sample: Sample) -> Sample:
 
 def magnitude(
     X: pd.DataFrame,
-    y: Any,
+    y: ArrayLike,
     X_degraded: pd.DataFrame,
-    y_degraded: Any,
+    y_degraded: ArrayLike,
     *,
     shrinkage: float | None = None,
-    task: str | None = None,
+    task: Literal["classification", "regression"] | None = None,
 ) -> float:
-    """How far the degraded rows lie from the clean ones: Ψ, in nats. See `Magnitude`.
+    """Measure how far degraded rows lie from the clean ones.
 
+    A Gaussian is fitted to each class, in the clean rows and in the degraded ones. The magnitude Ψ
+    of Rafanelli et al. (2024) is the Kullback–Leibler divergence between the two, averaged over the
+    classes in proportion to their clean sizes.
+
+    The Gaussians cover a network's inputs: numbers, flags for missing cells and one-hot categories,
+    all standardised by the clean rows. Ids, constant columns and unlabelled rows are left out. A
+    regression counts as one class, with its target as another column.
+
+    Parameters
+    ----------
+    X : DataFrame of shape (n_samples, n_features)
+        The clean table.
+    y : array-like of shape (n_samples,)
+        The clean labels.
+    X_degraded : DataFrame of shape (n_degraded, n_features)
+        The degraded table. It has the same columns as `X`, and any number of rows.
+    y_degraded : array-like of shape (n_degraded,)
+        The labels of the degraded table.
+    shrinkage : float or None, default=None
+        How far to shrink each covariance toward a multiple of the identity, from 0 to 1. None
+        chooses it by the Ledoit–Wolf method, and 0 uses the sample covariance as it is.
+    task : {"classification", "regression"} or None, default=None
+        The kind of target. None infers it from `y`.
+
+    Returns
+    -------
+    float
+        The magnitude in nats. It is never negative, and is 0 if nothing has changed.
+
+    Raises
+    ------
+    InstilError
+        If `shrinkage` is 0 and a class's covariance is singular.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from instil import magnitude
     >>> X, y = pd.DataFrame({"dose": [0.0, 2.0, 5.0, 7.0]}), ["low", "low", "high", "high"]
+    >>> magnitude(X, y, X, y)
+    0.0
     >>> round(magnitude(X, y, X + 1, y), 3)
     0.5
     """

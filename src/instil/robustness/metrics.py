@@ -8,10 +8,34 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Metric:
+    """A measure of predictions, by which a study scores its methods.
+
+    Pass it to `study` as ``metric=``. A bare function does as well, unless lower values are better
+    or it needs another name.
+
+    Parameters
+    ----------
+    name : str
+        The metric's name in the report, and its column in the table of runs.
+    function : callable
+        A function ``(y_true, y_pred) -> float``. A study calls it with two arrays of shape
+        (n_samples,), which hold your own class labels or, in regression, numbers.
+    higher_is_better : bool, default=True
+        Whether a larger value is an improvement. Pass False for an error or a loss.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from instil import Metric
+    >>> def missed(y_true, y_pred):
+    ...     return float(np.mean(y_pred[y_true == "ill"] != "ill"))
+    >>> metric = Metric("miss_rate", missed, higher_is_better=False)
+    >>> metric.function(np.array(["ill", "ill", "well"]), np.array(["ill", "well", "well"]))
+    0.5
+    """
+
     name: str
-    """Its column in a table of runs."""
     function: Callable[[np.ndarray, np.ndarray], float]
-    """`(true labels, predicted labels) -> value`."""
     higher_is_better: bool = True
 
     @property

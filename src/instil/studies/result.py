@@ -29,8 +29,62 @@ from instil.studies.store.folder import (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
+    """The runs, scores and verdict of a robustness study.
+
+    `study` returns it, so there is no need to call the class. Each method is compared with
+    ``plain``, which is the same network without rules.
+
+    Parameters
+    ----------
+    findings : Findings
+        The tables and notes from which the report is made.
+    settings : dict
+        The study's settings, which `save` writes to ``study.json``.
+
+    Attributes
+    ----------
+    verdict : str
+        Whether each method is better than ``plain`` under each degradation, worse, or unclear,
+        with any caveats. Read this first.
+    runs : DataFrame
+        A row for each trained model. The columns are ``dataset``, ``degradation``, ``level``,
+        ``method``, ``repeat``, ``magnitude``, and one for each metric.
+    scores : DataFrame
+        A row for each data set, degradation and method. ``clean`` is the metric after training on
+        clean rows, and ``mean`` is its average over the levels. ``difference`` is ``mean`` less
+        that of ``plain``, and ``p_value`` is its Holm-corrected test. ``robustness`` and ``gain``
+        measure how much of the clean score is retained. The columns that end in ``_low`` and
+        ``_high`` bound 95% intervals.
+    costs : DataFrame or None
+        A row for each method, with its parameters, operations, latency, training time and other
+        costs. Each column ``<cost>_saved`` is the cost of ``plain`` less the method's. It is None
+        for runs that were made elsewhere.
+    curves : DataFrame or None
+        The learning curves, in the columns ``against`` ("rows" or "steps"), ``method``, ``amount``
+        and ``score``. It is None for runs that were made elsewhere.
+
+    See Also
+    --------
+    study : Run a robustness study.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> result = instil.study(
+    ...     X, y, theory, methods=["rules"], degrade={"flip": [0.3]},
+    ...     repeats=2, epochs=2, jobs=1, progress=False,
+    ... )
+    >>> result.scores[["degradation", "method"]]
+      degradation method
+    0        flip  plain
+    1        flip  rules
+    >>> len(result.runs)  # two methods, on clean and on flipped labels, twice
+    8
+    """
+
     findings: Findings
-    settings: dict[str, Any]
+    settings: dict
 
     @classmethod
     def of(cls, runs: pd.DataFrame, metric: Metric, settings: dict[str, Any]) -> "StudyResult":
@@ -58,27 +112,49 @@ class StudyResult:
 
     @property
     def runs(self) -> pd.DataFrame:
+        """A row for each trained model, with its degradation, level, repeat and metrics."""
         return self.findings.runs
 
     @property
     def scores(self) -> pd.DataFrame:
+        """A row for each data set, degradation and method, which compares it with ``plain``."""
         return self.findings.scores
 
     @property
     def costs(self) -> pd.DataFrame | None:
-        """A row per method. None for runs that were made elsewhere, as is `curves`."""
+        """A row for each method, with its costs. None for runs that were made elsewhere."""
         return self.findings.costs
 
     @property
     def curves(self) -> pd.DataFrame | None:
+        """The metric against training rows and steps. None for runs that were made elsewhere."""
         return self.findings.curves
 
     @property
     def verdict(self) -> str:
+        """Whether each method is better than ``plain``, worse, or unclear, with any caveats."""
         return "\n\n".join([str(self.findings.verdict), *self.findings.notes])
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
-        """Write the runs, scores, settings, figures and report. Returns the report's path."""
+        """Write the report, with the study's tables, figures and settings, to a folder.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            Where to write. The folder is made if it does not exist.
+        overwrite : bool, default=False
+            Whether to replace results that the folder already holds. Other files are left alone.
+
+        Returns
+        -------
+        pathlib.Path
+            The path of ``report.html``, which opens offline.
+
+        Raises
+        ------
+        InstilError
+            If the folder holds results and `overwrite` is False, or a study is writing to it.
+        """
         with writing_to(folder) as path:
             if not overwrite:
                 check_unused(path)
