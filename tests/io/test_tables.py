@@ -139,6 +139,32 @@ def test_commas_in_names_and_numbers_do_not_hide_semicolons(read):
     assert table.to_dict("list") == {"mass, kg": [70.5, 60.5], "height, m": [1.8, 1.7]}
 
 
+@pytest.mark.parametrize(
+    ("content", "row"),
+    [
+        ("a,b\nx;y;z,1\nu;v;w,2\n", ["x;y;z", 1]),
+        ("a, kg\tb, m\n1,5\t2,5\n3,5\t4,5\n", [1.5, 2.5]),
+        ('"a;1",b\n"x;\ny;",1\n"z;",2\n', ["x;\ny;", 1]),
+        ('a b\n"x, y" 1\n"z, w" 2\n', ["x, y", 1]),
+        ("a^b\nx, y^1\nz, w^2\n", ["x, y", 1]),
+        ("a : b\nx : 1\ny : 2\n", ["x", 1]),
+        ('full name\n"Ann Lee"\n"Bo Ray"\n', ["Ann Lee"]),
+    ],
+)
+def test_marks_inside_cells_do_not_separate(read, content, row):
+    assert read(content).iloc[0].tolist() == row
+
+
+def test_a_title_does_not_choose_the_separator(read):
+    with pytest.warns(InstilNotice, match="as a title"):
+        table = read("Members, May\n\nname;mass, kg\nLee, Ann;70\nRay, Bo;60\n")
+    assert list(table) == ["name", "mass, kg"]
+
+
+def test_given_columns_settle_the_separator(read):
+    assert read("1,x;y,2\n3,u;v,4\n", columns=["a", "b", "c"])["b"].tolist() == ["x;y", "u;v"]
+
+
 def test_text_columns_stay_as_written(read):
     table = read("a,b\n1,01/02/2024\n2.50,?\n", text_columns=["a", "b", "absent"])
     assert table.fillna("").to_dict("list") == {"a": ["1", "2.50"], "b": ["01/02/2024", ""]}
@@ -228,6 +254,25 @@ def test_a_url_is_not_opened(tmp_path):
 def test_utf8_is_read_as_utf8_however_short(tmp_path, text):
     (tmp_path / "rules.pl").write_bytes(text.encode())
     assert read_text(tmp_path / "rules.pl", "rule file") == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("text", ["", "×", "€,", "“q”", "% coding: latin-1\né"])
+def test_unicode_is_never_taken_for_a_code_page(tmp_path, text, encoding):
+    mark = "\ufeff" if encoding.startswith("utf-16") else ""
+    (tmp_path / "rules.pl").write_bytes((mark + text).encode(encoding))
+    assert read_text(tmp_path / "rules.pl", "rule file") == text
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [(b"\xd7", "×"), (b"\x85", "…"), (b"\x93q\x94 \x80", "“q” €"), (b"\xe9\x9d", "é\x9d")],
+)
+@pytest.mark.parametrize("lines_above", [0, 10_000])
+def test_a_code_page_is_read_as_western_european(tmp_path, data, text, lines_above):
+    (tmp_path / "rules.pl").write_bytes(b"a.\n" * lines_above + data)
+    with pytest.warns(InstilNotice, match="as windows-1252"):
+        assert read_text(tmp_path / "rules.pl", "rule file") == "a.\n" * lines_above + text
 
 
 @pytest.mark.parametrize(

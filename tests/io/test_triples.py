@@ -32,6 +32,18 @@ def test_a_malformed_line_is_named(tmp_path, line):
         read(tmp_path, f"x\ty\tz\n\n{line}\nx\ty\tw\n")
 
 
+@pytest.mark.parametrize("mark", ["\t", "|", " "])
+def test_comments_and_names_do_not_choose_the_separator(tmp_path, mark):
+    triples = [["ex:a", "ex:near", "ex:b,c,d"], ["ex:e", "ex:in", "ex:a"], ["ex:f", "ex:by", "g"]]
+    lines = ["# head, relation, tail", *map(mark.join, triples)]
+    assert read(tmp_path, "\n".join(lines)) == triples
+
+
+def test_pairs_are_not_split_at_the_spaces_in_their_names(tmp_path):
+    with pytest.raises(InstilError, match="Line 1 is not a triple"):
+        read(tmp_path, "Ann Lee,Bo Ray\nCy Orr,Di Fox\n")
+
+
 def test_a_header_that_lacks_the_relation_is_refused(tmp_path):
     with pytest.raises(InstilError, match="looks like a header"):
         read(tmp_path, "Source,Target,Weight\nann,bo,1\n")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from instil.data.cells import as_text
 from instil.errors import InstilError, listed
-from instil.graphs.reading import COLUMNS, RDF_FORMATS, column_order, read_triples
+from instil.io.triples import COLUMNS, RDF_FORMATS, column_order, read_triples
 
 SPLITS = ("train", "valid", "test")
 _SUFFIXES = (".txt", ".tsv", ".csv", *RDF_FORMATS)

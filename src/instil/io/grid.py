@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from instil.errors import InstilError, listed, notify
+from instil.io.sniffing import cells_like_data
 from instil.io.spelling import MISSING, unguard
 
 Row = tuple[int, list[str]]
@@ -19,7 +20,6 @@ Batch = tuple[np.ndarray, pa.Array]
 """The lines of some rows, and a list of cells for each."""
 
 _ROWS_JUDGED = 200
-_FIGURE = re.compile(r"[-+]?[.,]?\d[-+\d.,/:eE ]*")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -44,13 +44,11 @@ class Grid:
             raise InstilError("It is empty. Check that it is the right file, and was saved.")
         top = _below_title(top, names)
         if names is None:
-            header, *top = top
-            _refuse_data_as_header(header, top)
-            names = [unguard(name) for name in header[1]]
+            names, top = _header(top), top[1:]
         elif top[0][1] == names:
             top = top[1:]
         elif (width := _usual(len(cells) for _, cells in top)) < len(names) or all(
-            _extent(cells) > len(names) for _, cells in top
+            extent(cells) > len(names) for _, cells in top
         ):
             raise InstilError(
                 f"It has {width} columns, but --columns names {len(names)}. Give one name each."
@@ -58,7 +56,7 @@ class Grid:
         if not top:
             raise InstilError("It has a header but no rows. Add rows below the header.")
         body = rows_from(top[0][0]) if rows_from else _batches(chain(top, filled))
-        lines, columns = _transpose(body, _extent(names), top)
+        lines, columns = _transpose(body, extent(names), top)
         grid = cls(_named(names, columns, lines), lines)
         grid._refuse_footer()
         return grid
@@ -84,7 +82,8 @@ def _usual(counts: Iterable[int]) -> int:
     return max((times, count) for count, times in Counter(counts).items())[1]
 
 
-def _extent(cells: list[str]) -> int:
+def extent(cells: list[str]) -> int:
+    """The number of cells, without the empty ones at the end."""
     return max((place for place, cell in enumerate(cells, start=1) if cell), default=0)
 
 
@@ -109,21 +108,15 @@ def _below_title(top: list[Row], names: list[str] | None) -> list[Row]:
     return top[start:]
 
 
-def _refuse_data_as_header(header: Row, body: list[Row]) -> None:
-    """One word above a column of figures proves a header. Else names must not look like cells."""
-    line, names = header
-    suspects = []
-    for place, name in enumerate(names):
-        below = {cells[place] for _, cells in body if place < len(cells)} - MISSING
-        if _FIGURE.fullmatch(name) or name in below:
-            suspects.append(name)
-        elif name not in MISSING and below and all(map(_FIGURE.fullmatch, below)):
-            return
-    if suspects:
+def _header(top: list[Row]) -> list[str]:
+    (line, names), *body = top
+    columns = ({row[n] for _, row in body if n < len(row)} - MISSING for n in range(len(names)))
+    if suspects := cells_like_data(names, columns, typed=True):
         raise InstilError(
             f"It seems to have no header: line {line} holds {listed(suspects)}, like the rows "
             "below it. Add a line of column names, or give them with --columns."
         )
+    return [unguard(name) for name in names]
 
 
 def _batches(rows: Iterator[Row]) -> Iterator[Batch]:
@@ -137,9 +130,7 @@ def _transpose(
     body: Iterable[Batch], named: int, top: list[Row]
 ) -> tuple[np.ndarray, list[pa.Array]]:
     # Rows may all end in empty cells that the header lacks, as with a trailing separator.
-    width = _usual(
-        len(cells) if _extent(cells) <= named < len(cells) else named for _, cells in top
-    )
+    width = _usual(len(cells) if extent(cells) <= named < len(cells) else named for _, cells in top)
     kept, parts = [], []
     for lines, rows in body:
         starts, cells = rows.offsets.to_numpy(), rows.values

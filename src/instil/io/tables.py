@@ -6,9 +6,7 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -19,14 +17,12 @@ from instil.data.cells import as_text
 from instil.errors import InstilError, listed, notify
 from instil.io.grid import Batch, Grid, Row, check_names
 from instil.io.parsing import parse_columns, parse_text
+from instil.io.sniffing import sniff_separator
 from instil.io.text import decode, read_bytes
 
 _WHAT = "data file"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
-_SEPARATORS = "\t;|,"
-_RARE_SEPARATORS = " :~^"
-_LINES_SNIFFED = 60
 
 
 def read_table(
@@ -35,10 +31,57 @@ def read_table(
     columns: Sequence[str] | None = None,
     text_columns: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Read a local CSV, TSV, Parquet or xlsx file into numbers, dates and trimmed text.
+    r"""Read a local CSV, TSV, Parquet or xlsx file into numbers, dates and trimmed text.
 
-    `columns` names the columns of a file with no header. Those of `text_columns` that the file
-    has stay text, whatever they look like. A cell with two readings is an `InstilError`.
+    The separator, the encoding and the decimal mark are found from the file. Where a liberty is
+    taken, such as skipping a title above the header, an `InstilNotice` says so.
+
+    Parameters
+    ----------
+    path : str or os.PathLike
+        A local file. One that ends in `.parquet` or `.pq` is read as Parquet, and one that ends
+        in `.xlsx`, `.xlsm`, `.xls` or `.ods` as a workbook, from its largest visible sheet. Any
+        other is read as text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252.
+    columns : sequence of str, default=None
+        A name for each column of a file that has no header. A first row that repeats these names
+        is skipped. With None, the header names the columns. A Parquet file takes only None.
+    text_columns : collection of str, default=()
+        The columns that stay text, even if they look like numbers or dates. Names that the file
+        lacks are ignored.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The file's rows, numbered from 0. Each column holds numbers, dates, booleans or text.
+        Empty cells and marks such as `NA` and `?` are missing values.
+
+    Raises
+    ------
+    InstilError
+        If the file cannot be opened, is not a table, or has a cell with two readings, such as
+        `01/02/2024` when no other date shows the order. The message names the cause and the mend.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> import instil
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = Path(folder.name, "patients.csv")
+    >>> _ = path.write_text("ward;mass\n1.10;70,5\n2.30;?\n")
+    >>> instil.read_table(path, text_columns=["ward"])
+       ward  mass
+    0  1.10  70.5
+    1  2.30   NaN
+
+    A file with no header needs the names of its columns.
+
+    >>> _ = path.write_text("34,yes\n51,no\n")
+    >>> instil.read_table(path, columns=["age", "smokes"])
+       age smokes
+    0   34    yes
+    1   51     no
+    >>> folder.cleanup()
     """
     data, suffix = read_bytes(path, _WHAT), Path(path).suffix.lower()
     names = None if columns is None else [name.strip() for name in columns]
@@ -49,8 +92,7 @@ def read_table(
         if suffix in WORKBOOKS:
             return parse_columns(Grid.of(sheet_rows(data), names), text_columns)
         separator = _separator(text, names)
-        is_simple = '"' not in text and separator != " "
-        rest = partial(_split_lines, text, separator) if is_simple else None
+        rest = None if '"' in text or separator == " " else partial(_split_lines, text, separator)
         grid = Grid.of(text_rows(text, separator), names, rest)
         return parse_columns(grid, text_columns, points_may_group=separator == ";")
     except InstilError as error:
@@ -58,26 +100,16 @@ def read_table(
 
 
 def _separator(text: str, names: list[str] | None) -> str:
-    lines = [line[0] for line in islice(re.finditer(r"(?m)^.*\S.*", text), _LINES_SNIFFED)]
-    sample = "\n".join(lines)
-    # Spaces and colons are common inside cells, so they count only where nothing else can.
-    offered = [mark for mark in _SEPARATORS if mark in sample] or [
-        mark for mark in _RARE_SEPARATORS if lines and mark in lines[0].strip()
-    ]
-    if not offered or (names and len(names) == 1):
+    if (width := len(names) if names else 2) == 1:
         return ","
-    if '"' not in sample and all(";" in line for line in lines):
-        return ";"  # Decimal commas can be as regular as the semicolons, and would win a tie.
-    separator = offered[-1]
-    if len(offered) > 1:
-        from clevercsv import Detector
-
-        dialect = Detector().detect(sample, delimiters=offered)
-        separator = dialect.delimiter if dialect and dialect.delimiter else separator
+    first = text.lstrip().partition("\n")[0].strip()
+    separator = sniff_separator(text, width, 1, "\t;|,~^") or sniff_separator(text, 2)
     # Files aligned by eye mix tabs with spaces, so their tabs part fewer cells than are named.
-    if names and separator == "\t" and median(row.count("\t") for row in lines) < len(names) - 1:
+    if names and separator == "\t" and not sniff_separator(text, width, 0.51, "\t"):
         return " "
-    return separator
+    # Spaces and colons are common inside cells, so they count only where nothing else can.
+    rare = "".join(mark for mark in "~^: " if mark in first)
+    return separator or sniff_separator(first, 2) or sniff_separator(text, 2, 0.5, rare) or ","
 
 
 def text_rows(text: str, separator: str) -> Iterator[Row]:

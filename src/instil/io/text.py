@@ -1,12 +1,13 @@
 """A user's file as bytes or as text."""
 
-import codecs
 import os
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
+from charset_normalizer import from_bytes
 
 from instil.errors import InstilError, nearest, notify
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def read_bytes(path: str | os.PathLike[str], what: str) -> bytes:
@@ -31,21 +32,18 @@ def read_text(path: str | os.PathLike[str], what: str) -> str:
 
 
 def decode(data: bytes, path: str | os.PathLike[str], what: str) -> str:
-    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return ""
-    # Tried in order, after any byte-order mark. Statistical detectors misjudge short files.
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
-    text, name = decoded.unicode_markup, os.fspath(path)
-    if text is None or "\0" in text:
+    # Statistics misjudge short files. With no sample to judge, the first encoding that fits wins.
+    match = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    text, name = str(match), os.fspath(path)
+    if match is None or "\0" in text:
         raise InstilError(
             f"The {what} {name!r} holds binary data, not text. Check that it is the right file, "
             "unpack it if it is compressed, or save it as UTF-8."
         )
-    if not str(decoded.original_encoding).startswith("utf"):
-        notify(
-            f"Read {name!r} as {decoded.original_encoding}. If letters look wrong, save it as "
-            "UTF-8."
-        )
+    if not match.encoding.startswith("utf"):
+        notify(f"Read {name!r} as windows-1252. If letters look wrong, save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -3,15 +3,16 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import repeat
 from pathlib import Path
 
 import pandas as pd
 
 from instil.errors import InstilError, listed, notify
-from instil.io.grid import Row
+from instil.io.grid import Row, extent
+from instil.io.sniffing import cells_like_data, sniff_separator
 from instil.io.tables import WORKBOOKS, sheet_rows, text_rows
-from instil.io.text import read_bytes, read_text
+from instil.io.text import decode, read_bytes
 
 COLUMNS = ["head", "relation", "tail"]
 RDF_FORMATS = {".ttl": "turtle", ".nt": "nt", ".rdf": "xml", ".owl": "xml"}
@@ -22,17 +23,17 @@ _HEADINGS = [
     r"rel(ation(ship)?)?|pred(icate)?|edge|type|label|property|r|p",
     r"tail|obj(ect)?|target|dst|dest(ination)?|to|end|(entity|node|e) ?2|t|o",
 ]
-_LINES_SNIFFED = 50
 
 
 def read_triples(path: str | os.PathLike[str]) -> pd.DataFrame:
-    suffix = Path(path).suffix.lower()
-    is_binary = suffix in (*RDF_FORMATS, *WORKBOOKS)
-    data, text = (read_bytes(path, _WHAT), "") if is_binary else (b"", read_text(path, _WHAT))
+    data, suffix = read_bytes(path, _WHAT), Path(path).suffix.lower()
+    text = "" if suffix in (*RDF_FORMATS, *WORKBOOKS) else decode(data, path, _WHAT)
     try:
         if suffix in RDF_FORMATS:
             return pd.DataFrame(_rdf_triples(data, RDF_FORMATS[suffix]), columns=COLUMNS)
-        rows = sheet_rows(data) if is_binary else text_rows(text, _separator(text))
+        # Pairs are parted too, so that they are refused and not split at a space inside a name.
+        separator = sniff_separator(text, 3, share=0.5) or sniff_separator(text, 2, share=1) or " "
+        rows = sheet_rows(data) if suffix in WORKBOOKS else text_rows(text, separator)
         return _table(list(_filled(rows)))
     except InstilError as error:
         raise InstilError(f"Cannot read {os.fspath(path)!r}. {error}") from None
@@ -50,19 +51,11 @@ def _places(names: Iterable[object]) -> list[list[int]]:
     return [[n for n, word in enumerate(words) if re.fullmatch(p, word)] for p in patterns]
 
 
-def _separator(text: str) -> str:
-    lines = list(islice(filter(str.strip, text.split("\n", 1000)[:1000]), _LINES_SNIFFED))
-    most = (mark for mark in "\t;|," if 2 * sum(n.count(mark) > 1 for n in lines) >= len(lines))
-    return next(chain(most, (mark for mark in "\t;|," if all(mark in n for n in lines))), " ")
-
-
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     for line, cells in rows:
         names = [cell.replace("\xa0", " ").strip() for cell in cells]
-        while names and not names[-1]:
-            names.pop()
-        if names and names[0] != "#" and not names[0].startswith("# "):
-            yield line, names
+        if any(names) and names[0] != "#" and not names[0].startswith("# "):
+            yield line, names[: extent(names)]
 
 
 def _table(rows: list[Row]) -> pd.DataFrame:
@@ -84,7 +77,7 @@ def _table(rows: list[Row]) -> pd.DataFrame:
 def _header(rows: list[Row]) -> list[str] | None:
     """The first row, if it names the columns. One whose names come again is a triple."""
     (line, first), *rest = rows
-    if not set(first).isdisjoint(name for _, names in rest for name in names if name):
+    if cells_like_data(first, repeat({n for _, names in rest for n in names if n}), typed=False):
         return None
     if column_order(first) or first == ["0", "1", "2"]:
         return first
