@@ -18,6 +18,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/trainer.py
+	$(BIN)/python benchmarks/wrappers.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/estimators.py
 	$(BIN)/python benchmarks/extraction.py

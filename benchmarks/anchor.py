@@ -68,12 +68,16 @@ def noise(name: str) -> None:
     X, y, theory = instil.load_dataset(name)
     knowledge, sample = theory.bind_rows(X, y)
     for level in FLIPS[:4]:
-        splits = (sample.take(folds(sample, stratified_holdout, seed)[0].training) for seed in range(10))
+        splits = (
+            sample.take(folds(sample, stratified_holdout, seed)[0].training) for seed in range(10)
+        )
         sets = [
             Flip().degrade(rows, level, np.random.default_rng(n)) for n, rows in enumerate(splits)
         ]
         models = fitted([TrainingSet(rows, knowledge.refit(rows), 0) for rows in sets])
-        audits = [m.audit(rows, pd.RangeIndex(len(rows))) for m, rows in zip(models, sets, strict=True)]
+        audits = [
+            m.audit(rows, pd.RangeIndex(len(rows))) for m, rows in zip(models, sets, strict=True)
+        ]
         shares = np.array([each.wrong_share for each in audits])
         print(f"{name} {level}: {shares.mean():.3f}, worst off {np.abs(shares - level).max():.3f}")
 

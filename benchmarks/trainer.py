@@ -4,7 +4,6 @@ Everything runs on one thread, on real data with the built-in theories and the p
 shapes. The timings take turns, and each figure is the best of several rounds.
 """
 
-from instil.engine.settings import Settings
 import argparse
 import time
 import warnings
@@ -22,6 +21,7 @@ from torch import nn
 from instil import KBANN, KILL, KINS, load_dataset
 from instil.datasets.catalogue import BUILT_IN
 from instil.engine.rows import Rows
+from instil.engine.settings import Settings
 from instil.engine.trainer import Member, population_size, train
 from instil.methods.plain import Plain
 from instil.nn.mlp import MLP

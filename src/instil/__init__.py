@@ -7,44 +7,44 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from instil.data.sample import Sample
-    from instil.datasets.catalogue import load_dataset
-    from instil.engine.settings import Settings
-    from instil.errors import InstilError, InstilNotice
-    from instil.estimators.classifier import RuleClassifier
-    from instil.estimators.entity_features import EntityFeatures
-    from instil.estimators.features import RuleFeatures
-    from instil.estimators.loading import load
-    from instil.estimators.regressor import RuleRegressor
-    from instil.extraction.extract import draft, extract
-    from instil.extraction.extracted import ExtractedTheory
-    from instil.graphs.embedding import GraphEmbedding
-    from instil.graphs.fitting import embed
-    from instil.graphs.graph import Graph
-    from instil.graphs.mining import mine
-    from instil.io.tables import read_table
-    from instil.knowledge.circuit.logics import Logic
-    from instil.knowledge.knowledge import Knowledge
-    from instil.knowledge.theory import Theory
-    from instil.methods.anchor.method import Anchor
-    from instil.methods.concepts import Concepts
-    from instil.methods.injector import Injector
-    from instil.methods.interface import Method, TrainingSet
-    from instil.methods.kbann.network import KBANN
-    from instil.methods.kill import KILL
-    from instil.methods.kins import KINS
-    from instil.methods.predictor import Predictor
-    from instil.methods.tuning import Candidate, Tuner
-    from instil.nn.truths import RuleTruths
-    from instil.relational.fann import FANN
-    from instil.relational.fibred import Fibred
-    from instil.relational.module import CompiledProgram
-    from instil.relational.program import Program
-    from instil.robustness.degradations import Confuse
-    from instil.robustness.magnitude import magnitude
-    from instil.robustness.metrics import Metric
-    from instil.studies.result import StudyResult
-    from instil.studies.study import study
+    from instil.data.sample import Sample as Sample
+    from instil.datasets.catalogue import load_dataset as load_dataset
+    from instil.engine.settings import Settings as Settings
+    from instil.errors import InstilError as InstilError, InstilNotice as InstilNotice
+    from instil.estimators.classifier import RuleClassifier as RuleClassifier
+    from instil.estimators.entity_features import EntityFeatures as EntityFeatures
+    from instil.estimators.features import RuleFeatures as RuleFeatures
+    from instil.estimators.loading import load as load
+    from instil.estimators.regressor import RuleRegressor as RuleRegressor
+    from instil.extraction.extract import draft as draft, extract as extract
+    from instil.extraction.extracted import ExtractedTheory as ExtractedTheory
+    from instil.graphs.embedding import GraphEmbedding as GraphEmbedding
+    from instil.graphs.fitting import embed as embed
+    from instil.graphs.graph import Graph as Graph
+    from instil.graphs.mining import mine as mine
+    from instil.io.tables import read_table as read_table
+    from instil.knowledge.circuit.logics import Logic as Logic
+    from instil.knowledge.knowledge import Knowledge as Knowledge
+    from instil.knowledge.theory import Theory as Theory
+    from instil.methods.anchor.method import Anchor as Anchor
+    from instil.methods.concepts import Concepts as Concepts
+    from instil.methods.injector import Injector as Injector
+    from instil.methods.interface import Method as Method, TrainingSet as TrainingSet
+    from instil.methods.kbann.network import KBANN as KBANN
+    from instil.methods.kill import KILL as KILL
+    from instil.methods.kins import KINS as KINS
+    from instil.methods.predictor import Predictor as Predictor
+    from instil.methods.tuning import Candidate as Candidate, Tuner as Tuner
+    from instil.nn.truths import RuleTruths as RuleTruths
+    from instil.relational.fann import FANN as FANN
+    from instil.relational.fibred import Fibred as Fibred
+    from instil.relational.module import CompiledProgram as CompiledProgram
+    from instil.relational.program import Program as Program
+    from instil.robustness.degradations import Confuse as Confuse
+    from instil.robustness.magnitude import magnitude as magnitude
+    from instil.robustness.metrics import Metric as Metric
+    from instil.studies.result import StudyResult as StudyResult
+    from instil.studies.study import study as study
 
 _HOMES = {
     "Anchor": "methods.anchor.method",
@@ -91,50 +91,7 @@ _HOMES = {
     "study": "studies.study",
 }
 
-__all__ = [
-    "FANN",
-    "KBANN",
-    "KILL",
-    "KINS",
-    "Anchor",
-    "Candidate",
-    "CompiledProgram",
-    "Concepts",
-    "Confuse",
-    "EntityFeatures",
-    "ExtractedTheory",
-    "Fibred",
-    "Graph",
-    "GraphEmbedding",
-    "Injector",
-    "InstilError",
-    "InstilNotice",
-    "Knowledge",
-    "Logic",
-    "Method",
-    "Metric",
-    "Predictor",
-    "Program",
-    "RuleClassifier",
-    "RuleFeatures",
-    "RuleRegressor",
-    "RuleTruths",
-    "Sample",
-    "Settings",
-    "StudyResult",
-    "Theory",
-    "TrainingSet",
-    "Tuner",
-    "draft",
-    "embed",
-    "extract",
-    "load",
-    "load_dataset",
-    "magnitude",
-    "mine",
-    "read_table",
-    "study",
-]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -123,7 +123,9 @@ def test_training_stops_early_and_keeps_the_best_weights():
     (checkpoint,) = train([Member(module, rows, 10**7, 0, 0, np.arange(150), held_out)], SETTINGS)
     x = torch.from_numpy(KNOWLEDGE.encoder.transform(noise.values[held_out]))
     logits, labels = checkpoint.load(module)(x), torch.tensor(noise.labels[held_out])
-    assert checkpoint.loss == pytest.approx(nn.functional.cross_entropy(logits, labels).item(), 1e-4)
+    assert checkpoint.loss == pytest.approx(
+        nn.functional.cross_entropy(logits, labels).item(), 1e-4
+    )
     assert checkpoint.error == pytest.approx((logits.argmax(1) != labels).float().mean().item())
 
 

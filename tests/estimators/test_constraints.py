@@ -7,8 +7,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from sklearn.model_selection import cross_val_predict
 from support import mlp
 

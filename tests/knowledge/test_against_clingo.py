@@ -6,8 +6,7 @@ import clingo
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from knowledge.random_theories import CLASSES, COMPLETE, GAPPY, OPERATORS, programs, text_of
 from support import bind
 

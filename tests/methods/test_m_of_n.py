@@ -5,8 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from knowledge.random_theories import CLASSES, GAPPY, programs, text_of
 from sklearn.model_selection import StratifiedKFold
 from support import bind

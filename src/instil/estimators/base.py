@@ -2,70 +2,72 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import is_dataclass, replace
+from dataclasses import KW_ONLY, dataclass, is_dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from instil.data.sample import Sample
-from instil.engine.settings import SETTINGS, Settings
+from instil.engine.settings import SETTINGS, Network, Settings
 from instil.errors import InstilError, notify
 from instil.estimators.explanations import explain
-from instil.estimators.frames import as_fitted, as_labels, as_theory, learn_columns
+from instil.estimators.frames import Table, as_fitted, as_labels, as_theory, learn_columns
 from instil.estimators.model_file import write_model
 from instil.estimators.tags import TableEstimator
 from instil.estimators.weights import counted_rows
 from instil.knowledge.circuit.logics import Logic
 from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.theory import Theory
 from instil.methods.audit import Audit
-from instil.methods.catalogue import as_method
+from instil.methods.catalogue import MethodLike, as_method
 from instil.methods.fitting import fit_and_audit
 
 _WARNINGS_SHOWN = 8
 _ROWS_TO_COMPARE = 10_000
 
 
+@dataclass(eq=False, repr=False)
 class RuleEstimator(TableEstimator):
+    theory: Theory | str | os.PathLike[str] | None = None
+    _: KW_ONLY
+    method: "MethodLike" = "anchor"
+    logic: str | Logic = "godel"
+    columns: Sequence[str] | None = None
+    network: "Network | None" = None
+    inputs: Sequence[str] | None = None
+    scale: bool = True
+    concepts: Sequence[str] = ()
+    hidden: Sequence[int] | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    device: str = "cpu"
+    random_state: int | np.random.RandomState | None = None
+
     _task: ClassVar[str]
 
-    def __init__(
-        self,
-        theory: Any = None,
-        *,
-        method: Any = "anchor",
-        logic: str | Logic = "godel",
-        columns: Sequence[str] | None = None,
-        network: Any = None,
-        inputs: Sequence[str] | None = None,
-        scale: bool = True,
-        concepts: Sequence[str] = (),
-        hidden: Sequence[int] | None = None,
-        epochs: int | None = None,
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        device: str = "cpu",
-        random_state: Any = None,
-    ) -> None:
-        self.theory = theory
-        self.method = method
-        self.logic = logic
-        self.columns = columns
-        self.network = network
-        self.inputs = inputs
-        self.scale = scale
-        self.concepts = concepts
-        self.hidden = hidden
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.device = device
-        self.random_state = random_state
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from a table and the rules.
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Rows whose label is missing are unlabelled: KILL learns from them too."""
+        Parameters
+        ----------
+        X : pandas.DataFrame or array-like
+            The table, without the target. A Polars frame works too.
+        y : array-like of shape (rows,)
+            The labels. A row whose label is missing is unlabelled: KILL learns from it, and the
+            other built-in methods leave it out.
+        sample_weight : array-like of shape (rows,), optional
+            How much each row counts. A small whole weight counts as that many copies of the row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self.__dict__.pop("predictor_", None)
         theory, method = as_theory(self.theory), as_method(self.method, self.logic)
         labels, table = as_labels(y, self), learn_columns(self, X)
@@ -159,18 +161,42 @@ class RuleEstimator(TableEstimator):
             raise InstilError(f"The network overflows on row {broken[0] + 1}. Check its cells.")
         return outputs
 
-    def explain(self, X: Any) -> pd.DataFrame:
-        """For each row: the prediction, the rules that fired or nearly did, and any constraint."""
+    def explain(self, X: Table) -> pd.DataFrame:
+        """Give the reasons for each row's prediction.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame or array-like
+            The rows. A frame's columns are found by name, and extra ones are ignored.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each row: the prediction, what the rules and the model each say alone, the rules
+            that fired or nearly did, and any constraint that changed the answer.
+        """
         table, values = self.coded(X)
         return explain(self.predictor_, values).set_axis(table.index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file, which `instil.load` reads. It replaces an old one whole or not at all."""
+        """Write one file, which `instil.load` reads in this version and every later one.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. It replaces an old one whole or not at all.
+        """
         check_is_fitted(self)
         write_model(self, path)
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write an ONNX model, with the rules, the encoding and the constraints in it."""
+        """Write an ONNX model, with the rules, the encoding and the constraints in it.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. It replaces an old one whole or not at all.
+        """
         check_is_fitted(self)
         from instil.estimators.onnx_file import write_onnx
 

@@ -1,6 +1,7 @@
 """A classifier that learns from rows and rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,83 @@ from instil.data.sample import Sample
 from instil.data.target import ClassTarget
 from instil.errors import InstilError
 from instil.estimators.base import RuleEstimator
-from instil.knowledge.circuit.logics import Logic
+from instil.estimators.frames import Table
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RuleClassifier(ClassifierMixin, RuleEstimator):
-    """A network educated by a theory. No prediction breaks one of its constraints.
+    """A classifier that learns from rows and rules. No prediction breaks a constraint.
 
+    It takes a table in raw units, which may hold text, dates and missing cells.
+
+    Parameters
+    ----------
+    theory : Theory, str or pathlib.Path, optional
+        The rules: a `Theory`, the text of one, or the path of a rule file.
+    method : str or Method, default "anchor"
+        How the rules are used: "anchor", "anchor-trusting", "kins", "kill", "kbann", "plain" or
+        "rules". For options, pass an object such as `instil.KILL(weight=0.5)`, or a method of
+        your own.
+    logic : str or Logic, default "godel"
+        How truths combine, for a method that is given by its name.
+    classes : sequence, optional
+        All the labels, where the training rows may lack some. With a network of your own, they
+        also give the order of its outputs.
+    class_weight : mapping or "balanced", optional
+        How much the rows of each class count. "balanced" makes all classes count the same.
+    columns : sequence of str, optional
+        The names of an array's columns. By default they are x0, x1 and so on.
+    network : torch.nn.Module or callable, optional
+        A network of your own, which is copied, or a function `(inputs, outputs)` that makes one.
+    inputs : sequence of str, optional
+        The columns that the model reads. By default it reads all but ids. The rules may read
+        the others too.
+    scale : bool, default True
+        Whether numbers are scaled before a network reads them.
+    concepts : sequence of str, default ()
+        The names of yes-or-no concepts that the network predicts for the rules. See `Concepts`.
+    hidden : sequence of int, optional
+        The sizes of the hidden layers of Instil's own network. By default they are 32 and 16.
+    epochs : int, optional
+        How long a network trains. By default this and its weight decay are chosen on held-out
+        rows.
+    batch_size : int, optional
+        The rows in each step. By default it is 32, 64 or 256, by the size of the table.
+    learning_rate : float, optional
+        Adam's step size. By default it is 0.005.
+    device : str, default "cpu"
+        Where a network trains. Predictions always run on the CPU.
+    random_state : int or numpy.random.RandomState, optional
+        Pass a number to get the same model each time.
+
+    Attributes
+    ----------
+    classes_ : numpy.ndarray
+        The labels, in the order of the columns of `predict_proba`.
+    wrong_label_share_ : float
+        The estimated share of wrong labels. This and the next two are set by Anchor only.
+    suspects_ : pandas.DataFrame
+        The rows whose label is more likely wrong than right, by their index in X. A model file
+        does not keep them.
+    trust_ : pandas.DataFrame
+        For each rule, how often it fires and how far the data bears it out, from 0 to 1.
+    theory_ : Theory
+        The parsed rules.
+    knowledge_ : Knowledge
+        The rules, bound to the training rows.
+    predictor_ : Predictor
+        What the method fitted.
+    settings_ : Settings
+        The options for networks, with their defaults filled in.
+    columns_ : list of str
+        The names of the columns that were seen in fitting.
+    feature_names_in_ : numpy.ndarray
+        The same, if X had names of its own.
+    n_features_in_ : int
+        The number of those columns.
+
+    Examples
+    --------
     >>> X = pd.DataFrame({"age": [12, 15, 40, 70], "income": [0, 5, 30, 10]})
     >>> rules = "approve :- income > 8.  :- approve, age < 18."
     >>> model = RuleClassifier(rules, random_state=0).fit(X, ["refuse"] * 2 + ["approve"] * 2)
@@ -28,39 +100,43 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
 
     _task = "classification"
 
-    def __init__(
-        self,
-        theory: Any = None,
-        *,
-        method: Any = "anchor",
-        logic: str | Logic = "godel",
-        classes: Sequence[Any] | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
-        columns: Sequence[str] | None = None,
-        network: Any = None,
-        inputs: Sequence[str] | None = None,
-        scale: bool = True,
-        concepts: Sequence[str] = (),
-        hidden: Sequence[int] | None = None,
-        epochs: int | None = None,
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        device: str = "cpu",
-        random_state: Any = None,
-    ) -> None:
-        # scikit-learn finds the parameters in this signature, and keeps each as an attribute.
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+    classes: Sequence[str | int | float] | None = None
+    class_weight: Mapping[Hashable, float] | str | None = None
 
     @property
     def classes_(self) -> np.ndarray:
         classes = self.knowledge_.classes
         return np.array(classes, dtype=None if len(set(map(type, classes))) == 1 else object)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
+        """Predict the likeliest class that the constraints allow.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame or array-like
+            The rows. A frame's columns are found by name, and extra ones are ignored.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows,)
+            The labels.
+        """
         codes = self._outputs(X).argmax(axis=1)
         return self.classes_[codes]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Table) -> np.ndarray:
+        """Give each class's probability.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame or array-like
+            The rows. A frame's columns are found by name, and extra ones are ignored.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows, classes)
+            In the order of `classes_`. A class that a constraint forbids has exactly 0.
+        """
         return softmax(self._outputs(X), axis=1)
 
     def _decoded(self, labels: pd.Series) -> pd.Series:

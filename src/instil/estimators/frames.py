@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from instil.data.cells import as_pandas
 from instil.data.schema import with_text_names
 from instil.data.target import as_series
 from instil.errors import InstilError
 from instil.knowledge.theory import NO_RULES, Theory
+
+Table: TypeAlias = pd.DataFrame | ArrayLike
 
 
 def as_theory(given: Any) -> Theory:

@@ -1,16 +1,78 @@
 """A regressor that learns from rows and rules."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import RegressorMixin
 
 from instil.estimators.base import RuleEstimator
+from instil.estimators.frames import Table
 
 
 class RuleRegressor(RegressorMixin, RuleEstimator):
-    """A network educated by rules that give numbers. No prediction leaves a constraint's bounds.
+    """A regressor that learns from rows and rules. No prediction leaves a constraint's bounds.
 
+    It takes a table in raw units, which may hold text, dates and missing cells.
+
+    Parameters
+    ----------
+    theory : Theory, str or pathlib.Path, optional
+        The rules: a `Theory`, the text of one, or the path of a rule file.
+    method : str or Method, default "anchor"
+        How the rules are used: "anchor", "anchor-trusting", "kins", "kill", "plain" or
+        "rules". For options, pass an object such as `instil.KILL(weight=0.5)`, or a method of
+        your own.
+    logic : str or Logic, default "godel"
+        How truths combine, for a method that is given by its name.
+    columns : sequence of str, optional
+        The names of an array's columns. By default they are x0, x1 and so on.
+    network : torch.nn.Module or callable, optional
+        A network of your own, which is copied, or a function `(inputs, outputs)` that makes one.
+    inputs : sequence of str, optional
+        The columns that the model reads. By default it reads all but ids. The rules may read
+        the others too.
+    scale : bool, default True
+        Whether numbers are scaled before a network reads them.
+    concepts : sequence of str, default ()
+        The names of yes-or-no concepts that the network predicts for the rules. See `Concepts`.
+    hidden : sequence of int, optional
+        The sizes of the hidden layers of Instil's own network. By default they are 32 and 16.
+    epochs : int, optional
+        How long a network trains. By default this and its weight decay are chosen on held-out
+        rows.
+    batch_size : int, optional
+        The rows in each step. By default it is 32, 64 or 256, by the size of the table.
+    learning_rate : float, optional
+        Adam's step size. By default it is 0.005.
+    device : str, default "cpu"
+        Where a network trains. Predictions always run on the CPU.
+    random_state : int or numpy.random.RandomState, optional
+        Pass a number to get the same model each time.
+
+    Attributes
+    ----------
+    wrong_label_share_ : float
+        The estimated share of wrong labels. This and the next two are set by Anchor only.
+    suspects_ : pandas.DataFrame
+        The rows whose label is more likely wrong than right, by their index in X. A model file
+        does not keep them.
+    trust_ : pandas.DataFrame
+        For each rule, how often it fires and how far the data bears it out, from 0 to 1.
+    theory_ : Theory
+        The parsed rules.
+    knowledge_ : Knowledge
+        The rules, bound to the training rows.
+    predictor_ : Predictor
+        What the method fitted.
+    settings_ : Settings
+        The options for networks, with their defaults filled in.
+    columns_ : list of str
+        The names of the columns that were seen in fitting.
+    feature_names_in_ : numpy.ndarray
+        The same, if X had names of its own.
+    n_features_in_ : int
+        The number of those columns.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> X, y = pd.DataFrame({"weight": [1800, 2500, 4000]}), pd.Series([35, 26, 15], name="mpg")
     >>> rules = "mpg(Y) :- Y is 60000 / weight.  :- mpg(Y), Y > 40."
@@ -20,5 +82,17 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
 
     _task = "regression"
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
+        """Predict a number for each row.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame or array-like
+            The rows. A frame's columns are found by name, and extra ones are ignored.
+
+        Returns
+        -------
+        numpy.ndarray of shape (rows,)
+            The numbers, within the bounds of the constraints.
+        """
         return self._outputs(X)[:, 0]

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from instil.data.splits import folds
 from instil.data.target import UNLABELLED
 from instil.errors import InstilError, InstilNotice, check_whole, look_up
+from instil.estimators.frames import Table
 from instil.extraction.extracted import ExtractedTheory, answers
 from instil.extraction.listing import decision_list
 from instil.extraction.refined import refined
@@ -34,7 +34,7 @@ _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.25, 20_000
 
 def extract(
     model: "BaseEstimator | nn.Module",
-    X: pd.DataFrame | ArrayLike,
+    X: Table,
     *,
     max_rules: int | None = None,
     method: str | None = None,
@@ -105,7 +105,7 @@ def extract(
 
 
 def draft(
-    X: pd.DataFrame | ArrayLike,
+    X: Table,
     y: ArrayLike,
     *,
     max_rules: int | None = None,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -266,19 +266,31 @@ class Theory:
     def bind_rows(
         self,
         X: pd.DataFrame,
-        y: Any,
+        y: ArrayLike | Target,
         *,
-        classes: Sequence[Any] | None = None,
+        classes: Sequence[Hashable] | None = None,
         task: str | None = None,
         inputs: Sequence[str] | None = None,
         scale: bool = True,
         concepts: Sequence[str] = (),
     ) -> tuple[Knowledge, Sample]:
-        """`bind`, and the rows in coded form too.
+        """Do as `bind` does, and also give the rows as arrays, as a `Method` takes them.
 
-        `classes` declares classes that `y` may lack. `task` is "classification" or "regression",
-        where the labels and rules leave that open. A network reads the columns in `inputs`,
-        standardised if `scale`, and predicts the yes-or-no `concepts` for the rules to read.
+        Parameters
+        ----------
+        X : pandas.DataFrame
+            The training rows, without the target.
+        y : array-like of shape (rows,)
+            Their labels.
+        classes, task, inputs, scale, concepts : optional
+            The options of `bind`.
+
+        Returns
+        -------
+        knowledge : Knowledge
+            The rules, tied to these columns and classes.
+        sample : Sample
+            The rows and their labels.
         """
         X = with_text_names(X)
         if inputs is not None:
@@ -287,7 +299,7 @@ class Theory:
             X = X[[*dict.fromkeys([*(name for name in inputs if name in X), *X])]]
         schema = Schema.infer(X, sequences=self._sequences(X), concepts=concepts)
         target = y if isinstance(y, Target) else infer_target(self.program, y, classes, task)
-        if target.name in schema.sources and np.array_equal(X[target.name], y):
+        if target.name in schema.sources and np.array_equal(X[target.name], np.asarray(y)):
             raise InstilError(
                 f"X holds the target {target.name!r}, which a network would simply copy. "
                 f"Pass X.drop(columns={target.name!r})."

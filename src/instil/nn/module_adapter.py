@@ -14,7 +14,6 @@ from instil.data.sample import Sample
 from instil.errors import InstilError
 from instil.knowledge.knowledge import Knowledge
 from instil.nn.educated import Educated
-from instil.nn.heads import Head
 from instil.nn.network_adapter import raw_outputs
 from instil.nn.staged import BATCH, Batch, Staged
 
@@ -34,24 +33,42 @@ class ModuleAdapter(Educated):
             )
         self._parts = [part for part in _staged_parts(module) if part.knowledge is knowledge]
         self._wrapped = [part for part in self._parts if isinstance(part, Educated)]
-        x = torch.zeros(2, knowledge.encoder.width)
         facts = torch.zeros(2, knowledge.fact_encoder.layout.width)
         with torch.no_grad():
             prepared = [part.prepare(facts) for part in self._parts]
             signals = [part.read(each) for part, each in zip(self._parts, prepared, strict=True)]
         self._widths = [each.shape[1] for each in (facts, *prepared)]
         self.calls = _Calls(module, knowledge, self._parts, [facts, *signals])
-        if self._wrapped and not self.calls.takes_weights:
-            self.calls.find_whether_labels_are_read(
-                x, torch.cat([facts, *signals], 1), self.outputs
-            )
-        passes_labels_on = not self.calls.reads_labels
-        self.takes_weights = passes_labels_on or self.calls.takes_weights
+        self._gives_weights = "weights" in signature(module.loss).parameters  # type: ignore[arg-type]
+        passes_labels_on = (
+            bool(self._wrapped)
+            and not self._gives_weights
+            and self._runs_without_labels(torch.cat([facts, *signals], dim=1))
+        )
+        self._gives_labels = not passes_labels_on
+        self.takes_weights = passes_labels_on or self._gives_weights
         self.learns_from_unlabelled = getattr(
             module,
             "learns_from_unlabelled",
             passes_labels_on and any(part.learns_from_unlabelled for part in self._wrapped),
         )
+
+    @torch.no_grad()
+    def _runs_without_labels(self, signals: Tensor) -> bool:
+        """A loss that runs on a stand-in for its labels only hands them on to Instil's modules,
+        and so takes whatever those take: weights, and rows with no label."""
+        x = torch.zeros(len(signals), self.knowledge.encoder.width)
+        targets = self.outputs.targets(torch.zeros(len(x), dtype=torch.long))
+        modes = {part: part.training for part in self.modules()}
+        try:
+            self.calls.eval()(x, signals, targets)
+        except Exception:
+            # A fault of any other kind shows again at the first step of training.
+            return False
+        finally:
+            for part, training in modes.items():
+                part.training = training
+        return True
 
     @property
     def injected(self) -> nn.Module:
@@ -83,8 +100,8 @@ class ModuleAdapter(Educated):
         return self.outputs.predict(self.calls(x, signals)[0])
 
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
-        labels = [self.outputs.labels(targets)] if self.calls.reads_labels else []
-        weights = [self.outputs.weights(targets)] if self.calls.takes_weights else []
+        labels = [self.outputs.labels(targets)] if self._gives_labels else []
+        weights = [self.outputs.weights(targets)] if self._gives_weights else []
         return self.calls(x, signals, targets, *labels, *weights)[0]
 
 
@@ -102,22 +119,6 @@ class _Calls(nn.Module):
         super().__init__()
         self.module, self._target, self._parts = module, knowledge.target, parts
         self._widths = [each.shape[1] for each in signals]
-        self.takes_weights = "weights" in signature(module.loss).parameters  # type: ignore[arg-type]
-        self.reads_labels = True
-
-    @torch.no_grad()
-    def find_whether_labels_are_read(self, x: Tensor, signals: Tensor, head: Head) -> None:
-        """A loss that runs on a stand-in for its labels only hands them on to Instil's modules,
-        and so takes whatever those take: weights, and rows with no label."""
-        modes = {part: part.training for part in self.modules()}
-        try:
-            self.eval()(x, signals, head.targets(torch.zeros(len(x), dtype=torch.long)))
-            self.reads_labels = False
-        except Exception:
-            # A fault of any other kind shows again at the first step of training.
-            self.reads_labels = True
-        for part, training in modes.items():
-            part.training = training
 
     def forward(
         self,

@@ -1,13 +1,14 @@
 """The robustness study."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import joblib
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
@@ -15,6 +16,9 @@ from instil.engine.settings import is_cpu
 from instil.errors import InstilError, check_whole
 from instil.knowledge.circuit.logics import Logic
 from instil.knowledge.theory import BINDING_OPTIONS, Theory
+from instil.methods.catalogue import MethodLike
+from instil.robustness.degradations import Confuse
+from instil.robustness.metrics import Metric
 from instil.studies.plan.options import Options, make_plan
 from instil.studies.plan.plan import Chunk, Plan
 from instil.studies.result import StudyResult
@@ -25,47 +29,108 @@ from instil.studies.store.folder import writing_to
 from instil.studies.store.ledger import Ledger
 from instil.studies.store.record import audit_whole_table, record
 
+if TYPE_CHECKING:
+    from distributed import Client
+    from distributed.deploy import Cluster as DaskCluster
+
+DegradationLike: TypeAlias = str | Confuse | Callable[..., tuple[pd.DataFrame, ArrayLike]]
+DegradationT = TypeVar("DegradationT", bound=DegradationLike)
+
 _JOBS_PER_GPU = 4
 """Enough to keep it busy while others prepare rows. Each takes some of its memory."""
 
 
 def study(
     X: pd.DataFrame,
-    y: Any,
+    y: ArrayLike,
     theory: Theory,
     *,
-    methods: Sequence[Any] | Mapping[str, Any] | None = None,
-    degrade: Sequence[Any] | Mapping[Any, Sequence[float] | None] | None = None,
+    methods: "Sequence[MethodLike] | Mapping[str, MethodLike] | None" = None,
+    degrade: Sequence[DegradationLike]
+    | Mapping[DegradationT, Sequence[float] | None]
+    | None = None,
     repeats: int | None = None,
-    metric: Any = None,
+    metric: str | Metric | Callable[[np.ndarray, np.ndarray], float] | None = None,
     preset: str = "default",
     split: str | None = None,
     logic: str | Logic = "godel",
     seed: int = 0,
     jobs: int | None = None,
-    scheduler: Any = None,
+    scheduler: "str | Client | DaskCluster | None" = None,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     progress: bool = True,
     name: str = "data",
     notes: Sequence[str] = (),
-    **settings: Any,
+    **settings: object,
 ) -> StudyResult:
-    """Train each method on degraded rows, and test it on clean ones.
+    """Measure whether the rules help when training rows are few, noisy or mislabelled.
 
-    `methods` holds names and injectors, or maps names to them; `plain` always takes part.
-    `degrade` holds names and functions `(X, y, level, rng) -> (X, y)`, or maps them to levels.
-    `metric` is a name, a function `(y, predicted)` or a `Metric`. `split` is "fresh" or "fixed".
-    `settings` may hold the options of `Theory.bind`, and `network`, `hidden`, `learning_rate`,
-    `batch_size`, `epochs` and `device`. What is left unset comes from the `preset`, "default" or
-    "paper". `name` and `notes` go in the report.
+    Each method is trained on degraded rows and tested on clean ones, on the same splits. What
+    is left unset comes from the preset.
 
-    With `out`, the study saves its work in that folder as it goes, and takes up what is there.
-    `scheduler` is a Dask client, cluster or address, to run on in place of `jobs` local processes.
+    Parameters
+    ----------
+    X : pandas.DataFrame
+        The table, without the target.
+    y : array-like of shape (rows,)
+        The labels. Rows that have none are left out.
+    theory : Theory
+        The rules.
+    methods : sequence or mapping, optional
+        Names of built-in methods, `Method` objects, injectors or scikit-learn estimators. A
+        mapping gives each a name of your own. "plain" always takes part.
+    degrade : sequence or mapping, optional
+        Names such as "drop", "noise" and "flip", or functions `(X, y, level, rng) -> (X, y)`. A
+        mapping gives the levels of each.
+    repeats : int, optional
+        How often each method is trained at each level: 8, or 30 under the paper preset.
+    metric : str, callable or Metric, optional
+        What the verdict rests on: a name, or a function `(y, predicted)`. By default it is
+        accuracy, or R² in regression.
+    preset : {"default", "paper"}, default "default"
+        "paper" follows the design of the published robustness study.
+    split : {"fresh", "fixed"}, optional
+        Whether each repeat has its own test rows.
+    logic : str or Logic, default "godel"
+        How truths combine, for methods that are given by name.
+    seed : int, default 0
+        The same seed gives the same runs, with any number of workers.
+    jobs : int, optional
+        The number of local processes. By default there is one for each core.
+    scheduler : str, distributed.Client or cluster, optional
+        A Dask cluster to run on, in place of local processes.
+    out : str or path-like, optional
+        A folder in which the study saves its work as it goes, and its report at the end. It
+        takes up the work that is there already.
+    overwrite : bool, default False
+        Whether to replace what that folder holds.
+    progress : bool, default True
+        Whether to show a progress bar.
+    name : str, default "data"
+        The table's name in the report.
+    notes : sequence of str, default ()
+        Remarks for the report.
+    **settings : object
+        The options of `Theory.bind`, and `network`, `hidden`, `learning_rate`, `batch_size`,
+        `epochs` and `device`, as `RuleClassifier` takes them.
+
+    Returns
+    -------
+    StudyResult
+        The verdict, the scores and every run.
+
+    Examples
+    --------
+    >>> import instil
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> options = {"degrade": {"flip": [0.3]}, "repeats": 2, "jobs": 1, "progress": False}
+    >>> len(instil.study(X, y, theory, methods=["kins"], **options).runs)
+    8
     """
     if not isinstance(theory, Theory):
         raise InstilError("theory must be a Theory: use Theory.read(path) or Theory.parse(text).")
-    binding = {key: value for key, value in settings.items() if key in BINDING_OPTIONS}
+    binding: Any = {key: value for key, value in settings.items() if key in BINDING_OPTIONS}
     training = {key: value for key, value in settings.items() if key not in binding}
     knowledge, sample = theory.bind_rows(X, y, **binding)
     options = Options(methods, degrade, repeats, metric, preset, split, logic, seed, training)

@@ -29,13 +29,20 @@ from instil.nn.staged import check_bound
 class Anchor(Injector):
     """Predicts by the rules, plus as much correction as the data can pay for.
 
-    The output is trust × the rules' readings, plus a shrunk linear model, plus the network behind
-    a gate that starts shut. Labels reach it through a learned noise channel.
+    Parameters
+    ----------
+    trust : {"labels", "rules"}, default "labels"
+        What to believe where labels and rules are opposed.
+    logic : str or Logic, default "godel"
+        How truths combine.
+
+    Examples
+    --------
+    >>> Anchor(trust="rules").trust
+    'rules'
     """
 
     trust: str = "labels"
-    """What to believe where labels and rules are opposed. With "rules", labels may be worse than
-    chance, and inverted rules go unnoticed. It makes no difference in regression."""
     logic: str | Logic = "godel"
 
     audits = True
