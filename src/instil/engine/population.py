@@ -1,13 +1,13 @@
 """Many modules of one shape as a single module, whose state has a leading axis of members."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import cache
+from functools import cache, partial
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call, vmap
+from torch.func import vmap
 
 from instil.engine.torch_internals import slots
 from instil.nn.educated import Educated
@@ -89,7 +89,7 @@ def _borrowed_generator(device: torch.device) -> Iterator[torch.Generator]:
 
 
 class _Mapped(nn.Module):
-    """Runs a module that knows nothing of populations, and that returns a tuple of tensors.
+    """Runs a module that knows nothing of populations, and that takes its tensors by name.
 
     It goes through `vmap` if it can. One that draws random numbers cannot, since each member
     must have its own stream, and neither can recurrent layers; those run a member at a time.
@@ -100,36 +100,40 @@ class _Mapped(nn.Module):
         self.module = module
         self.streams = [torch.Generator(device).manual_seed(seed).get_state() for seed in seeds]
         self._device = device
-        self._names = list(module.state_dict())
-        self._vectorises: dict[tuple[bool, int], bool] = {}
+        self._slots = list(slots(module))
+        self._vectorises: dict[tuple[object, ...], bool] = {}
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        named = dict(self.module.named_parameters()) | dict(self.module.named_buffers())
-        stacked = {name: named[name] for name in self._names if name in named}
-        if len(self.streams) > 1 and self._can_vectorise(stacked, inputs):
-            return vmap(self._call)(stacked, inputs)
-        apart = {name: tensor.unbind() for name, tensor in stacked.items()}
+    def forward(self, **inputs: Tensor) -> Tensor:
+        stacked = [*inputs.values(), *(table[key] for table, key in self._slots)]
+        call = partial(self._call, list(inputs))
+        if len(self.streams) > 1 and self._can_vectorise((self.training, *inputs), call, stacked):
+            return vmap(call)(*stacked)
         results = []
         with _borrowed_generator(self._device) as generator:
-            for member, stream in enumerate(self.streams):
-                generator.set_state(stream)
-                own = {name: tensors[member] for name, tensors in apart.items()}
-                results.append(self._call(own, tuple(each[member] for each in inputs)))
+            for member, own in enumerate(zip(*(each.unbind() for each in stacked), strict=True)):
+                generator.set_state(self.streams[member])
+                results.append(call(*own))
                 self.streams[member] = generator.get_state()
-        return tuple(torch.stack(each) for each in zip(*results, strict=True))
+        return torch.stack(results)
 
-    def _call(self, own: dict[str, Tensor], inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        return functional_call(self.module, own, inputs)
+    def _call(self, names: list[str], *tensors: Tensor) -> Tensor:
+        """As `torch.func.functional_call`, whose search for the slots costs a fifth of a step."""
+        stacked = [table[key] for table, key in self._slots]
+        try:
+            _fill(self._slots, tensors[len(names) :])
+            return self.module(**dict(zip(names, tensors, strict=False)))
+        finally:
+            _fill(self._slots, stacked)
 
-    def _can_vectorise(self, stacked: dict[str, Tensor], inputs: tuple[Tensor, ...]) -> bool:
-        mode = self.training, len(inputs)
+    def _can_vectorise(
+        self, mode: tuple[object, ...], call: Callable[..., Tensor], stacked: list[Tensor]
+    ) -> bool:
         if mode not in self._vectorises:
-            copies = {name: tensor.clone() for name, tensor in stacked.items()}
             # The module's own faults are raised here, so what fails below fails only in vmap.
             with _borrowed_generator(self._device):
-                self._call({k: each[0] for k, each in copies.items()}, tuple(x[0] for x in inputs))
+                call(*(each[0].clone() for each in stacked))
             try:
-                vmap(self._call)(copies, inputs)
+                vmap(call)(*(each.clone() for each in stacked))
             except torch.OutOfMemoryError:
                 raise
             except RuntimeError:
@@ -137,3 +141,8 @@ class _Mapped(nn.Module):
             else:
                 self._vectorises[mode] = True
         return self._vectorises[mode]
+
+
+def _fill(places: Sequence[tuple[dict, str]], tensors: Sequence[Tensor]) -> None:
+    for (table, key), tensor in zip(places, tensors, strict=True):
+        table[key] = tensor

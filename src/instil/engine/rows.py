@@ -73,7 +73,8 @@ def prepare(module: Educated, knowledge: Knowledge, values: np.ndarray) -> Tenso
 class Store:
     """Each row is one short run of bytes, so fetching it touches few cache lines."""
 
-    def __init__(self, tables: Sequence[Rows], device: torch.device) -> None:
+    def __init__(self, tables: Sequence[Rows], device: torch.device, rows_last: bool) -> None:
+        self._rows_last = rows_last
         distinct = list(dict.fromkeys(tables))
         starts = dict(zip(distinct, accumulate(map(len, distinct), initial=0), strict=False))
         self.offsets = np.array([starts[rows] for rows in tables])
@@ -104,7 +105,8 @@ class Store:
             words = self._words[rows]
         floats, bits = self._unpack(words)
         numbers, prepared, targets = floats.split(self._widths, dim=-1)
-        return Fetched(numbers, bits, self._inputs, _rows_last(prepared), _rows_last(targets))
+        prepared = _rows_last(prepared) if self._rows_last else prepared
+        return Fetched(numbers, bits, self._inputs, prepared, _rows_last(targets))
 
 
 def _rows_last(table: Tensor) -> Tensor:

@@ -141,7 +141,9 @@ class _Run:
         for number, member in enumerate(members):
             for place, value in member.buffers.items():
                 self.population.tensors[place][number] = value
-        self.store = Store([member.rows for member in members], self.device)
+        self.store = Store(
+            [m.rows for m in members], self.device, members[0].module.reads_rows_last
+        )
         self.order = Order(
             [np.arange(len(m.rows)) if m.training is None else m.training for m in members],
             seeds,

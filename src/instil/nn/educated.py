@@ -24,6 +24,8 @@ class Educated(Staged, ABC):
     predicts_from_facts = True
     learns_from_unlabelled = False
     takes_weights = True
+    reads_rows_last = True
+    """Whether `read` is faster on a copy of its input that is laid out with rows last."""
     has_only_own_layers = False
     """Instil's layers take float64, and read the table's inputs rather than, say, an image."""
     write_rules: RuleWriter | None = None
@@ -65,15 +67,19 @@ class Educated(Staged, ABC):
         """The parameters that the trainer's weight decay shrinks: no bias, and no threshold."""
         return [p for name, p in self.named_parameters() if p.dim() > 1 and "bias" not in name]
 
+    def whole_loss(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
+        return self.objective(x, signals, targets) + self.penalty(x, signals)
+
     def loss(self, x: Tensor, y: Tensor, facts: Tensor) -> Tensor:
-        if (batch := BATCH.get()) and batch.y is y and batch.targets is not None:
+        targets = None
+        if (batch := BATCH.get()) and batch.y is y:
+            if batch.x is x and batch.facts is facts and self in batch.losses:
+                return batch.losses[self]
             targets = batch.targets
-        else:
-            targets = self.outputs.targets(y)
+        targets = self.outputs.targets(y) if targets is None else targets
         if len(targets) != len(facts):
             raise InstilError(f"y has {len(y)} rows, and facts {len(facts)}. Pass the same rows.")
-        signals = self.signals(facts)
-        return self.objective(x, signals, targets) + self.penalty(x, signals)
+        return self.whole_loss(x, self.signals(facts), targets)
 
     def predict_proba(self, x: Tensor, facts: Tensor | None = None) -> Tensor:
         """`[rows, classes]`, whether the network ends in logits, a softmax or one output."""

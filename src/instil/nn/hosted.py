@@ -27,9 +27,9 @@ class Hosted(Educated, ABC):
         return self.host.network
 
     def forward(self, x: Tensor, facts: Tensor | None = None) -> Tensor:
-        extra = [self.signals(facts)] if self.predicts_from_facts else []  # type: ignore[arg-type]
-        return self.host.output(x, *extra, change=partial(self.outputs.present, facts=facts))
+        extra = self.signals(facts) if self.predicts_from_facts else None  # type: ignore[arg-type]
+        return self.host.output(x, extra, change=partial(self.outputs.present, facts=facts))
 
     def predict(self, x: Tensor, signals: Tensor) -> Tensor:
-        (raw,) = self.host(x, signals) if self.predicts_from_facts else self.host(x)
+        raw = self.host(x=x, extra=signals) if self.predicts_from_facts else self.host(x=x)
         return self.outputs.predict(raw)

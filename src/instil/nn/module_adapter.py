@@ -24,6 +24,8 @@ _STAND_IN = object()
 class ModuleAdapter(Educated):
     """Its signals are the facts, and then those of each staged part."""
 
+    reads_rows_last = False
+
     def __init__(self, module: nn.Module, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
         if not isinstance(module, nn.Module) or not callable(getattr(module, "loss", None)):
@@ -38,14 +40,20 @@ class ModuleAdapter(Educated):
             prepared = [part.prepare(facts) for part in self._parts]
             signals = [part.read(each) for part, each in zip(self._parts, prepared, strict=True)]
         self._widths = [each.shape[1] for each in (facts, *prepared)]
-        self.calls = _Calls(module, knowledge, self._parts, [facts, *signals])
+        self._read_widths = [each.shape[1] for each in (facts, *signals)]
+        self.calls = _Calls(module, knowledge, self._parts, self._read_widths)
         self._gives_weights = "weights" in signature(module.loss).parameters  # type: ignore[arg-type]
-        passes_labels_on = (
-            bool(self._wrapped)
-            and not self._gives_weights
-            and self._runs_without_labels(torch.cat([facts, *signals], dim=1))
+        probe = torch.cat([facts, *signals], dim=1)
+        # Then the wrapped modules' losses can be worked out for the whole population at once.
+        self._gives_losses = all(part.has_only_own_layers for part in self._wrapped) and (
+            self._loss_runs_on(signals=probe, losses=torch.zeros(len(self._wrapped)))
         )
-        self._gives_labels = not passes_labels_on
+        # Then it takes what the wrapped modules take: weights, and rows with no label.
+        passes_labels_on = self._gives_losses or self._loss_runs_on(
+            signals=probe,
+            x=torch.zeros(2, knowledge.encoder.width),
+            targets=self.outputs.targets(torch.zeros(2, dtype=torch.long)),
+        )
         self.takes_weights = passes_labels_on or self._gives_weights
         self.learns_from_unlabelled = getattr(
             module,
@@ -54,21 +62,17 @@ class ModuleAdapter(Educated):
         )
 
     @torch.no_grad()
-    def _runs_without_labels(self, signals: Tensor) -> bool:
-        """A loss that runs on a stand-in for its labels only hands them on to Instil's modules,
-        and so takes whatever those take: weights, and rows with no label."""
-        x = torch.zeros(len(signals), self.knowledge.encoder.width)
-        targets = self.outputs.targets(torch.zeros(len(x), dtype=torch.long))
+    def _loss_runs_on(self, **inputs: Tensor) -> bool:
+        """With a stand-in for `y`, and perhaps for `x`. If so, it only hands those on."""
         modes = {part: part.training for part in self.modules()}
         try:
-            self.calls.eval()(x, signals, targets)
+            return bool(self._wrapped) and self.calls.eval()(**inputs) is not None
         except Exception:
             # A fault of any other kind shows again at the first step of training.
             return False
         finally:
             for part, training in modes.items():
                 part.training = training
-        return True
 
     @property
     def injected(self) -> nn.Module:
@@ -97,12 +101,17 @@ class ModuleAdapter(Educated):
         return torch.cat([facts, *signals], dim=-1)
 
     def predict(self, x: Tensor, signals: Tensor) -> Tensor:
-        return self.outputs.predict(self.calls(x, signals)[0])
+        return self.outputs.predict(self.calls(signals=signals, x=x))
 
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
-        labels = [self.outputs.labels(targets)] if self._gives_labels else []
-        weights = [self.outputs.weights(targets)] if self._gives_weights else []
-        return self.calls(x, signals, targets, *labels, *weights)[0]
+        given = {"x": x, "y": self.outputs.labels(targets), "targets": targets}
+        if self._gives_weights:
+            given["weights"] = self.outputs.weights(targets)
+        if self._gives_losses:
+            own = dict(zip(self._parts, signals.split(self._read_widths, -1)[1:], strict=True))
+            losses = [part.whole_loss(x, own[part], targets) for part in self._wrapped]
+            given["losses"] = torch.stack(losses, dim=-1)
+        return self.calls(signals=signals, **given)
 
 
 def _staged_parts(module: nn.Module) -> Iterator[Staged]:
@@ -114,29 +123,26 @@ class _Calls(nn.Module):
     """Both of the module's methods behind `forward`, which is all that a population can map."""
 
     def __init__(
-        self, module: nn.Module, knowledge: Knowledge, parts: list[Staged], signals: list[Tensor]
+        self, module: nn.Module, knowledge: Knowledge, parts: list[Staged], widths: list[int]
     ) -> None:
         super().__init__()
         self.module, self._target, self._parts = module, knowledge.target, parts
-        self._widths = [each.shape[1] for each in signals]
+        self._widths = widths
+        self._wrapped = [part for part in parts if isinstance(part, Educated)]
 
-    def forward(
-        self,
-        x: Tensor,
-        signals: Tensor,
-        targets: Tensor | None = None,
-        y: object = _STAND_IN,
-        weights: Tensor | None = None,
-    ) -> tuple[Tensor]:
-        """With targets, the loss. Without, the logits or the number: `[outputs, rows]`."""
+    def forward(self, signals: Tensor, **given: Tensor) -> Tensor:
+        """With `x` alone, the logits or the number, as `[outputs, rows]`. Otherwise the loss."""
         facts, *rest = signals.split(self._widths, dim=-1)
-        token = BATCH.set(Batch(facts, dict(zip(self._parts, rest, strict=True)), y, targets))
+        x, y = given.get("x", _STAND_IN), given.get("y", _STAND_IN)
+        losses = dict(zip(self._wrapped, given.get("losses", ()), strict=False))
+        signals_of = dict(zip(self._parts, rest, strict=True))
+        token = BATCH.set(Batch(x, y, facts, signals_of, given.get("targets"), losses))
         try:
-            if targets is not None:
-                named = {} if weights is None else {"weights": weights}
-                return (self.module.loss(x, y, facts, **named),)  # type: ignore[operator]
+            if given.keys() != {"x"}:
+                weights = {"weights": given["weights"]} if "weights" in given else {}
+                return self.module.loss(x, y, facts, **weights)  # type: ignore[operator]
             raw = raw_outputs(lambda: self.module(x, facts), self._target)
         finally:
             BATCH.reset(token)
         # No held-out loss could bear an infinite logit.
-        return (raw if self._target.is_numeric else raw.clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT),)
+        return raw if self._target.is_numeric else raw.clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT)

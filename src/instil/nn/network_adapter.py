@@ -33,14 +33,14 @@ class NetworkAdapter(Stackable):
     def is_stackable(self) -> bool:
         return isinstance(self.network, Stackable)
 
-    def forward(self, x: Tensor, *extra: Tensor) -> tuple[Tensor]:
+    def forward(self, x: Tensor, extra: Tensor | None = None) -> Tensor:
         """The network's logits or number, as `[..., outputs, rows]`."""
         with self._feeding(extra):
             if self.is_stackable:
-                return (self.network(x).mT,)
-            return (raw_outputs(lambda: self.network(x), self.target),)
+                return self.network(x).mT
+            return raw_outputs(lambda: self.network(x), self.target)
 
-    def output(self, x: Tensor, *extra: Tensor, change: Callable[[Tensor], Tensor]) -> Tensor:
+    def output(self, x: Tensor, extra: Tensor | None, change: Callable[[Tensor], Tensor]) -> Tensor:
         """The network's output in its own form, had its logits or number been changed."""
         with self._feeding(extra), LastActivation() as activation:
             output = self.network(x)
@@ -49,8 +49,10 @@ class NetworkAdapter(Stackable):
             return change(output)
         return activation.with_logits(output, change(activation.logits(output)))
 
-    def _feeding(self, extra: tuple[Tensor, ...]) -> AbstractContextManager[None]:
-        return self.widening.feeding(*extra) if self.widening else nullcontext()
+    def _feeding(self, extra: Tensor | None) -> AbstractContextManager[None]:
+        return (
+            self.widening.feeding(extra) if self.widening and extra is not None else nullcontext()
+        )
 
 
 def raw_outputs(run: Callable[[], Tensor], target: Target) -> Tensor:

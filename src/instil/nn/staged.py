@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
@@ -15,10 +15,12 @@ from instil.nn.stackable import Stackable
 class Batch(NamedTuple):
     """What the trainer has worked out already, for the staged parts of a user's module."""
 
+    x: object
+    y: object
     facts: Tensor
     signals: Mapping["Staged", Tensor]
-    y: object
     targets: Tensor | None
+    losses: Mapping[Any, Tensor]
 
 
 BATCH: ContextVar[Batch | None] = ContextVar("batch", default=None)

@@ -117,7 +117,7 @@ class AnchorNetwork(Hosted, ABC):
         return of_rules * self.rule_share[..., None, None], of_data
 
     def _network(self, x: Tensor) -> Tensor:
-        return self.host(x)[0]
+        return self.host(x=x)
 
     def raw(self, x: Tensor, signals: Tensor) -> Tensor:
         return torch.add(*self.opinions(x, signals))
