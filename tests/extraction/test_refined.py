@@ -115,3 +115,26 @@ def test_kbann_with_no_threshold_has_nothing_to_change():
     table = pd.DataFrame({"a": [True, False] * 8})
     model = RuleClassifier("hit :- a.", method="kbann", epochs=1).fit(table, ["hit", "miss"] * 8)
     assert instil.extract(model, table, method="refined").diff == ""
+
+
+def test_rules_read_from_text_refuse_to_predict():
+    theory = instil.ExtractedTheory.parse("class(a) :- x > 1.")
+    with pytest.raises(InstilError, match="bound to no table"):
+        theory.predict(pd.DataFrame({"x": [2.0]}))
+
+
+def test_rules_put_in_order_are_printed_saved_and_applied_in_order(tmp_path):
+    X = pd.DataFrame({"x": [0.0, 0.0, 0.0, 2.0] * 10, "z": [0.0, 0.0, 2.0, 0.0] * 10})
+    y = ["c", "c", "b", "a"] * 10
+    model = RuleClassifier("a :- x > 1. b :- z > 1.", method="kbann", epochs=1).fit(X, y)
+    found = instil.extract(model, X, method="refined")
+    ordered = found.in_order()
+    ordered.save(tmp_path / "rules.pl")
+    saved = instil.Theory.read(tmp_path / "rules.pl")
+    assert saved.ordered
+    assert saved.clauses == found.clauses
+    assert saved.source.text == str(ordered) == str(ordered.in_order())
+    assert "ordered" not in str(found)
+    # In a list, a rule that a missing cell leaves unknown holds back those after it.
+    row = pd.DataFrame({"x": [np.nan], "z": [2.0]})
+    assert (found.predict(row)[0], ordered.predict(row)[0]) == ("b", "c")

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from instil import Theory
+from instil import InstilError, Theory
 
 X = pd.DataFrame({"w": [1.0, 1.7, 2.0, 2.5, 0.5], "s": [3.0, 3.0, 2.0, 3.1, 2.0]})
 Y = ["b", "c", "b", "c", "b"]
@@ -47,3 +47,9 @@ def test_a_last_catch_all_rule_suggests_ordered():
     assert "line 2 holds on every row" in advice
     assert ":- ordered." in advice
     assert check(rules, ordered=True).conflicts == 0
+
+
+@pytest.mark.parametrize("method", [Theory.bind, Theory.check])
+def test_a_misspelt_option_is_named_with_the_nearest(method):
+    with pytest.raises(InstilError, match=r"Unknown option 'clases'\. Did you mean 'classes'"):
+        method(Theory.parse("c :- w > 1.6."), X, Y, clases=["b", "c"])

@@ -66,3 +66,9 @@ def test_one_step_of_fann_is_t_p_on_every_interpretation():
 def test_fann_refuses_more_atoms_than_a_number_holds():
     with pytest.raises(InstilError, match="28 ground atoms"):
         FANN(EVEN, depth=13)
+
+
+def test_fann_encodes_no_atoms_as_a_float():
+    encoded = FANN(Program.parse("a.")).encode([])
+    assert encoded == 0
+    assert isinstance(encoded, float)

@@ -1,7 +1,9 @@
 """A theory that came out of a model or a table, and how true to it the theory is."""
 
 import os
-from dataclasses import dataclass, field
+import warnings
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +11,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from instil.data.cells import as_pandas
+from instil.errors import InstilError, InstilNotice
 from instil.estimators.frames import as_frame
 from instil.io.writing import write_atomically
+from instil.knowledge.circuit.exact import ExactReading
+from instil.knowledge.compiler.clauses import compile_program
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import Theory
+from instil.language.parser import parse
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,6 +27,7 @@ class ExtractedTheory(Theory):
 
     `extract` and `draft` return it, so there is no need to call the class. It is a `Theory`, and
     can be used wherever one is. Printing it gives a rule file, with its figures in comments.
+    `in_order` changes how the rules are read, but does not measure those figures again.
 
     Parameters
     ----------
@@ -39,7 +46,7 @@ class ExtractedTheory(Theory):
     diff : str, default=""
         The differences from the model's own theory.
     knowledge : Knowledge, default=None
-        The rules, bound to the table that they came from. `predict` needs it.
+        The rules as extracted, bound to the table that they came from. `predict` needs it.
 
     Attributes
     ----------
@@ -78,7 +85,7 @@ class ExtractedTheory(Theory):
     held_out: tuple[int, ...] = field(default=(), compare=False)
     rules: int = 0
     diff: str = ""
-    knowledge: Knowledge = field(default=None, compare=False)  # type: ignore[assignment]
+    knowledge: Knowledge | None = field(default=None, compare=False)
 
     def predict(self, X: pd.DataFrame | ArrayLike) -> np.ndarray:
         """Predict with the rules alone, without the model that they came from.
@@ -96,12 +103,31 @@ class ExtractedTheory(Theory):
         -------
         ndarray of shape (n_samples,)
             The class or number for each row.
+
+        Raises
+        ------
+        InstilError
+            If the theory was parsed or read, and so is bound to no table.
         """
-        knowledge = self.knowledge
+        knowledge = self._bound
         table = as_frame(as_pandas(X), list(knowledge.schema.sources), "the theory")
-        return knowledge.target.labels(
-            answers(knowledge, knowledge.schema.values(table))
-        ).to_numpy()
+        codes = answers(knowledge, knowledge.schema.values(table))
+        return knowledge.target.labels(codes).to_numpy()
+
+    @cached_property
+    def _bound(self) -> Knowledge:
+        """`knowledge`, compiled again if the rules have since been put in order."""
+        if (knowledge := self.knowledge) is None:
+            raise InstilError(
+                "These rules were read from text, so they are bound to no table and cannot "
+                "predict. Fit them first: RuleClassifier(theory, method='rules').fit(X, y), or "
+                "RuleRegressor for a number."
+            )
+        if knowledge.circuit.ordered == self.ordered:
+            return knowledge
+        with warnings.catch_warnings(action="ignore", category=InstilNotice):
+            circuit = compile_program(self.program, self.source, knowledge.schema, knowledge.target)
+        return replace(knowledge, exact=ExactReading(circuit))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rules to a file, with their figures in comments.
@@ -111,9 +137,12 @@ class ExtractedTheory(Theory):
         path : str or path-like
             The rule file to write, which `Theory.read` can read. An existing file is replaced.
         """
-        write_atomically(Path(path).expanduser(), self.source.text.encode())
+        write_atomically(Path(path).expanduser(), str(self).encode())
 
     def __str__(self) -> str:
+        if self.ordered and not parse(self.source, self.dialect).ordered:
+            # At the end, so that every clause keeps its line number.
+            return f"{self.source.text}\n% Any figures above are from before this.\n:- ordered.\n"
         return self.source.text
 
     def __repr__(self) -> str:

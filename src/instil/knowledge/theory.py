@@ -25,8 +25,6 @@ from instil.language.parser import DIALECTS, parse
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, SyntaxTree
 
-BINDING_OPTIONS = ("classes", "task", "inputs", "scale", "concepts")
-
 Dialect = Literal["instil", "towell"]
 
 
@@ -38,6 +36,9 @@ class BindingOptions(TypedDict, total=False):
     inputs: Sequence[str] | None
     scale: bool
     concepts: Sequence[str]
+
+
+BINDING_OPTIONS = BindingOptions.__annotations__
 
 
 @dataclass(frozen=True, repr=False)
@@ -217,9 +218,10 @@ class Theory:
         Raises
         ------
         InstilError
-            If the rules name a column, category or class that the data lacks.
+            If the rules name a column, category or class that the data lacks, or an option is
+            unknown.
         """
-        return check(*self.bind_rows(X, y, **options))
+        return check(*self.bind_rows(X, y, **_checked(options)))
 
     def bind(
         self, X: pd.DataFrame, y: ArrayLike | Target, **options: Unpack[BindingOptions]
@@ -258,10 +260,10 @@ class Theory:
         Raises
         ------
         InstilError
-            If the rules name a column, category or class that the data lacks, or if `X` holds
-            the target.
+            If the rules name a column, category or class that the data lacks, `X` holds the
+            target, or an option is unknown.
         """
-        return self.bind_rows(X, y, **options)[0]
+        return self.bind_rows(X, y, **_checked(options))[0]
 
     def bind_rows(
         self,
@@ -333,6 +335,12 @@ class Theory:
 
 
 NO_RULES = Theory(Source(""), SyntaxTree(()))
+
+
+def _checked(options: BindingOptions) -> BindingOptions:
+    for name in options:
+        look_up("option", name, BINDING_OPTIONS)
+    return options
 
 
 def _is_shuffled(one: pd.Index, other: pd.Index) -> bool:

@@ -153,7 +153,7 @@ class FANN(nn.Module):
             If an atom is not in `levels`.
         """
         atoms = [atoms] if isinstance(atoms, str) else atoms
-        return sum(4.0 ** -look_up("atom", atom, self.levels) for atom in set(atoms))
+        return float(sum(4.0 ** -look_up("atom", atom, self.levels) for atom in set(atoms)))
 
     def decode(self, value: Tensor | float) -> list[str]:
         """List the atoms that are true in an encoded interpretation.
