@@ -3,7 +3,7 @@ import dataclasses
 import pytest
 
 from instil import InstilError, Theory
-from instil.language.limits import MAX_CHARACTERS
+from instil.language.source import MAX_CHARACTERS
 
 
 def clauses(text):

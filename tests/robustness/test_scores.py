@@ -5,7 +5,7 @@ from robustness.made_up import ACCURACY, RMSE, failing, runs_of
 from scipy import stats
 
 from instil.errors import InstilError
-from instil.robustness.curves import curves
+from instil.report.figures import curves
 from instil.robustness.grids import grids
 from instil.robustness.runs import check_runs
 from instil.robustness.scores import score

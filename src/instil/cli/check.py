@@ -30,29 +30,12 @@ def check(
 
 
 def _show(found: "Check", notes: list[str]) -> None:
-    from rich import box
     from rich.console import Console
-    from rich.table import Column, Table
 
-    from instil.report.rows import rule_rows, score_heading
+    from instil.report.terminal import rules_table
 
     console = Console(markup=False, highlight=False, emoji=False)
-    numbers = [
-        Column(title, justify="right", no_wrap=True)
-        for title in ("fires", score_heading(found.rules).lower())
-    ]
-    table = Table(
-        Column("line", justify="right"),
-        Column("rule", overflow="fold"),
-        *numbers,
-        "",
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        show_edge=False,
-    )
-    for row in rule_rows(found.rules):
-        table.add_row(row.line, row.rule, row.fires, row.score, row.remark)
-    console.print(table)
+    console.print(rules_table(found.rules))
     quality = (
         f"have an RMSE of {found.rmse:.4g} and an R² of {found.r2:.3f}"
         if found.accuracy is None

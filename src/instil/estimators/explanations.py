@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from instil.knowledge.analysis.decompiler import Describer
 from instil.knowledge.analysis.near_misses import near_misses
-from instil.knowledge.analysis.wording import cell_text
+from instil.knowledge.analysis.rule_terms import cell_text
 from instil.knowledge.circuit.graph import TRUE, node_of
 from instil.knowledge.knowledge import Knowledge
 from instil.language.syntax import Clause

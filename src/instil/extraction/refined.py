@@ -11,8 +11,8 @@ from instil.data.cells import ISO_DATE, as_days
 from instil.data.schema import Column, Kind
 from instil.extraction.rule_file import WAS, Remarks
 from instil.knowledge.analysis.decompiler import Describer
+from instil.knowledge.analysis.rule_terms import cell_text
 from instil.knowledge.analysis.threshold_shifts import Move
-from instil.knowledge.analysis.wording import cell_text
 from instil.knowledge.analysis.writer import Writer
 from instil.knowledge.circuit.graph import Rule, literal_of, node_of
 from instil.knowledge.compiler.names import Names

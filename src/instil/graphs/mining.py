@@ -12,7 +12,7 @@ from instil.errors import InstilError, check_whole, notify
 from instil.graphs.graph import Graph, Triples, as_graph
 from instil.graphs.index import Index
 from instil.graphs.rules import MOST_GROUNDINGS
-from instil.relational.terms import written
+from instil.relational.ground_terms import written
 
 _ONE_STEP = -1
 _PATHS_AT_ONCE = 5_000_000

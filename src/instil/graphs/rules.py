@@ -12,8 +12,8 @@ from instil.graphs.index import Index, Names
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Call, Clause, Name, Number, Term, Text, is_operation
 from instil.relational.bodies import conjunctions, named_apart, names
+from instil.relational.ground_terms import written
 from instil.relational.program import Program
-from instil.relational.terms import written
 
 MOST_GROUNDINGS = 20_000_000
 

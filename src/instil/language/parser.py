@@ -7,11 +7,10 @@ from importlib.resources import files
 from lark import Lark, TextSlice, Token, UnexpectedInput, UnexpectedToken, v_args
 
 from instil.errors import InstilError
-from instil.language.limits import MAX_CHARACTERS
-from instil.language.source import MAX_MISTAKES_SHOWN, Mistake, Source
+from instil.language.source import MAX_CHARACTERS, MAX_MISTAKES_SHOWN, Mistake, Source
 from instil.language.statements import Prefix, Statement, program_of
 from instil.language.syntax import Name, Span, SyntaxTree, Term
-from instil.language.terms import TermBuilder, span_of
+from instil.language.term_builder import TermBuilder, span_of
 
 DIALECTS = {"instil": "", "towell": r"%override NAME: /[^\W\d]\w*(-\w+)*/"}
 """What each adds to the grammar. In Towell's notation, a hyphen is part of a name."""

@@ -1,4 +1,4 @@
-"""Rule text, and errors that point into it."""
+"""Rule text, the limits on its size, and errors that point into it."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,15 @@ from functools import cached_property
 
 from instil.errors import InstilError
 from instil.language.syntax import Span
+
+# Far above real use, so that a runaway theory is refused at once.
+MAX_CHARACTERS = 5_000_000
+MAX_NESTING = 100
+"""Levels of terms inside terms, counting those of the helpers with arguments that they call."""
+MAX_ALTERNATIVES = 10_000
+"""Combinations of values that the variables of one clause may take."""
+MAX_EXPANSION = 500_000
+"""Goals, once every call of a helper with arguments is written out."""
 
 MAX_MISTAKES_SHOWN = 20
 _CONTEXT = 60

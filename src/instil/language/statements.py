@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from instil.language.limits import MAX_NESTING
-from instil.language.source import Mistake, Source
+from instil.language.source import MAX_NESTING, Mistake, Source
 from instil.language.syntax import (
     Call,
     Clause,

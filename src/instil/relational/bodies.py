@@ -5,8 +5,7 @@ from dataclasses import replace
 from itertools import chain, count, product
 from math import prod
 
-from instil.language.limits import MAX_ALTERNATIVES
-from instil.language.source import Mistake
+from instil.language.source import MAX_ALTERNATIVES, Mistake
 from instil.language.syntax import (
     COMPARISONS,
     Call,
@@ -16,7 +15,7 @@ from instil.language.syntax import (
     is_operation,
     variables,
 )
-from instil.relational.arithmetic import check_formula, is_arithmetic
+from instil.relational.formulas import check_formula, is_arithmetic
 
 Goals = tuple[Term, ...]
 """Atoms, comparisons, `between` and negations, all of which must hold."""

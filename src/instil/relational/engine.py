@@ -9,8 +9,8 @@ from typing import Any
 
 from instil.errors import InstilError
 from instil.language.syntax import Term
-from instil.relational.arithmetic import evaluate
-from instil.relational.terms import LARGEST_NUMBER, Atom, Ground, depth_of
+from instil.relational.formulas import evaluate
+from instil.relational.ground_terms import LARGEST_NUMBER, Atom, Ground, depth_of
 from instil.relational.translation import MARKER, SCAFFOLD, Translation
 
 try:

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from instil.errors import InstilError, look_up
 from instil.relational.fibred import Fibred
+from instil.relational.ground_terms import depth_of, signature, sort_key
 from instil.relational.grounding import Stated, ground_clauses
 from instil.relational.program import LIMIT, Program
 from instil.relational.schedule import Schedule
-from instil.relational.terms import depth_of, signature, sort_key
 
 MOST_ATOMS = 26
 """A float64 has 53 bits, and each atom takes two."""

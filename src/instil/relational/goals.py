@@ -6,9 +6,9 @@ from instil.errors import InstilError
 from instil.language.parser import parse
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, Term
-from instil.relational.arithmetic import is_arithmetic
 from instil.relational.bodies import conjunctions
-from instil.relational.terms import Atom, as_atom, constant
+from instil.relational.formulas import is_arithmetic
+from instil.relational.ground_terms import Atom, as_atom, constant
 
 
 def parse_goal(text: str) -> tuple[Term, Source]:

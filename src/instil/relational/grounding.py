@@ -11,8 +11,7 @@ from instil.language.source import Mistake, Source
 from instil.language.syntax import Call, Clause, Name, Operation, Term, is_operation
 from instil.relational.bodies import conjunctions, is_atom, named_apart
 from instil.relational.engine import Engine
-from instil.relational.size import least_instances
-from instil.relational.terms import (
+from instil.relational.ground_terms import (
     Atom,
     as_atom,
     depth_of,
@@ -22,6 +21,7 @@ from instil.relational.terms import (
     sort_key,
     written,
 )
+from instil.relational.size import least_instances
 from instil.relational.translation import Negated, Translation
 
 DEPTH = 10

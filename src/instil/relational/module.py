@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from instil.errors import InstilError
 from instil.knowledge.circuit.logics import Logic
+from instil.relational.ground_terms import written
 from instil.relational.grounding import Grounding
 from instil.relational.propagation import Propagation
 from instil.relational.schedule import FALSE, TRUE, Schedule
-from instil.relational.terms import written
 
 _SLACK = 1e-4
 

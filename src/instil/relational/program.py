@@ -16,7 +16,7 @@ from instil.language.source import Source
 from instil.language.syntax import Call, Clause, Name, Operation, Term
 from instil.relational.bodies import conjunctions, outside_negation
 from instil.relational.goals import as_fact, check_numbers, parse_goal, parse_goals
-from instil.relational.terms import as_atom, constant, sort_key, written
+from instil.relational.ground_terms import as_atom, constant, sort_key, written
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 
 from instil.language.syntax import Call, Clause, Name
+from instil.relational.ground_terms import Ground, matches
 from instil.relational.grounding import Body, Grounding
-from instil.relational.terms import Ground, matches
 
 
 class Proofs:

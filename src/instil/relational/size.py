@@ -6,7 +6,7 @@ from math import prod
 
 from instil.language.syntax import Name, is_operation
 from instil.relational.bodies import Goals, is_atom, names
-from instil.relational.terms import Atom, matches, signature
+from instil.relational.ground_terms import Atom, matches, signature
 
 _MOST_PARTIAL_MATCHES = 200_000
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from instil.language.source import Mistake
 from instil.language.syntax import Call, Name, Operation, Term, is_operation, variables
-from instil.relational.arithmetic import ORDERS, check_formula, is_arithmetic
 from instil.relational.bodies import (
     Goals,
     bound_by,
@@ -16,7 +15,8 @@ from instil.relational.bodies import (
     names,
     outside_negation,
 )
-from instil.relational.terms import constant, ground, signature
+from instil.relational.formulas import ORDERS, check_formula, is_arithmetic
+from instil.relational.ground_terms import constant, ground, signature
 
 MARKER, SCAFFOLD = -1, -2
 """In place of a predicate's number. A marker stands for a clause's own truth. Scaffolding only

@@ -66,3 +66,9 @@ _BUILT_IN = {
 
 def caption(degradation: str) -> Caption:
     return _BUILT_IN.get(degradation, Caption(degradation, "Level", ""))
+
+
+def shortened(text: str, length: int) -> str:
+    # XML has no way to write a control character.
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if len(text) <= length else text[: length - 1] + "…"

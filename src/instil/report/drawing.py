@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from instil.knowledge.analysis.structure import Link, Part
-from instil.report.rows import shortened
+from instil.report.captions import shortened
 
 _MOST_LAYERS, _MOST_BOXES = 6, 24
 """Beyond these, the rest of the layers, or of a layer, become one box."""

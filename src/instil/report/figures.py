@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -14,11 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from instil.report.captions import caption
+from instil.report.captions import caption, shortened
 from instil.report.palette import Look
-from instil.report.rows import shortened
-from instil.robustness.curves import curves
 from instil.robustness.grids import Grid
+from instil.robustness.inference import estimate_mean
 from instil.robustness.metrics import Metric
 from instil.robustness.runs import BASELINE
 from instil.robustness.wording import metric_words
@@ -57,6 +56,29 @@ _LEGEND_ROW = 0.22
 _TITLE_LENGTH, _LABEL_LENGTH, _LEGEND_LENGTH, _LEGEND_KEY = 36, 32, 54, 7
 
 _RANGE_FOR_LOG_SCALE = 300
+
+
+class Curve(NamedTuple):
+    """The metric against the level, with a 95% band."""
+
+    levels: np.ndarray
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def curves(grid: Grid, test_to_train: float) -> dict[str, Curve]:
+    """Each method's curve through the runs that finished, from the clean ones at level 0."""
+    levels, values = grid.levels, grid.degraded
+    # A user's degradation may have its own meaning for level 0.
+    if levels[0] > 0:
+        levels, values = np.append(0, levels), np.hstack([grid.clean[:, None], values])
+    by_method = {}
+    for method, by_level in zip(grid.methods, values, strict=True):
+        points = [estimate_mean(runs[~np.isnan(runs)], test_to_train) for runs in by_level]
+        mean, low, high = np.transpose([(point.value, *point.interval) for point in points])
+        by_method[method] = Curve(levels, mean, low, high)
+    return by_method
 
 
 def metric_figure(

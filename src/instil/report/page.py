@@ -13,12 +13,17 @@ import numpy as np
 from instil.errors import InstilError
 from instil.io.writing import write_atomically
 from instil.report.captions import METHODS, Caption, caption
-from instil.report.cost_rows import cost_rows
 from instil.report.drawing import lay_out
-from instil.report.findings import Findings
+from instil.report.findings import (
+    Findings,
+    ScoreRow,
+    cost_rows,
+    rule_rows,
+    score_heading,
+    score_rows,
+)
 from instil.report.latex import gains_table
 from instil.report.palette import Look, looks
-from instil.report.rows import ScoreRow, rule_rows, score_heading, score_rows
 from instil.robustness.grids import Grid, grids
 from instil.robustness.runs import BASELINE, CLEAN
 from instil.robustness.wording import joined, metric_words

@@ -1,11 +1,11 @@
-"""The scores as a table for the terminal."""
+"""The scores and the rules as tables for the terminal."""
 
+import pandas as pd
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from instil.report.findings import Findings
-from instil.report.rows import score_rows
+from instil.report.findings import Findings, rule_rows, score_heading, score_rows
 from instil.robustness.runs import BASELINE
 from instil.robustness.verdict import Outcome
 from instil.robustness.wording import metric_words
@@ -50,4 +50,17 @@ def scores_table(findings: Findings) -> Table:
                 row.gain,
                 Text(row.outcome, style=highlight) if highlight else "",
             )
+    return table
+
+
+def rules_table(rules: pd.DataFrame) -> Table:
+    """A row per clause of `Check.rules`. Print it with markup off, since rules hold brackets."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("line", justify="right")
+    table.add_column("rule", overflow="fold")
+    for heading in ("fires", score_heading(rules).lower()):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column()
+    for row in rule_rows(rules):
+        table.add_row(row.line, row.rule, row.fires, row.score, row.remark)
     return table

@@ -5,7 +5,7 @@ from itertools import count
 
 from instil.data.schema import Column, Kind, Schema
 from instil.data.sequences import letter_for, position_of, positions
-from instil.knowledge.analysis.wording import cell_text, column_term, name_term
+from instil.knowledge.analysis.rule_terms import cell_text, column_term, name_term
 from instil.knowledge.circuit.graph import FALSE, GATES, TRUE, Node, Op, is_negated, negate, node_of
 from instil.knowledge.compiler.built_ins import FUNCTIONS, OPERATORS
 from instil.knowledge.compiler.names import loosely

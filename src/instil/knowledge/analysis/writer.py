@@ -10,7 +10,7 @@ from instil.data.schema import Schema
 from instil.data.sequences import position_of
 from instil.data.target import Target
 from instil.knowledge.analysis.decompiler import Decompiler
-from instil.knowledge.analysis.wording import label_term, name_term
+from instil.knowledge.analysis.rule_terms import label_term, name_term
 from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import GATES, Circuit, node_of
 from instil.knowledge.compiler.predicates import Helper, Predicate, Predicates, signature

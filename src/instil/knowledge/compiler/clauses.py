@@ -7,8 +7,8 @@ from instil.data.target import Target
 from instil.errors import listed, nearest, notify
 from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import FALSE, TRUE, Circuit, Constraint, Rule, negate
+from instil.knowledge.circuit.prover import contradictory
 from instil.knowledge.compiler.bounds import bounds_in
-from instil.knowledge.compiler.precedence import Rivals
 from instil.knowledge.compiler.predicates import Class, Helper, Predicate, Predicates, signature
 from instil.knowledge.compiler.solutions import Choice, Origin, Solution, Word, collapse, is_unbound
 from instil.knowledge.compiler.solver import LimitReached, Solver
@@ -17,6 +17,7 @@ from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, Name, Span, SyntaxTree
 
 _CLOSE_TO_A_LABEL = 0.75
+_BLOCK = 24
 
 
 def compile_program(program: SyntaxTree, source: Source, schema: Schema, target: Target) -> Circuit:
@@ -79,6 +80,30 @@ class _Context:
         return self._compiler.builder.any_of(way.conditions[0] for way in ways)
 
 
+class _EarlierRules:
+    """The bodies that a class's rules wait for in a decision list: log n links and levels each."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self.rules_seen = 0
+        self._tiers: list[list[int]] = [[]]
+        """Tier k holds disjunctions of `_BLOCK ** k` bodies."""
+
+    def add(self, body: int) -> None:
+        self._tiers[0].append(body)
+        for level, tier in enumerate(self._tiers):
+            if len(tier) == _BLOCK:
+                if level + 1 == len(self._tiers):
+                    self._tiers.append([])
+                self._tiers[level + 1].append(self._builder.any_of(tier))
+                tier.clear()
+
+    def of(self, body: int) -> list[int]:
+        """Leaves of one decision tree exclude one another, and need no link."""
+        recent = [e for e in self._tiers[0] if not contradictory(self._builder.nodes, [body, e])]
+        return recent + [earlier for tier in self._tiers[1:] for earlier in tier]
+
+
 class _Compiler:
     def __init__(self, program: SyntaxTree, schema: Schema, target: Target) -> None:
         self._program = program
@@ -92,7 +117,7 @@ class _Compiler:
         self._main = _Context(self, plain, None)
         predictions = range(target.outputs if self.predicates.constraints else 0)
         self._supposing = [_Context(self, constraining, label) for label in predictions]
-        self._rivals: dict[int, Rivals] = defaultdict(lambda: Rivals(self.builder))
+        self._earlier: dict[int, _EarlierRules] = defaultdict(lambda: _EarlierRules(self.builder))
         self._rules: dict[int, Rule] = {}
         self._mistakes: list[Mistake] = []
 
@@ -144,8 +169,8 @@ class _Compiler:
                 body, value = self._value(place, clause)
             else:
                 body = self._main.holds(self._main.solver.clause(place))
-            rivals = self._waits_for(label, body) if self._program.ordered else []
-            holds = self.builder.all_of([body, *map(negate, rivals)])
+            earlier = self._waits_for(label, body) if self._program.ordered else []
+            holds = self.builder.all_of([body, *map(negate, earlier)])
             self._rules[place] = Rule(clause, label, body, holds, value)
         return self._rules[place]
 
@@ -171,12 +196,12 @@ class _Compiler:
         return builder.all_of([self._main.holds(ways), is_known]), number
 
     def _waits_for(self, label: int, body: int) -> list[int]:
-        rivals = self._rivals[label]
-        for earlier in list(self._rules.values())[rivals.rules_seen :]:
-            if earlier.label != label or self.predicates.is_numeric:
-                rivals.add(earlier.body)
-        rivals.rules_seen = len(self._rules)
-        return rivals.of(body)
+        earlier = self._earlier[label]
+        for rule in list(self._rules.values())[earlier.rules_seen :]:
+            if rule.label != label or self.predicates.is_numeric:
+                earlier.add(rule.body)
+        earlier.rules_seen = len(self._rules)
+        return earlier.of(body)
 
     def _constraint(self, place: int) -> Constraint:
         clause = self._program.clauses[place]

@@ -16,8 +16,7 @@ from instil.knowledge.compiler.names import Names, loosely, spelling
 from instil.knowledge.compiler.predicates import Predicate
 from instil.knowledge.compiler.solutions import Choice, Origin, Value, Word, is_unbound
 from instil.knowledge.compiler.vocabulary import Indicator, TableColumn, Vocabulary
-from instil.language.limits import MAX_ALTERNATIVES
-from instil.language.source import Mistake
+from instil.language.source import MAX_ALTERNATIVES, Mistake
 from instil.language.syntax import Name, Number, Span, Term, Text
 
 

@@ -25,8 +25,7 @@ from instil.knowledge.compiler.solutions import (
     split_choices,
 )
 from instil.knowledge.compiler.vocabulary import Vocabulary
-from instil.language.limits import MAX_ALTERNATIVES, MAX_EXPANSION, MAX_NESTING
-from instil.language.source import Mistake
+from instil.language.source import MAX_ALTERNATIVES, MAX_EXPANSION, MAX_NESTING, Mistake
 from instil.language.syntax import (
     COMPARISONS,
     Call,

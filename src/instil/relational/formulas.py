@@ -7,7 +7,7 @@ from typing import Any
 
 from instil.language.source import Mistake
 from instil.language.syntax import Call, Name, Number, Operation, Term, is_operation
-from instil.relational.terms import Ground, constant
+from instil.relational.ground_terms import Ground, constant
 
 ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
