@@ -101,10 +101,8 @@ class RuleFeatures(TransformerMixin, TableEstimator):
         theory = as_theory(self.theory)
         rules = replace(theory.program, clauses=tuple(c for c in theory.clauses if c.head))
         table = learn_columns(self, X)
-        labels = (
-            [] if y is None else [str(label) for label in pd.unique(np.asarray(y).ravel())[:1000]]
-        )
-        target = target_in(rules, labels)
+        labels = [] if y is None else pd.unique(np.asarray(y).ravel())[:1000]
+        target = target_in(rules, [str(label) for label in labels])
         self.knowledge_ = replace(theory, program=rules).bind(table, target, inputs=[])
         return self
 

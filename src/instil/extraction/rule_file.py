@@ -69,7 +69,6 @@ def counts(knowledge: Knowledge, sample: Sample, is_draft: bool) -> Remarks:
         quality = f"{score:.0%} {'right' if is_draft else 'as the model'}"
         quality = f"off by {score:.3g}" if knowledge.target.is_numeric else quality
         if rule.label is not None:
-            remarks[place] = [
-                f"{rows:,} row{'s' * (rows != 1)}" + f", {quality}" * bool(score >= 0)
-            ]
+            taken = f"{rows:,} row{'s' * (rows != 1)}"
+            remarks[place] = [f"{taken}, {quality}" if score >= 0 else taken]
     return remarks

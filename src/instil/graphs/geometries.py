@@ -26,9 +26,9 @@ class Settings(NamedTuple):
 class Geometry(ABC):
     settings: Settings
 
-    @abstractmethod
     def first_relations(self, noise: Tensor, more_noise: Tensor) -> Tensor:
         """The relations' rows, from two tables of noise as wide as an entity's vector."""
+        return noise
 
     def vectors(self, entities: Tensor) -> Tensor:
         """The entities' rows, within the model's constraints."""
@@ -48,9 +48,6 @@ class ComplEx(Geometry):
 
     settings = Settings(512, 256, learning_rate=0.2, scale=0.003, penalty=0.009)
 
-    def first_relations(self, noise: Tensor, more_noise: Tensor) -> Tensor:
-        return noise
-
     def scores(self, heads: Tensor, relations: Tensor, kinds: Tensor, tails: Tensor) -> Tensor:
         (a, b), (c, d) = heads.chunk(2, -1), relations.index_select(0, kinds).chunk(2, -1)
         return torch.cat([a * c - b * d, a * d + b * c], dim=-1) @ tails.T
@@ -65,9 +62,6 @@ class TransE(Geometry):
     """-‖h + r - t‖₁, with entities of length 1 (Bordes et al., 2013)."""
 
     settings = Settings(200, 64, learning_rate=0.1, scale=0.1, penalty=0, leniency=0.3, sampled=200)
-
-    def first_relations(self, noise: Tensor, more_noise: Tensor) -> Tensor:
-        return noise
 
     def vectors(self, entities: Tensor) -> Tensor:
         return normalize(entities, dim=-1)
@@ -92,9 +86,11 @@ class TransH(Geometry):
             return rows - (rows * normal).sum(-1, keepdim=True) * normal
 
         own = normals.index_select(0, kinds)
-        moved = projected(heads, own) + shifts.index_select(0, kinds)
+        queries = projected(heads, own) + shifts.index_select(0, kinds)
         tail_squares = tails.square().sum(-1) - (normals @ tails.T).square()
-        return _closeness(moved, projected(moved, own), tails, tail_squares.index_select(0, kinds))
+        return _closeness(
+            queries, projected(queries, own), tails, tail_squares.index_select(0, kinds)
+        )
 
 
 class TransR(Geometry):
@@ -114,15 +110,15 @@ class TransR(Geometry):
         width = heads.shape[1]
         shifts, matrices = relations[:, :width], relations[:, width:].view(-1, width, width)
         own = matrices.index_select(0, kinds)
-        moved = (heads.unsqueeze(1) @ own).squeeze(1) + shifts.index_select(0, kinds)
-        pulled_back = (moved.unsqueeze(1) @ own.mT).squeeze(1)
+        queries = (heads.unsqueeze(1) @ own).squeeze(1) + shifts.index_select(0, kinds)
+        pulled_back = (queries.unsqueeze(1) @ own.mT).squeeze(1)
         tail_squares = (tails @ matrices).square().sum(-1)
-        return _closeness(moved, pulled_back, tails, tail_squares.index_select(0, kinds))
+        return _closeness(queries, pulled_back, tails, tail_squares.index_select(0, kinds))
 
 
-def _closeness(moved: Tensor, pulled_back: Tensor, tails: Tensor, tail_squares: Tensor) -> Tensor:
+def _closeness(queries: Tensor, pulled_back: Tensor, tails: Tensor, tail_squares: Tensor) -> Tensor:
     """-‖q - Pt‖² = 2(Pᵀq)·t - ‖q‖² - ‖Pt‖², so no tail is projected for each query."""
-    squares = moved.square().sum(-1, keepdim=True) + tail_squares
+    squares = queries.square().sum(-1, keepdim=True) + tail_squares
     return torch.addmm(squares, pulled_back, tails.T, beta=-1, alpha=2)
 
 

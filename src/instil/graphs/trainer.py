@@ -67,16 +67,10 @@ class Trainer:
             others = self._random.integers(entities, size=self._settings.sampled)
         used, places = np.unique(np.concatenate([heads, tails, others]), return_inverse=True)
         used_relations, relation_places = np.unique(relations, return_inverse=True)
-        head_places, tail_places, kinds, asking, weights = map(
-            self._tensor,
-            (
-                places[: len(heads)],
-                places[len(heads) : len(heads) + len(tails)],
-                relation_places,
-                np.arange(len(batch)).repeat(sizes),
-                queries.weights[answers],
-            ),
-        )
+        head_places = self._tensor(places[: len(heads)])
+        tail_places = self._tensor(places[len(heads) : len(heads) + len(tails)])
+        kinds, weights = self._tensor(relation_places), self._tensor(queries.weights[answers])
+        asking = self._tensor(np.arange(len(batch)).repeat(sizes))
         rows = self.entities.take(self._tensor(used))
         relation_rows = self.relations.take(self._tensor(used_relations))
         vectors = geometry.vectors(rows)
@@ -118,5 +112,5 @@ class _Table:
     def descend(self, gradient: Tensor, rate: float) -> None:
         squares = self._squares.index_select(0, self._places).addcmul_(gradient, gradient)
         self._squares.index_copy_(0, self._places, squares)
-        moved = self._taken.detach().addcdiv_(gradient, squares.sqrt_().add_(1e-10), value=-rate)
-        self.rows.index_copy_(0, self._places, moved)
+        updated = self._taken.detach().addcdiv_(gradient, squares.sqrt_().add_(1e-10), value=-rate)
+        self.rows.index_copy_(0, self._places, updated)

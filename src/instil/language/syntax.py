@@ -28,11 +28,7 @@ class Term:
 
     def walk(self) -> Iterator["Term"]:
         """This term and every term inside it, in reading order."""
-        pending: list[Term] = [self]
-        while pending:
-            term = pending.pop()
-            yield term
-            pending += reversed(term.parts)
+        return walk(self)
 
 
 @dataclass(frozen=True)
@@ -161,10 +157,18 @@ def is_operation(term: Term | None, *operators: str) -> bool:
     return isinstance(term, Operation) and term.operator in operators
 
 
+def walk(*terms: Term | None) -> Iterator[Term]:
+    """`Term.walk` for each in turn. A head or body that a clause lacks is skipped."""
+    pending = [term for term in reversed(terms) if term]
+    while pending:
+        term = pending.pop()
+        yield term
+        pending += reversed(term.parts)
+
+
 def variables(term: Term | None) -> list[Name]:
     """Every occurrence of a variable."""
-    terms = term.walk() if term else ()
-    return [name for name in terms if isinstance(name, Name) and name.is_variable]
+    return [name for name in walk(term) if isinstance(name, Name) and name.is_variable]
 
 
 _BINDING = {

@@ -41,10 +41,8 @@ def check_formula(formula: Term) -> None:
         if not (is_number or is_arithmetic(term)):
             known = ", ".join(_FUNCTIONS)
             raise Mistake(f"{term} is not a number. Arithmetic has {known}.", term.span)
-        if isinstance(term, Call) and (wanted := _ARITIES.get(term.name.text, 0)) not in (
-            0,
-            len(term.parts),
-        ):
+        wanted = _ARITIES.get(term.name.text) if isinstance(term, Call) else None
+        if isinstance(term, Call) and wanted not in (None, len(term.parts)):
             raise Mistake(f"{term.name} takes {wanted} argument(s).", term.span)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from instil.errors import InstilError
 from instil.language.parser import parse
 from instil.language.source import Mistake, Source
-from instil.language.syntax import Clause, Term
+from instil.language.syntax import Clause, Term, walk
 from instil.relational.bodies import conjunctions
 from instil.relational.formulas import is_arithmetic
 from instil.relational.ground_terms import Atom, as_atom, constant
@@ -16,24 +16,24 @@ def parse_goal(text: str) -> tuple[Term, Source]:
     source = Source(f":- {bare}.", "<goal>")
     match parse(source, "instil").clauses:
         case (Clause(None, Term() as body),):
-            check_numbers(body, source)
+            check_numbers(walk(body), source)
             with source.reporting():
                 conjunctions(body)
             return body, source
     raise InstilError(f"{text!r} is not one goal. Join its parts with commas.")
 
 
-def check_numbers(term: Term, source: Source) -> None:
+def check_numbers(terms: Iterable[Term], source: Source) -> None:
     with source.reporting():
-        for each in term.walk():
-            constant(each)
+        for term in terms:
+            constant(term)
 
 
 def parse_goals(texts: Iterable[str]) -> list[tuple[Term, Source]]:
     """Facts or patterns, which are matched as they are written."""
     goals = list(map(parse_goal, [texts] if isinstance(texts, str) else texts))
     for goal, source in goals:
-        for term in (each for part in goal.parts for each in part.walk() if is_arithmetic(each)):
+        for term in filter(is_arithmetic, walk(*goal.parts)):
             raise source.error([Mistake("Nothing is computed here. Write the value.", term.span)])
     return goals
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from instil.errors import InstilError, check_whole, notify, suggest
 from instil.language.source import Mistake, Source
-from instil.language.syntax import Call, Clause, Name, Operation, Term, is_operation
+from instil.language.syntax import Call, Clause, Name, Operation, Term, is_operation, walk
 from instil.relational.bodies import conjunctions, is_atom, named_apart
 from instil.relational.engine import Engine
 from instil.relational.ground_terms import (
@@ -75,10 +75,10 @@ class Grounding:
         if isinstance(name, Negated):
             pairs = zip(name.variables, map(written, arguments), strict=True)
             values = ", ".join(f"{variable} = {value}" for variable, value in pairs)
-            said = f"({name.formula})" + f" with {values}" * bool(values)
+            text = f"({name.formula})" + f" with {values}" * bool(values)
         else:
-            said = written(atom)
-        return said if literal > 0 else f"\\+ {said}"
+            text = written(atom)
+        return text if literal > 0 else f"\\+ {text}"
 
 
 def ground_clauses(stated: Sequence[Stated], depth: int | None, limit: int) -> Grounding:
@@ -177,7 +177,7 @@ def _unknown_predicate(goal: Term, defined: Iterable[tuple[str, int]]) -> Mistak
 
 def _depth(stated: Sequence[Stated], asked: int | None) -> int:
     """What is asked for, or what the clauses spell out if that is deeper."""
-    parts = (part for clause, *_ in stated for part in (clause.head, clause.body) if part)
-    atoms = (term for part in parts for term in part.walk() if isinstance(term, Call))
+    terms = (term for clause, *_ in stated for term in walk(clause.head, clause.body))
+    atoms = (term for term in terms if isinstance(term, Call))
     inner = (ground(each) for atom in atoms for each in atom.parts if each.parts)
     return max([DEPTH if asked is None else asked, *(depth_of(each) for each in inner if each)])

@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from typing import TYPE_CHECKING
 
 from instil.errors import InstilError, listed, nearest, notify
 from instil.io.text import read_text
 from instil.language.parser import parse
 from instil.language.source import Source
-from instil.language.syntax import Call, Clause, Name, Operation, Term
+from instil.language.syntax import Call, Clause, Name, Term, walk
 from instil.relational.bodies import conjunctions, outside_negation
 from instil.relational.goals import as_fact, check_numbers, parse_goal, parse_goals
 from instil.relational.ground_terms import as_atom, constant, sort_key, written
@@ -114,8 +113,7 @@ class Program:
         if not isinstance(text, str):
             raise InstilError("Program.parse takes text. For a file, use Program.read.")
         clauses = parse(source := Source(text, name), "instil").clauses
-        parts = (part for clause in clauses for part in (clause.head, clause.body) if part)
-        check_numbers(Operation("and", tuple(parts)), source)
+        check_numbers(_terms_of(clauses), source)
         return cls(source, clauses)
 
     @classmethod
@@ -266,7 +264,8 @@ class Program:
         opened = [as_fact(*each) for each in fed + learned]
         if twice := [written(atom) for atom, times in Counter(opened).items() if times > 1]:
             raise InstilError(f"{listed(twice)} is given twice. List each input or learnable once.")
-        read = {t.name.text if isinstance(t, Call) else constant(t) for t in self._body_terms()}
+        in_bodies = walk(*(clause.body for clause in self.clauses))
+        read = {t.name.text if isinstance(t, Call) else constant(t) for t in in_bodies}
         if unread := dict.fromkeys(atom[0] for atom in opened if atom[0] not in read):
             notify(f"No rule uses {listed(unread)}, so those facts have no effect on the others.")
         starts = dict.fromkeys(opened, _UNTRAINED_TRUTH)
@@ -292,25 +291,24 @@ class Program:
         trained = {atom: starts[atom] for atom in opened[len(fed) :]}
         return CompiledProgram(grounding, wanted, chosen, families, opened[: len(fed)], trained)
 
-    def _body_terms(self) -> Iterator[Term]:
-        return (term for clause in self.clauses if clause.body for term in clause.body.walk())
-
     def _tell_of_unknown_entities(self, goal: Term) -> None:
-        heads = (term for clause in self.clauses if clause.head for term in clause.head.walk())
-        known = {name for name in map(constant, chain(heads, self._body_terms())) if name}
+        known = {name for name in map(constant, _terms_of(self.clauses)) if name}
         calls = (term for term in goal.walk() if isinstance(term, Call))
         for name in dict.fromkeys(constant(part) for call in calls for part in call.parts):
             if isinstance(name, str) and name not in known:
                 near = nearest(name, (each for each in known if isinstance(each, str)))
-                notify(
-                    f"The program never names {name!r}." + f" Is it {listed(near)}?" * bool(near)
-                )
+                hint = f" Is it {listed(near)}?" if near else ""
+                notify(f"The program never names {name!r}.{hint}")
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.clauses))
 
     def __repr__(self) -> str:
         return f"<Program of {len(self.clauses):,} clauses from {self.source.name}>"
+
+
+def _terms_of(clauses: Iterable[Clause]) -> Iterator[Term]:
+    return (term for clause in clauses for term in walk(clause.head, clause.body))
 
 
 def _truths(grounding: "Grounding", atoms: list[int], logic: "str | Logic") -> dict[int, float]:

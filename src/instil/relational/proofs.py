@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import count
 
-from instil.language.syntax import Call, Clause, Name
+from instil.language.syntax import Call, Clause, Name, walk
 from instil.relational.ground_terms import Ground, matches
 from instil.relational.grounding import Body, Grounding
 
@@ -72,7 +72,7 @@ class Proofs:
         atoms, clause, values = self._grounding.atoms, self._clause(atom), dict[str, Ground]()
         left, ordered = [each for each in self._reasons[atom] if abs(each) in atoms], []
         matches(clause.head or Name("_"), atoms[atom], values)
-        for goal in clause.body.walk() if clause.body else ():
+        for goal in walk(clause.body):
             fitting = (
                 n for n in left if isinstance(goal, Call) and matches(goal, atoms[abs(n)], values)
             )

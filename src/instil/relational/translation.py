@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from instil.language.source import Mistake
-from instil.language.syntax import Call, Name, Operation, Term, is_operation, variables
+from instil.language.syntax import Call, Name, Operation, Term, is_operation, variables, walk
 from instil.relational.bodies import (
     Goals,
     bound_by,
@@ -116,10 +116,8 @@ class Translation:
             return f"not {self._literals(goal)[0]}"
         predicate = self.predicates[Negated(len(self.predicates), formula, tuple(outer))]
         arguments = "".join(f",{self._term(variable)}" for variable in outer.values())
-        head, values = (
-            f"p{predicate}({predicate}{arguments})",
-            f"d{predicate}({SCAFFOLD}{arguments})",
-        )
+        head = f"p{predicate}({predicate}{arguments})"
+        values = f"d{predicate}({SCAFFOLD}{arguments})"
         lacking = [not (outer | outside_negation(g)).keys() <= bound_by(g) for g in options]
         if any(lacking):
             self._emit(values, context)
@@ -163,10 +161,9 @@ class Translation:
 
 
 def _refuse_computing_with(free: dict[str, Name], goals: Goals) -> None:
-    for term in (term for goal in goals for term in goal.walk()) if free else ():
-        is_order = isinstance(term, Operation) and term.operator in ORDERS
+    for term in walk(*goals) if free else ():
         inputs = term.parts[:2] if is_between(term) else term.parts
-        if is_order or is_between(term) or is_arithmetic(term):
+        if is_operation(term, *ORDERS) or is_between(term) or is_arithmetic(term):
             for variable in (v for part in inputs for v in variables(part) if v.text in free):
                 raise Mistake(
                     f"This rule is unsafe: nothing gives {variable.text.split()[0]} a value to "

@@ -80,16 +80,15 @@ def _shifted(clause: Clause, sample: Sample, rng: np.random.Generator) -> Clause
     columns, (_, spreads) = Names(sample.schema.names), mean_and_spread(sample.values)
     value = clause.head.parts[-1] if clause.head and sample.target.is_numeric else None
 
-    def moved(term: Term, spread: float) -> Term:
+    def offset(term: Term, spread: float) -> Term:
         return Operation("+", (term, Number(float(rng.choice([-1, 1]) * spread))), span=term.span)
 
     def shift(term: Term) -> Term:
         if not isinstance(term, Operation):
             return term
         if is_operation(term, "is") and term.parts[0] == value:
-            return replace(
-                term, operands=(term.parts[0], moved(term.parts[1], np.nanstd(sample.labels)))
-            )
+            variable, formula = term.parts
+            return replace(term, operands=(variable, offset(formula, np.nanstd(sample.labels))))
         if is_operation(term, *COMPARISONS[2:]):
             for side, other in ((0, 1), (1, 0)):
                 found = columns.matches(term.parts[other])
@@ -99,11 +98,11 @@ def _shifted(clause: Clause, sample: Sample, rng: np.random.Generator) -> Clause
                     and sample.schema.columns[found[0]].kind is Kind.NUMBER
                 ):
                     operands = list(term.parts)
-                    operands[side] = moved(operands[side], spreads[found[0]])
+                    operands[side] = offset(operands[side], spreads[found[0]])
                     return replace(term, operands=tuple(operands))
         return replace(term, operands=tuple(map(shift, term.parts)))
 
     head = clause.head
     if isinstance(head, Call) and isinstance(value, Number):
-        head = replace(head, arguments=(*head.parts[:-1], moved(value, np.nanstd(sample.labels))))
+        head = replace(head, arguments=(*head.parts[:-1], offset(value, np.nanstd(sample.labels))))
     return replace(clause, head=head, body=clause.body and shift(clause.body))

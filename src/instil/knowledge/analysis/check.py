@@ -13,7 +13,7 @@ from instil.knowledge.analysis.subsumption import subsumed
 from instil.knowledge.circuit.graph import TRUE
 from instil.knowledge.compiler.names import Names
 from instil.knowledge.knowledge import Knowledge
-from instil.language.syntax import Number, Operation
+from instil.language.syntax import Number, Operation, walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,24 +42,20 @@ class Check:
 
 
 def check(knowledge: Knowledge, sample: Sample) -> Check:
-    names, labelled = knowledge.target.names, sample.labelled
+    target, labelled = knowledge.target, sample.labelled
     counted = tally(knowledge, sample)
-    concluded, labels = knowledge.target.decide(knowledge.conclude(sample.values)), sample.labels
+    concluded, labels = target.decide(knowledge.conclude(sample.values)), sample.labels
     correct = accuracy = rmse = r2 = None
-    if knowledge.target.is_numeric:
-        rmse = float(np.sqrt(np.mean((concluded - labels)[labelled] ** 2)))
+    if target.is_numeric:
+        rmse = float(np.sqrt(target.errors(concluded, labels)[labelled].mean()))
         r2 = float(1 - (rmse / knowledge.calibration.target[1]) ** 2)
     else:
         correct = int((concluded == labels)[counted.covered].sum())
         accuracy = float((concluded == labels).sum() / max(labelled.sum(), 1))
-    fired = {
-        name: dict(
-            zip(names, np.bincount(labels[rows & labelled], None, len(names)).tolist(), strict=True)
-        )
-        for name, rows in zip(
-            names, knowledge.exact.fires(sample.values, knowledge.class_literals).T, strict=True
-        )
-    }
+    fired, firing = {}, knowledge.exact.fires(sample.values, knowledge.class_literals)
+    for name, rows in zip(target.names, firing.T, strict=True):
+        by_label = np.bincount(labels[rows & labelled], minlength=target.outputs)
+        fired[name] = dict(zip(target.names, by_label.tolist(), strict=True))
     uncovered, rules = int((~counted.covered).sum()), _rule_table(knowledge, sample, counted)
     advice = tuple(_advice(knowledge, sample, counted.conflicts))
     return Check(
@@ -82,7 +78,7 @@ def tally(knowledge: Knowledge, sample: Sample) -> Tally:
     exact, circuit = knowledge.exact, knowledge.circuit
     concludes = np.array([rule.label is not None for rule in circuit.rules], dtype=bool)
     covered, conflicts = np.empty(len(sample), dtype=bool), 0
-    fires, matches, judged, total = np.zeros((4, len(circuit.rules)))
+    fires, matches, scored, total = np.zeros((4, len(circuit.rules)))
     labelled = sample.labelled
     for rows, evaluation in exact.blocks(sample.values):
         holds = exact.truths_of(evaluation, [rule.holds for rule in circuit.rules]) > 0
@@ -100,9 +96,9 @@ def tally(knowledge: Knowledge, sample: Sample) -> Tally:
         covered[rows] = firing.any(axis=0)
         highest = np.where(firing, given, -np.inf).max(axis=0, initial=-np.inf)
         conflicts += int((firing & (given != highest)).any(axis=0).sum())
-        judged[concludes] += (firing & labelled[rows]).sum(axis=1)
+        scored[concludes] += (firing & labelled[rows]).sum(axis=1)
         total[concludes] += np.where(firing & labelled[rows], points, 0).sum(axis=1)
-    mean = np.where(judged > 0, total / judged.clip(1), np.nan)
+    mean = np.where(scored > 0, total / scored.clip(1), np.nan)
     score = np.sqrt(mean) if knowledge.target.is_numeric else mean
     return Tally(covered, conflicts, fires.astype(int), matches, score)
 
@@ -120,10 +116,8 @@ def _rule_table(knowledge: Knowledge, sample: Sample, counted: Tally) -> pd.Data
     fires = counted.fires.copy()
     places = [place for place, rule in enumerate(rules) if rule.clause.head is None]
     for place, count in zip(places, breaches, strict=True):
-        fires[place], remarks[place] = (
-            count,
-            f"forbids {'the labels of these rows' if count else 'no label'}",
-        )
+        fires[place] = count
+        remarks[place] = "forbids the labels of these rows" if count else "forbids no label"
     labels = [
         None if r.label is None or target.is_numeric else target.names[r.label] for r in rules
     ]
@@ -149,7 +143,7 @@ def _sets_that_look_like_ranges(knowledge: Knowledge, sample: Sample) -> Iterato
     columns = Names(knowledge.schema.names)
     for clause in (rule.clause for rule in knowledge.circuit.rules):
         is_psyke = clause.head and clause.head.parts[1:]
-        for goal in clause.body.walk() if clause.body and not is_psyke else ():
+        for goal in () if is_psyke else walk(clause.body):
             match goal:
                 case Operation("in", (name, Operation("list", (Number(low), Number(high))))):
                     cells = sample.values[:, columns.matches(name)]
@@ -161,7 +155,7 @@ def _sets_that_look_like_ranges(knowledge: Knowledge, sample: Sample) -> Iterato
 
 
 def _advice(knowledge: Knowledge, sample: Sample, conflicts: int) -> Iterator[str]:
-    circuit = knowledge.circuit
+    circuit, names = knowledge.circuit, knowledge.target.names
     if conflicts:
         always = [rule.clause.line for rule in circuit.class_rules if rule.holds == TRUE]
         cause = f"The rule on line {always[0]} holds on every row, so rules" if always else "Rules"
@@ -170,9 +164,7 @@ def _advice(knowledge: Knowledge, sample: Sample, conflicts: int) -> Iterator[st
             "fires should win, add ':- ordered.' to the file, or pass --ordered."
         )
     yield from _sets_that_look_like_ranges(knowledge, sample)
-    if free := [
-        n for label, n in enumerate(knowledge.target.names) if label not in circuit.classes
-    ]:
+    if free := [name for label, name in enumerate(names) if label not in circuit.classes]:
         yield f"No rule concludes {listed(free)}: networks learn that from the data."
     try:
         knowledge.constraints.limits(sample.values)

@@ -6,6 +6,7 @@ from instil.knowledge.circuit.graph import GATES, Op, is_negated, negate, node_o
 from instil.knowledge.compiler.names import loosely
 from instil.knowledge.compiler.predicates import signature
 from instil.knowledge.knowledge import Knowledge
+from instil.language.syntax import walk
 
 Part = tuple[str, str]
 """A kind (column, helper, class or constraint), and a name."""
@@ -33,7 +34,7 @@ def structure(knowledge: Knowledge) -> list[Link]:
             continue
         user = ("helper", head.name) if rule.label is None else ("class", names[rule.label])
         # Equal formulas share a node, so only the words tell which helper or class is meant.
-        words = {signature(term).name for term in (body.walk() if body else ())}
+        words = {signature(term).name for term in walk(body)}
         folded = set(map(loosely, words))
         named: dict[int, Part] = {
             literal: ("class", names[label])

@@ -1,5 +1,7 @@
 """Finds rules that others make redundant."""
 
+from itertools import islice
+
 import numpy as np
 
 from instil.data.sample import Sample
@@ -33,9 +35,9 @@ def subsumed(knowledge: Knowledge, sample: Sample) -> dict[int, int]:
                 for other in np.flatnonzero(escapes[own] == 0)
                 if other != own and reads[other] <= reads[own] and places[other] not in found
             )
-            for _, rival in zip(range(_PROOFS_PER_RULE), wider, strict=False):
-                if _covers(circuit, rival, rules[own]):
-                    found[places[own]] = rival.clause.line
+            for candidate in islice(wider, _PROOFS_PER_RULE):
+                if _covers(circuit, candidate, rules[own]):
+                    found[places[own]] = candidate.clause.line
                     break
     return found
 

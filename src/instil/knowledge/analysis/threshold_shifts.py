@@ -61,10 +61,8 @@ def moved_thresholds(
         low = cells[cells <= was + by].max(initial=was + by - spread)
         high = cells[cells > was + by].min(initial=was + by + spread)
         if not calibration.discrete[place]:
-            low, high = (
-                min(low, was + by - _PRECISION * spread),
-                max(high, was + by + _PRECISION * spread),
-            )
+            low = min(low, was + by - _PRECISION * spread)
+            high = max(high, was + by + _PRECISION * spread)
         now = float(roundest(np.array([low]), np.array([high]))[0])
         if now != was:
             sign = -1 if is_constant[0] else 1

@@ -29,17 +29,16 @@ def bounds_in(builder: Builder, body: int, span: Span) -> list[Bound]:
         node, negated = builder.nodes[node_of(literal)], is_negated(literal)
         if node.op in COUNTING_GATES:
             count, operands = node.at_least(negated)
-            speaking = [each for each in operands if node_of(each) in dependent]
-            if count == len(operands) and len(speaking) == 1:
-                return read(speaking[0], builder.all_of({applies, *operands} - {*speaking}))
-            if count == 1 and speaking == operands:
+            bounding = [each for each in operands if node_of(each) in dependent]
+            if count == len(operands) and len(bounding) == 1:
+                return read(bounding[0], builder.all_of({applies, *operands} - {*bounding}))
+            if count == 1 and bounding == operands:
                 return [bound for each in operands for bound in read(each, applies)]
         if node.op is Op.GREATER and prediction in node.numbers:
             others = [number for number in node.numbers if number not in dependent]
             if others:
-                return [
-                    Bound(applies, others[0], (node.numbers[0] == prediction) != negated, negated)
-                ]
+                is_upper = (node.numbers[0] == prediction) != negated
+                return [Bound(applies, others[0], is_upper, negated)]
         raise Mistake(
             "A constraint on a number must be a bound, with the number alone on one side: "
             "':- mpg(Y), Y > 25, cylinders = 8.' Write one constraint for each bound.",

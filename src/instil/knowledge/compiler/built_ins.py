@@ -7,7 +7,7 @@ from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import Op
 from instil.knowledge.compiler.names import spelling
 from instil.language.source import Mistake
-from instil.language.syntax import Call, Name, Number, Operation, Term, is_operation
+from instil.language.syntax import Call, Name, Number, Operation, Span, Term, is_operation
 
 FUNCTIONS = {"min": Op.MIN, "max": Op.MAX, "abs": Op.ABS}
 OPERATORS = {"+": Op.SUM, "-": Op.NEGATE, "*": Op.MULTIPLY, "/": Op.DIVIDE}
@@ -37,32 +37,29 @@ def membership(goal: Term, lists_columns: bool) -> Term:
 
 def range_test(call: Call, lists_columns: bool) -> Term:
     """`between`, and PSyKE's `in` and `not_in`, written as comparisons."""
-    name, arguments = call.name.text, call.arguments
-    if name == "between" and len(arguments) == 3:
-        low, high, value = arguments
-        is_reversed = (
-            isinstance(low, Number) and isinstance(high, Number) and low.value > high.value
-        )
-        if is_reversed or (isinstance(high, Number) and isinstance(value, Number)):
-            raise misused(call)
-    elif name in ("in", "not_in") and not lists_columns:
+    name = call.name.text
+    if name != "between" and not lists_columns:
         raise Mistake(
             f"{name}(...) tests a range only in PSyKE's clauses, whose heads list the columns. "
             "Write 'x in [a, b]' for a set, or 'between(Low, High, x)' for a range.",
             call.span,
         )
-    elif (
-        name in ("in", "not_in")
-        and len(arguments) == 2
-        and is_operation(arguments[1], "list")
-        and len(arguments[1].parts) == 2
-    ):
-        value, (low, high) = arguments[0], arguments[1].parts
-    else:
-        raise misused(call)
-    bounds = tuple(Operation("=<", pair, span=call.span) for pair in ((low, value), (value, high)))
-    inside = Operation("and", bounds, span=call.span)
-    return Operation("not", (inside,), span=call.span) if name == "not_in" else inside
+    match name, call.arguments:
+        case "between", (Number(start), Number(end), _) if start > end:
+            raise misused(call)
+        case "between", (_, Number(), Number()):
+            raise misused(call)
+        case "between", (low, high, value):
+            return _within(low, value, high, call.span)
+        case "in" | "not_in", (value, Operation("list", (low, high))):
+            inside = _within(low, value, high, call.span)
+            return inside if name == "in" else Operation("not", (inside,), span=call.span)
+    raise misused(call)
+
+
+def _within(low: Term, value: Term, high: Term, span: Span) -> Term:
+    bounds = tuple(Operation("=<", pair, span=span) for pair in ((low, value), (value, high)))
+    return Operation("and", bounds, span=span)
 
 
 def pattern_literals(builder: Builder, schema: Schema, pattern: Term) -> list[int]:

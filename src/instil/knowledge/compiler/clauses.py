@@ -14,7 +14,7 @@ from instil.knowledge.compiler.solutions import Choice, Origin, Solution, Word, 
 from instil.knowledge.compiler.solver import LimitReached, Solver
 from instil.knowledge.compiler.vocabulary import Vocabulary
 from instil.language.source import Mistake, Source
-from instil.language.syntax import Clause, Name, Span, SyntaxTree
+from instil.language.syntax import Clause, Name, Span, SyntaxTree, walk
 
 _CLOSE_TO_A_LABEL = 0.75
 _BLOCK = 24
@@ -117,15 +117,17 @@ class _Compiler:
         self._main = _Context(self, plain, None)
         predictions = range(target.outputs if self.predicates.constraints else 0)
         self._supposing = [_Context(self, constraining, label) for label in predictions]
+        self._contexts = [self._main, *self._supposing]
         self._earlier: dict[int, _EarlierRules] = defaultdict(lambda: _EarlierRules(self.builder))
         self._rules: dict[int, Rule] = {}
         self._mistakes: list[Mistake] = []
 
     def run(self) -> Circuit:
+        only_constraining = self.predicates.about_the_prediction
         for step in self.predicates.order:
             if isinstance(step, int):
                 self._class_rule(step)
-            elif isinstance(step, Class) or (step.arity == 0 and not self._only_constrains(step)):
+            elif isinstance(step, Class) or (step.arity == 0 and step not in only_constraining):
                 self._main.truth(step)
         constraints = tuple(map(self._constraint, self.predicates.constraints))
         rules = tuple(
@@ -152,9 +154,6 @@ class _Compiler:
             constraints,
             self._concepts,
         )
-
-    def _only_constrains(self, helper: Helper) -> bool:
-        return helper in self.predicates.about_the_prediction
 
     def class_truth(self, concluded: Class) -> int:
         rules = [self._class_rule(place) for place in self.predicates.definitions[concluded]]
@@ -219,10 +218,6 @@ class _Compiler:
         body = self.builder.any_of(self._main.solver.instances[place] or instances)
         return Rule(self._program.clauses[place], None, body, body)
 
-    @property
-    def _contexts(self) -> list[_Context]:
-        return [self._main, *self._supposing]
-
     def unused_helpers(self) -> list[Helper]:
         return [
             helper
@@ -251,8 +246,8 @@ class _Compiler:
 
     def _misspelt_heads(self, after_other_mistakes: bool) -> list[Mistake]:
         # A clause with a mistake may have been given up before it used its helpers.
-        bodies = [c.body for c in self._program.clauses if c.body and after_other_mistakes]
-        mentioned = {signature(term) for body in bodies for term in body.walk() if not term.parts}
+        bodies = [c.body for c in self._program.clauses if after_other_mistakes]
+        mentioned = {signature(term) for term in walk(*bodies) if not term.parts}
         found = []
         for helper in set(self.unused_helpers()) - mentioned:
             head = self._program.clauses[self.predicates.definitions[helper][0]].head

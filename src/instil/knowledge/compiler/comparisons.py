@@ -89,17 +89,14 @@ class Values:
 
     def check_known(self, value: Word) -> None:
         is_constant = isinstance(value.term, Text) or value.origin is Origin.RETURNED
-        if is_unbound(value) or not (
-            is_constant or self._vocabulary.meaning(value.term) is not None
-        ):
+        if is_unbound(value) or (not is_constant and self._vocabulary.meaning(value.term) is None):
             raise self._vocabulary.unknown(value.term)
 
     def missing(self, value: Value) -> int:
         assert not isinstance(value, Choice)
         found = self.column(value)
-        return self._builder.missing(
-            self._builder.column(found.position) if found else self.number(value)
-        )
+        cells = self._builder.column(found.position) if found else self.number(value)
+        return self._builder.missing(cells)
 
     def _recode(self, cells: int, numbers: Sequence[float]) -> int:
         codes: dict[float, list[int]] = defaultdict(list)

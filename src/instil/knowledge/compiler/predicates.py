@@ -19,6 +19,7 @@ from instil.language.syntax import (
     Term,
     is_operation,
     variables,
+    walk,
 )
 
 
@@ -69,15 +70,14 @@ class Predicates:
         self.about_the_prediction: set[Predicate] = set()
         """Helpers that make sense only in a constraint."""
         for step in self.order if self.constraints else ():
-            if isinstance(step, Helper) and any(
-                map(self._needs_prediction, self.definitions[step])
-            ):
+            if isinstance(step, Helper) and self._needs_prediction(step):
                 self.about_the_prediction.add(step)
 
-    def _needs_prediction(self, place: int) -> bool:
+    def _needs_prediction(self, helper: Helper) -> bool:
         return any(
             each in self.about_the_prediction
             or (isinstance(each, Class) and (self.is_numeric or each not in self.definitions))
+            for place in self.definitions[helper]
             for each in self._mentions(place)
         )
 
@@ -220,8 +220,7 @@ class Predicates:
         return (each for each in self._mentions(place) if each in self.definitions)
 
     def _mentions(self, place: int) -> Iterator[Predicate]:
-        body = self.clauses[place].body
-        terms = _walk(body)
+        terms = list(walk(self.clauses[place].body))
         # A name elsewhere, as in `job = miner`, may be a category that a helper is named after.
         goals = [part for t in terms if is_operation(t, *CONNECTIVES, "+") for part in t.parts]
         for term in [*terms[:1], *goals, *(term for term in terms if isinstance(term, Call))]:
@@ -253,13 +252,9 @@ def heads_and_calls(clauses: Sequence[Clause]) -> tuple[dict[Helper, list[Call]]
     for clause in clauses:
         if isinstance(clause.head, Call):
             heads[signature(clause.head)].append(clause.head)
-        calls = (term for term in _walk(clause.body) if isinstance(term, Call))
+        calls = (term for term in walk(clause.body) if isinstance(term, Call))
         called |= set(map(signature, calls)) - {signature(clause.head)}
     return heads, called
-
-
-def _walk(term: Term | None) -> list[Term]:
-    return list(term.walk()) if term else []
 
 
 def _is_local(term: Term, clause: Clause) -> bool:

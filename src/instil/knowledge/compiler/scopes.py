@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from instil.knowledge.compiler.predicates import Helper, Predicates, signature
-from instil.language.syntax import Call, Clause, Name, Operation, Term, is_operation, variables
+from instil.language.syntax import (
+    Call,
+    Clause,
+    Name,
+    Operation,
+    Term,
+    is_operation,
+    variables,
+    walk,
+)
 
 
 class Binding(IntEnum):
@@ -78,7 +87,7 @@ class Scopes:
         """A variable that stands once is no local, so that a misspelt column is never one."""
         counts = Counter(name.text for goal in goals for name in variables(goal))
         local = set()
-        for term in (term for goal in goals for term in goal.walk()) if counts else ():
+        for term in walk(*goals) if counts else ():
             if isinstance(term, Call) or is_operation(term, "is"):
                 for name, binding in self.bindings(term).items():
                     unclaimed = not self._has_meaning(Name(name))

@@ -10,11 +10,10 @@ from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import Op, negate
 from instil.knowledge.compiler import built_ins
 from instil.knowledge.compiler.comparisons import Values, too_many_alternatives
-from instil.knowledge.compiler.predicates import Class, Helper, Predicate, Predicates
+from instil.knowledge.compiler.predicates import Class, Helper, Predicate, Predicates, signature
 from instil.knowledge.compiler.scopes import Scopes, conjuncts
 from instil.knowledge.compiler.solutions import (
     Bindings,
-    Choice,
     Origin,
     Solution,
     Value,
@@ -36,6 +35,7 @@ from instil.language.syntax import (
     Text,
     is_operation,
     variables,
+    walk,
 )
 
 Names = frozenset[str]
@@ -91,10 +91,8 @@ class Solver:
         guards = [self._builder.all_of(each.conditions, scope.trainable) for each in solutions]
         self.instances[place] += guards
         return [
-            Solution(
-                (guard,), {position: each.bindings[name] for position, name in outputs.items()}
-            )
-            for guard, each in zip(guards, solutions, strict=True)
+            Solution((guard,), {position: found[name] for position, name in outputs.items()})
+            for guard, (_, found) in zip(guards, solutions, strict=True)
         ]
 
     def helper(self, helper: Helper, arguments: tuple[Value, ...]) -> list[Solution]:
@@ -143,9 +141,7 @@ class Solver:
     def _reads_arithmetically(self, goal: Term) -> bool:
         calls_helper = isinstance(goal, Call) and self._is_defined(goal)
         return (calls_helper or is_operation(goal, *COMPARISONS, "is")) and all(
-            not term.parts or self._arithmetic_op(term)
-            for part in goal.parts
-            for term in part.walk()
+            not term.parts or self._arithmetic_op(term) for term in walk(*goal.parts)
         )
 
     def _attempt(self, goal: Term, bindings: Bindings, keep: Names) -> list[Solution]:
@@ -212,7 +208,7 @@ class Solver:
         return [Solution((self.values.compare("=", value, number, call, False),), bindings)]
 
     def _call(self, helper: Helper, call: Call, bindings: Bindings) -> list[Solution]:
-        arguments = [_moved(self.value(term, bindings), Origin.PASSED) for term in call.arguments]
+        arguments = [_marked(self.value(term, bindings), Origin.PASSED) for term in call.arguments]
         results = []
         for conditions, outputs in self.helper(helper, tuple(arguments)):
             extended = dict(bindings)
@@ -222,7 +218,7 @@ class Solver:
                     continue
                 if not is_unbound(extended[name]):
                     raise Mistake(f"{name} is two outputs of one call. Use two names.", call.span)
-                extended[name] = _moved(value, Origin.RETURNED)
+                extended[name] = _marked(value, Origin.RETURNED)
             results.append(Solution(conditions, extended))
         return results
 
@@ -293,7 +289,7 @@ class Solver:
         return self._builder.at_least(int(count), literals, self._trainable)
 
     def _is_defined(self, call: Call) -> bool:
-        return Helper(call.name.text, len(call.arguments)) in self._predicates.definitions
+        return signature(call) in self._predicates.definitions
 
     def _arithmetic_op(self, term: Term) -> Op | None:
         if isinstance(term, Call) and not self._is_defined(term):
@@ -320,7 +316,7 @@ class Solver:
         return self.values.arithmetic(op, operands, term)
 
 
-def _moved(value: Word | Choice | int, origin: Origin) -> Value:
+def _marked(value: Value, origin: Origin) -> Value:
     if isinstance(value, Word) and value.origin is Origin.WRITTEN:
         return replace(value, origin=origin)
     return value

@@ -14,7 +14,7 @@ from instil.knowledge.compiler.predicates import (
     heads_and_calls,
     signature,
 )
-from instil.language.syntax import Call, Name, SyntaxTree, variables
+from instil.language.syntax import Call, Name, SyntaxTree, variables, walk
 
 _MOST_NUMBERED_CLASSES = 20
 
@@ -34,8 +34,7 @@ def infer_target(
 def _suggests_regression(program: SyntaxTree, y: pd.Series) -> bool:
     if y.dtype.kind not in "iuf":
         return False
-    terms = [t for c in program.clauses for part in (c.head, c.body) if part for t in part.walk()]
-    calls = [term for term in terms if isinstance(term, Call)]
+    calls = [t for c in program.clauses for t in walk(c.head, c.body) if isinstance(t, Call)]
     target = Names([str(y.name or "y")])
     if any(target.matches(call.name) and variables(call.arguments[-1]) for call in calls):
         return True
@@ -59,7 +58,7 @@ def _concluding(program: SyntaxTree) -> set[Helper]:
     """The predicates that no other rule uses."""
     rules = [clause for clause in program.clauses if clause.head]
     heads, called = heads_and_calls(rules)
-    named = {signature(t) for c in rules if c.body for t in c.body.walk() if isinstance(t, Name)}
+    named = {signature(t) for c in rules for t in walk(c.body) if isinstance(t, Name)}
     unused = {signature(clause.head) for clause in rules} - called - named
     return unused | {key for key in heads if key.name == "class"}
 
