@@ -15,8 +15,8 @@ from instil.knowledge.analysis.cut_points import cuts
 _FEWEST_BINS, _EVEN_BINS, _MOST_BINS, _BINS_IN_ALL = 30, 128, 254, 30_000
 _MOST_SHARPENED = 6
 _CELLS_AT_ONCE = 1_000_000
-_PRICE_OF_A_CATEGORY = 0.15
-"""For each one that a test lists, as a share of the price of a test."""
+_PENALTY_PER_CATEGORY = 0.15
+"""For each one that a test lists, as a share of the penalty of a test."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Test(NamedTuple):
     feature: int
     passes: np.ndarray
     """For each bin."""
-    price: float
+    penalty: float
 
 
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -107,9 +107,9 @@ class Bins:
         return test.passes[self.codes[test.feature][rows]]
 
     def best_test(
-        self, rows: np.ndarray, gains: np.ndarray, weights: np.ndarray, score: Score, price: float
+        self, rows: np.ndarray, gains: np.ndarray, weights: np.ndarray, score: Score, penalty: float
     ) -> tuple[float, Test]:
-        """The test whose passing `rows` score most, and that score less its price."""
+        """The test whose passing `rows` score most, and that score less its penalty."""
         sums, counts = self._histograms(rows, gains, weights)
         is_category = np.array([[each.cuts is None] for each in self.features])
         places = np.arange(1, sums.shape[1])
@@ -124,10 +124,10 @@ class Bins:
         missing = both[:, None, :, :1]
         passed = np.stack([known, known + missing], axis=1) if missing.any() else known[:, None]
         listed = np.minimum(seen, seen[:, -1:] - seen) * is_category
-        prices = price * (1 + _PRICE_OF_A_CATEGORY * (listed - 1).clip(0))
-        scores = score(*passed) - prices
+        penalties = penalty * (1 + _PENALTY_PER_CATEGORY * (listed - 1).clip(0))
+        scores = score(*passed) - penalties
         # Letting missing cells pass takes words of its own.
-        scores[1:] -= price / 4
+        scores[1:] -= penalty / 4
         with_missing, above, feature, cut = np.unravel_index(scores.argmax(), scores.shape)
 
         passes = np.zeros(256, dtype=bool)
@@ -145,8 +145,8 @@ class Bins:
             passes[1 : last + 2] = True
         passes ^= bool(above)
         passes[0] = with_missing
-        spent = prices[feature, cut] + with_missing * price / 4
-        return float(scores.max()), Test(int(feature), passes, float(spent))
+        total = penalties[feature, cut] + with_missing * penalty / 4
+        return float(scores.max()), Test(int(feature), passes, float(total))
 
     def _histograms(self, rows: np.ndarray, *weights: np.ndarray) -> np.ndarray:
         """`[weights, features, bins]`."""

@@ -26,7 +26,7 @@ class ListRule(NamedTuple):
 
 
 class RuleList:
-    """Each rule must take one of the `real` rows, and each test remove `least_price` of loss."""
+    """Each rule must take one of the `real` rows, and each test remove `least_penalty` of loss."""
 
     def __init__(
         self,
@@ -35,7 +35,7 @@ class RuleList:
         weights: np.ndarray,
         real: np.ndarray,
         is_numeric: bool,
-        least_price: float,
+        least_penalty: float,
     ) -> None:
         self.bins, self._real = bins, real
         self._answers, self._weights, self._is_numeric = answers, weights, is_numeric
@@ -43,13 +43,13 @@ class RuleList:
         self.rules = [ListRule((), self._best_answer(self._everyone))]
         """The last has no tests."""
         self._fires = [np.ones(len(answers), dtype=bool)]
-        self._price = max(least_price, 1e-12)
+        self._penalty = max(least_penalty, 1e-12)
 
     def grow(self, budget: int, length: int) -> Iterator[list[ListRule]]:
         """The list after each step, from one rule up to `length` or until no rule pays."""
         yield list(self.rules)
         share = min(_SHARE_PER_TEST, _SHARE_PER_LIST / budget)
-        self._price = max(self._price, share * self._losses(self._owners()).sum())
+        self._penalty = max(self._penalty, share * self._losses(self._owners()).sum())
         if length == 1 or not self.bins.features:
             return
         leaves = max(_LEAVES_PER_RULE * budget, _LEAST_LEAVES)
@@ -84,10 +84,10 @@ class RuleList:
 
         def add(tests: tuple[Test, ...], rows: np.ndarray) -> None:
             found.append((rule := ListRule(tests, self._best_answer(rows)), rows))
-            if self._loss(rule.answer, rows).sum() > self._price:
-                merit, test = self._split(rule.answer, rows)
-                if merit > 0:
-                    heapq.heappush(waiting, (-merit, next(numbers), test, rule, rows))
+            if self._loss(rule.answer, rows).sum() > self._penalty:
+                score, test = self._split(rule.answer, rows)
+                if score > 0:
+                    heapq.heappush(waiting, (-score, next(numbers), test, rule, rows))
 
         add((), self._everyone)
         while waiting and len(found) < 2 * leaves:
@@ -108,10 +108,10 @@ class RuleList:
 
         # Among many classes, the commonest is a small part of all that there is to explain.
         variance = float(gains @ (gains / weights))
-        price = _SHARE_PER_TEST * variance + 1e-300
-        merit, test = self.bins.best_test(rows, gains, weights, explained, price)
+        penalty = _SHARE_PER_TEST * variance + 1e-300
+        score, test = self.bins.best_test(rows, gains, weights, explained, penalty)
         scale = self._loss(answer, rows).sum() / max(variance, 1e-300)
-        return merit * scale, test._replace(price=test.price / price * self._price)
+        return score * scale, test._replace(penalty=test.penalty / penalty * self._penalty)
 
     def _owners(self, without: int | None = None) -> np.ndarray:
         """The first rule that fires on each row."""
@@ -127,8 +127,8 @@ class RuleList:
     def _cost(self) -> float:
         owners = self._owners()
         idle = not np.bincount(owners[self._real], minlength=len(self.rules))[:-1].all()
-        prices = sum(_price(rule.tests) for rule in self.rules)
-        return np.inf if idle else self._losses(owners).sum() + prices
+        penalties = sum(_penalty(rule.tests) for rule in self.rules)
+        return np.inf if idle else self._losses(owners).sum() + penalties
 
     def _insert(self, proposals: list[tuple[ListRule, np.ndarray]]) -> bool:
         """Try the likeliest few, since a rule may pay only once it is improved."""
@@ -142,14 +142,14 @@ class RuleList:
         )
         # A rule takes its rows from all the rules after it. Of equal places, the last is plainest.
         gains = gains[:, ::-1].cumsum(axis=1)
-        merits = gains.max(axis=1) - [_price(rule.tests) / 2 for rule, _ in proposals]
-        for chosen in np.argsort(-np.where(gains.max(axis=1) > 0, merits, -np.inf))[:4]:
+        scores = gains.max(axis=1) - [_penalty(rule.tests) / 2 for rule, _ in proposals]
+        for chosen in np.argsort(-np.where(gains.max(axis=1) > 0, scores, -np.inf))[:4]:
             place, rule = places - 1 - int(gains[chosen].argmax()), proposals[chosen][0]
             self.rules = [*before[1][:place], rule, *before[1][place:]]
             self._fires = [*before[2][:place], self._firing(rule.tests), *before[2][place:]]
             self._improve(place)
             self._revalue()
-            if self._cost() < before[0] - self._price:
+            if self._cost() < before[0] - self._penalty:
                 return True
         _, self.rules, self._fires = before
         return False
@@ -165,15 +165,15 @@ class RuleList:
 
     def _tidy(self) -> None:
         for place in reversed(range(len(self.rules) - 1)):
-            worth = self._improve(place)
+            net_gain = self._improve(place)
             if not self.rules[place].tests:
                 del self.rules[place + 1 :], self._fires[place + 1 :]
-            elif worth <= self._price or place not in self._owners()[self._real]:
+            elif net_gain <= self._penalty or place not in self._owners()[self._real]:
                 del self.rules[place], self._fires[place]
             self._revalue()
 
     def _improve(self, place: int) -> float:
-        """Change the rule's tests, one at a time. Returns what it then gains, less their price."""
+        """Change the rule's tests, one at a time. Returns its gain, less their penalty."""
         rule, others = self.rules[place], self._owners(without=place)
         gains = (self._losses(others) - self._loss(rule.answer, self._everyone)) * (others > place)
         rows = np.flatnonzero(gains)
@@ -184,8 +184,8 @@ class RuleList:
                 [np.ones(len(rows), bool), *(self.bins.passing(t, rows) for t in tests)], 0
             )
 
-        def worth(tests: Sequence[Test]) -> float:
-            return float(gains[passed(tests)].sum()) - _price(tests)
+        def net_gain(tests: Sequence[Test]) -> float:
+            return float(gains[passed(tests)].sum()) - _penalty(tests)
 
         def extended(kept: tuple[Test, ...]) -> tuple[Test, ...]:
             inside = passed(kept)
@@ -194,7 +194,7 @@ class RuleList:
                 gains[inside],
                 np.abs(gains[inside]),
                 lambda gain, _: gain,
-                self._price,
+                self._penalty,
             )
             return _merged([*kept, test])
 
@@ -202,17 +202,17 @@ class RuleList:
             before = tests
             for dropped in (*before, None):
                 kept = tuple(test for test in tests if test is not dropped)
-                better = max((kept, extended(kept)), key=worth)
-                if worth(better) > worth(tests) + 1e-6 * self._price:
+                better = max((kept, extended(kept)), key=net_gain)
+                if net_gain(better) > net_gain(tests) + 1e-6 * self._penalty:
                     tests = better
             if tests is before:
                 break
         self.rules[place], self._fires[place] = rule._replace(tests=tests), self._firing(tests)
-        return worth(tests)
+        return net_gain(tests)
 
 
-def _price(tests: Sequence[Test]) -> float:
-    return sum(test.price for test in tests)
+def _penalty(tests: Sequence[Test]) -> float:
+    return sum(test.penalty for test in tests)
 
 
 def _merged(tests: Sequence[Test]) -> tuple[Test, ...]:
@@ -221,10 +221,10 @@ def _merged(tests: Sequence[Test]) -> tuple[Test, ...]:
     for test in tests:
         if other := merged.get(test.feature):
             passes = test.passes & other.passes
-            # Two ends of a range cost as two tests, and a test that says it all as one.
+            # Two ends of a range cost as two tests, and a test that implies the other as one.
             test = next(
                 (each for each in (other, test) if (each.passes == passes).all()),
-                Test(test.feature, passes, test.price + other.price),
+                Test(test.feature, passes, test.penalty + other.penalty),
             )
         merged[test.feature] = test
     return tuple(merged.values())

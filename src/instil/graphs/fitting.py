@@ -25,7 +25,7 @@ _EPOCHS, _LEAST_STEPS, _CHECKS = 30, 300, 6
 _MANY_ENTITIES = 2000
 _TRIPLES_PER_ENTITY = 16
 """With fewer, each vector has less to go on, and is shrunk harder in proportion."""
-_LEAST_JUDGES, _MOST_JUDGES = 200, 1000
+_LEAST_VALIDATION, _MOST_VALIDATION = 200, 1000
 
 
 def embed(
@@ -105,17 +105,17 @@ def embed(
     trainer = Trainer(geometry, settings, index, random_state, device)
     count = epochs or max(_EPOCHS, -(-_LEAST_STEPS // queries.batches))
     validation = _validation(graph, index)
-    is_judged = not epochs and len(validation) >= _LEAST_JUDGES
+    is_validated = not epochs and len(validation) >= _LEAST_VALIDATION
 
     def checkpoints() -> Iterator[GraphEmbedding]:
         bar: Any = {"console": Console(stderr=True), "disable": not progress, "transient": True}
         for epoch in track(trainer.epochs(queries, count), "Training", count, **bar):
-            if epoch == count or (is_judged and epoch % (count // _CHECKS) == 0):
+            if epoch == count or (is_validated and epoch % (count // _CHECKS) == 0):
                 tables = geometry.vectors(trainer.entities.rows), trainer.relations.rows
                 entities, relations = (each.cpu().numpy().copy() for each in tables)
                 yield GraphEmbedding(model, index, entities, relations, program, validation)
 
-    return _best(checkpoints(), index, validation) if is_judged else next(checkpoints())
+    return _best(checkpoints(), index, validation) if is_validated else next(checkpoints())
 
 
 def _suited(settings: Settings, index: Index, dimensions: int | None) -> Settings:
@@ -141,10 +141,10 @@ def _validation(graph: Graph, index: Index) -> np.ndarray:
     return np.random.default_rng(0).permutation(new)
 
 
-def _best(models: Iterator[GraphEmbedding], index: Index, judges: np.ndarray) -> GraphEmbedding:
+def _best(models: Iterator[GraphEmbedding], index: Index, held_out: np.ndarray) -> GraphEmbedding:
     """By filtered MRR. A large graph stops at the second check in a row that brings no gain."""
-    known = Links(index, np.concatenate([index.triples, judges]))
-    asked, best, stalls = index.both_ways(judges[:_MOST_JUDGES]), 0.0, 0
+    known = Links(index, np.concatenate([index.triples, held_out]))
+    asked, best, stalls = index.both_ways(held_out[:_MOST_VALIDATION]), 0.0, 0
     for model in models:
         mrr = np.mean(1 / ranks(model.tail_scores, asked, known, len(index.entities)))
         if mrr > best:

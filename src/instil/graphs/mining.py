@@ -16,7 +16,7 @@ from instil.relational.ground_terms import written
 
 _ONE_STEP = -1
 _PATHS_AT_ONCE = 5_000_000
-_DOUBT = 5
+_SMOOTHING = 5
 """Conclusions added to each rule's count when ranking, so that 3 of 3 trails 90 of 100."""
 
 
@@ -71,8 +71,8 @@ def mine(
         raise InstilError(f"min_confidence lies between 0 and 1, and {min_confidence!r} does not.")
     index = Index.of(as_graph(graph).train)
     counted = pd.concat(_Counter(index, min_support, min_confidence).rules(), ignore_index=True)
-    counted["merit"] = counted["support"] / (counted["pairs"] + _DOUBT)
-    ranked = counted.sort_values(["head", "merit", "second"], ascending=[True, False, True])
+    counted["score"] = counted["support"] / (counted["pairs"] + _SMOOTHING)
+    ranked = counted.sort_values(["head", "score", "second"], ascending=[True, False, True])
     best = ranked.groupby("head").head(per_relation)
     texts = [_text(index, rule) for rule in best.itertuples()]
     table = best.assign(rule=pd.Series(texts, best.index, dtype=object))

@@ -11,7 +11,7 @@ from instil.graphs.rules import GraphRule
 from instil.language.syntax import Clause
 
 _SHARPNESS, _LEAST_SHARE = 8, 0.1
-_DOUBT = 20
+_PRIOR_VOTES = 20
 """Votes that every answer starts with, half of them borne out."""
 
 
@@ -37,7 +37,7 @@ def conclusions(rules: Sequence[GraphRule], index: Index) -> pd.DataFrame:
 def soft_labels(rules: Sequence[GraphRule], index: Index) -> tuple[np.ndarray, np.ndarray]:
     """The new triples in both directions, and their weights where a training triple's is 1.
 
-    A weight is the surest rule's confidence, less for an answer with fewer votes than its rivals.
+    A weight is the surest rule's confidence, less for an answer with fewer votes than the others.
     Votes count by how often the graph bears out the rules when they give that answer.
     """
     found = conclusions(rules, index).query("votes > 0")
@@ -46,10 +46,11 @@ def soft_labels(rules: Sequence[GraphRule], index: Index) -> tuple[np.ndarray, n
     confidences, votes = np.tile(found.to_numpy().T, 2)
     is_new = ~index.links.has(*triples.T)
     # Where the graph gives no answer at all, it contradicts none.
-    is_judged = index.links.sizes(*triples.T[:2]) > 0
+    is_testable = index.links.sizes(*triples.T[:2]) > 0
     answers = np.unique(index.query_keys(triples[:, ::-1]), return_inverse=True)[1]
-    borne_out, cast = (np.bincount(answers, votes * each) for each in (~is_new, is_judged))
-    merits = pd.Series((votes * ((borne_out + _DOUBT / 2) / (cast + _DOUBT))[answers])[is_new])
-    shares = merits / merits.groupby(index.query_keys(triples[is_new])).transform("max")
+    borne_out, cast = (np.bincount(answers, votes * each) for each in (~is_new, is_testable))
+    precision = (borne_out + _PRIOR_VOTES / 2) / (cast + _PRIOR_VOTES)
+    scores = pd.Series((votes * precision[answers])[is_new])
+    shares = scores / scores.groupby(index.query_keys(triples[is_new])).transform("max")
     kept = _LEAST_SHARE + (1 - _LEAST_SHARE) * shares.to_numpy() ** _SHARPNESS
     return triples[is_new], confidences[is_new] * kept

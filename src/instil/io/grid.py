@@ -19,7 +19,7 @@ Row = tuple[int, list[str]]
 Batch = tuple[np.ndarray, pa.Array]
 """The lines of some rows, and a list of cells for each."""
 
-_ROWS_JUDGED = 200
+_ROWS_SNIFFED = 200
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -39,7 +39,7 @@ class Grid:
     ) -> "Grid":
         """`rows_from` is a faster way to the same rows, from some line on."""
         filled = (row for row in rows if any(map(str.strip, row[1])))
-        top = [(n, [cell.strip() for cell in cells]) for n, cells in islice(filled, _ROWS_JUDGED)]
+        top = [(n, [cell.strip() for cell in cells]) for n, cells in islice(filled, _ROWS_SNIFFED)]
         if not top:
             raise InstilError("It is empty. Check that it is the right file, and was saved.")
         top = _below_title(top, names)
@@ -135,9 +135,9 @@ def _transpose(
     for lines, rows in body:
         starts, cells = rows.offsets.to_numpy(), rows.values
         is_filled = ~_is_blank(cells.take(starts[:-1]))
-        doubtful = rows.filter(~is_filled)
-        written = ~_is_blank(doubtful.flatten())
-        owners = np.asarray(pc.list_parent_indices(doubtful))[written]
+        maybe_blank = rows.filter(~is_filled)
+        written = ~_is_blank(maybe_blank.flatten())
+        owners = np.asarray(pc.list_parent_indices(maybe_blank))[written]
         is_filled[np.flatnonzero(~is_filled)[owners]] = True
         for row in np.flatnonzero(is_filled & (np.diff(starts) != width))[:1]:
             found = [cell.strip() for cell in rows[row].as_py()]

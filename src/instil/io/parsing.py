@@ -159,10 +159,10 @@ class _Column:
         marks = set(self.marks) & file_marks or set(self.marks)
         if len(marks) == 1:
             return marks.pop()
-        doubtful = _matches(self.spellings, ".*[.,].*" if points_may_group else ".*,.*")
-        if doubtful.any():
+        ambiguous = _matches(self.spellings, ".*[.,].*" if points_may_group else ".*,.*")
+        if ambiguous.any():
             raise InstilError(
-                f"{self._first(doubtful)}, where the mark may set off decimals or thousands. Save "
+                f"{self._first(ambiguous)}, where the mark may set off decimals or thousands. Save "
                 "the numbers without thousands separators, or with other than three decimals."
             )
         return "."
@@ -187,11 +187,11 @@ class _Column:
         if self._counts[shaped].sum() <= self._counts.sum() / 2:
             return None
         readings = _date_readings(self.spellings.to_pandas().where(shaped))
-        best, *rivals = sorted(readings, key=lambda dates: -self._counts[dates.notna()].sum())
+        best, *others = sorted(readings, key=lambda dates: -self._counts[dates.notna()].sum())
         if not self._holds(best.notna().to_numpy(), "a date"):
             return None
-        for rival in rivals:
-            if rival.notna().all() and (differs := (rival != best).to_numpy()).any():
+        for other in others:
+            if other.notna().all() and (differs := (other != best).to_numpy()).any():
                 raise InstilError(
                     f"{self._first(differs)}, where the day or the month may come first. Write "
                     "the dates year first, like 2024-01-31."

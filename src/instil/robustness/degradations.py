@@ -1,4 +1,4 @@
-"""Ways to spoil training rows. Each reads only the rows it is given, and leaves them unchanged."""
+"""Ways to degrade training rows. Each reads only the rows it is given, and never alters them."""
 
 import math
 from collections.abc import Callable, Hashable
