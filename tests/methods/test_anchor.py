@@ -38,7 +38,7 @@ def test_before_any_data_it_predicts_by_the_rules():
 def test_even_noise_has_the_likelihood_of_the_closed_form(classes):
     channel, logits = ClassChannel(classes, may_invert=False), torch.randn(classes, 7)
     keep, p = channel.matrix()[0, 0], logits.softmax(0)[0]
-    surprise, _ = channel.judge(logits, torch.eye(classes)[[0] * 7])
+    surprise, _ = channel.validate(logits, torch.eye(classes)[[0] * 7])
     torch.testing.assert_close(surprise, -(keep * p + (1 - keep) * (1 - p) / (classes - 1)).log())
 
 

@@ -30,7 +30,7 @@ _YES_NO = ({"false", "true"}, {"no", "yes"}, {"n", "y"})
 ANSWERS = {"true": True, "yes": True, "y": True, "1": True}
 ANSWERS |= {"false": False, "no": False, "n": False, "0": False}
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key)$|^unnamed: \d+$)|[a-z](Id|ID)$")
-_ROWS_TO_JUDGE_IDS = 20
+_VALIDATION_ROWS_IDS = 20
 
 
 class Kind(StrEnum):
@@ -298,7 +298,7 @@ def _letter_codes(letters: np.ndarray, known: tuple[str, ...]) -> np.ndarray:
 
 def _identifies_rows(column: Column, cells: np.ndarray, *, read_by_rules: bool) -> bool:
     known = cells[~np.isnan(cells)]
-    if column.sequence or len(known) < _ROWS_TO_JUDGE_IDS:
+    if column.sequence or len(known) < _VALIDATION_ROWS_IDS:
         return False
     if column.kind is Kind.CATEGORY:
         return len(np.unique(known)) > 0.9 * len(known)

@@ -30,7 +30,7 @@ _FASTEST_RULE_RATE = 0.08
 _CHECK_EVERY = 3 * ROUND
 _TRACED_STEPS = {0, ROUND, *(times * ROUND << power for times in (2, 3) for power in range(30))}
 _LEAST_IMPROVEMENT = 0.02
-"""In held-out loss, over the square root of the rows that judge."""
+"""In held-out loss, over the square root of the validation rows."""
 _VALIDATION_ROWS_AT_ONCE = 256
 _ROWS_READ_AT_ONCE = 16_384
 """Over all members. More, and the truths of the rules' literals would leave the cache."""
@@ -52,7 +52,7 @@ class Member:
     validation: np.ndarray | None = None
     """With these, the checkpoint is the state that did best on them."""
     team: object = None
-    """Members of one team, such as the folds of a candidate, are judged together and stop
+    """Members of one team, such as the folds of a candidate, are validated together and stop
     together. They have equal `steps`."""
     traced: bool = False
     """Whether the checkpoint has a trail."""
@@ -86,7 +86,6 @@ def train(members: Sequence[Member], settings: Settings) -> list[Checkpoint]:
     for member in sorted(members, key=lambda member: (-member.steps, member.decay > 0)):
         teams.setdefault(member.team or member, []).append(member)
     checkpoints: dict[Member, Checkpoint] = {}
-    _keep_freed_memory()
     with _without_denormals():
         for population in _populations(list(teams.values()), settings):
             checkpoints.update(zip(population, _Run(population, settings).finish(), strict=True))
@@ -109,12 +108,6 @@ def population_size(module: Educated, batch_size: int, device: str = "cpu") -> i
     if not is_cpu(device):
         return int(np.clip(_MOST_FLOATS_ON_GPU // floats, 1, _MOST_MEMBERS_ON_GPU))
     return int(max(1, min(np.clip(_CACHED_FLOATS // floats, 48, 512), _MOST_FLOATS // floats)))
-
-
-def _keep_freed_memory() -> None:
-    """Once a block this large is freed, glibc stops returning smaller ones to the kernel, which
-    would have to clear them again at every step (see M_MMAP_THRESHOLD in mallopt(3))."""
-    torch.empty(31 << 20, dtype=torch.uint8)
 
 
 @contextmanager
@@ -238,14 +231,14 @@ class _Run:
         ):
             fetched = self.store.fetch(block)
             (x,) = fetched.inputs(_VALIDATION_ROWS_AT_ONCE)
-            judged = module.judge(x, module.read(fetched.prepared), fetched.targets)
-            total += (torch.stack(judged) * weights).sum(-1)
+            validated = module.validate(x, module.read(fetched.prepared), fetched.targets)
+            total += (torch.stack(validated) * weights).sum(-1)
         module.train()
         teams = self.teams[self.active]
         sizes = np.bincount(teams)[teams]
         losses, errors = (np.bincount(teams, each)[teams] / sizes for each in total.cpu().numpy())
-        judges = np.bincount(teams, (shares[self.active] > 0).sum(1).cpu().numpy())[teams]
-        improved = due & (losses < self.losses[self.active] - _LEAST_IMPROVEMENT / judges**0.5)
+        validating = np.bincount(teams, (shares[self.active] > 0).sum(1).cpu().numpy())[teams]
+        improved = due & (losses < self.losses[self.active] - _LEAST_IMPROVEMENT / validating**0.5)
         self.losses[self.active[improved]] = losses[improved]
         self.errors[self.active[improved]] = errors[improved]
         self._keep_weights(improved)

@@ -17,7 +17,7 @@ from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.circuit.graph import FALSE, TRUE, negate, node_of
 from instil.language.syntax import Call, Clause, Name, Operation, SyntaxTree
 
-_FOLDS, _ROWS_TO_JUDGE = 4, 1500
+_FOLDS, _VALIDATION_ROWS = 4, 1500
 _LABELS_PER_TEST, _VARIANCES_PER_TEST = 1.0, 0.25
 _COMMONLY_MISSING = 0.01
 
@@ -28,13 +28,13 @@ def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: boo
     weights = np.asarray(sample.weights)
     bins, is_numeric = _bins(writer, sample), sample.target.is_numeric
     spread = float(sample.labels.std()) if is_numeric else 0.0
-    # In standard deviations, so that no price depends on the unit.
+    # In standard deviations, so that no penalty depends on the unit.
     answers = sample.labels / spread if spread else sample.labels
-    least_price = noisy * (_VARIANCES_PER_TEST if is_numeric else _LABELS_PER_TEST)
+    least_penalty = noisy * (_VARIANCES_PER_TEST if is_numeric else _LABELS_PER_TEST)
 
     def started(rows: np.ndarray | slice) -> RuleList:
         part = bins.part(rows, bins.features)
-        return RuleList(part, answers[rows], weights[rows], real[rows], is_numeric, least_price)
+        return RuleList(part, answers[rows], weights[rows], real[rows], is_numeric, least_penalty)
 
     def losses(training: np.ndarray, held: np.ndarray) -> np.ndarray:
         """`[budget, held-out rows]`: the loss of the list that each length would give."""
@@ -75,7 +75,7 @@ def _computing(clause: Clause) -> Clause:
 def _interleaved(strata: np.ndarray, _seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The rows are shuffled already."""
     fold_of = np.arange(len(strata)) % _FOLDS
-    for fold in range(min(_FOLDS, math.ceil(_ROWS_TO_JUDGE * _FOLDS / len(strata)))):
+    for fold in range(min(_FOLDS, math.ceil(_VALIDATION_ROWS * _FOLDS / len(strata)))):
         yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
 
 

@@ -1,4 +1,7 @@
-"""The matrix product of every layer, which is most of the arithmetic of a study."""
+"""The matrix product of every layer, which is most of the arithmetic of a study.
+
+This is the one place that touches a global setting of torch, and only for the length of a product.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

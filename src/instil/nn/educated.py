@@ -58,7 +58,7 @@ class Educated(Staged, ABC):
         """The part of the loss that changes slowly, and that no label affects: `[...]`."""
         return 0.0
 
-    def judge(self, x: Tensor, signals: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def validate(self, x: Tensor, signals: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Each held-out row's loss, by which training stops, and its error: both `[..., rows]`."""
         predictions, outputs = self.predict(x, signals), self.outputs
         return outputs.losses(predictions, targets).sum(-2), outputs.errors(predictions, targets)

@@ -58,7 +58,7 @@ _BUILT_IN = {
     ),
     "rules": Caption(
         "Wrong rules (rules)",
-        "Share of rules spoilt",
+        "Share of rules made wrong",
         "Rules are dropped, negated or shifted. The data is untouched, so there is no gain.",
     ),
 }

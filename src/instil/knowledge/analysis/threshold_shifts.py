@@ -36,7 +36,7 @@ class Move(NamedTuple):
         return builder.compare(">", sides[0], sides[1])
 
 
-def moved_thresholds(
+def shifted_thresholds(
     shifts: Mapping[int, float], knowledge: Knowledge, values: np.ndarray
 ) -> dict[int, Move]:
     """By node, each comparison that now parts these rows in another way than it was written to."""

@@ -122,8 +122,8 @@ class AnchorNetwork(Hosted, ABC):
     def raw(self, x: Tensor, signals: Tensor) -> Tensor:
         return torch.add(*self.opinions(x, signals))
 
-    def judge(self, x: Tensor, signals: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        return self.channel.judge(self.raw(x, signals), targets)
+    def validate(self, x: Tensor, signals: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        return self.channel.validate(self.raw(x, signals), targets)
 
     def penalty(self, x: Tensor, signals: Tensor) -> Tensor:
         """All but the network's parameters have Gaussian priors, thresholds included."""

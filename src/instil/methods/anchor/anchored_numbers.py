@@ -47,7 +47,7 @@ class AnchorRegressor(AnchorNetwork):
         return self.outputs.in_units(self.raw(x, signals))
 
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
-        return self.judge(x, signals, targets)[0].mean(-1)
+        return self.validate(x, signals, targets)[0].mean(-1)
 
     def _price(self, x: Tensor, signals: Tensor) -> Tensor:
         return self.linear.price(self.channel.information() * self.rows[..., None, None])

@@ -23,14 +23,14 @@ MARGIN = 3.0
 SUSPECT_SHARE = 0.25
 """How much of their say rules keep when they may have been fitted to these very labels."""
 
-_ROWS_TO_JUDGE = 160
+_VALIDATION_ROWS = 160
 _EPOCHS, _LEAST_STEPS, _LEAST_STEPS_OF_OWN_NETWORK, _MOST_STEPS = 5, 200, 500, 4000
 _LEAST_STEPS_OF_CHOSEN_NETWORK = 600
 _ROWS_PER_TEST = 1.25
 
 
 class Annealing(Tuner):
-    splitter = StratifiedFolds(enough_rows=_ROWS_TO_JUDGE)
+    splitter = StratifiedFolds(enough_rows=_VALIDATION_ROWS)
 
     def __init__(self, settings: Settings, trusts_rules: bool) -> None:
         batch_size = 64 if settings.rows < 8000 else 256

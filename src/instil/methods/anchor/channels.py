@@ -23,7 +23,7 @@ class Channel(Stackable, ABC):
     """`raw` is a model's logits or standardised number, as `[..., outputs, rows]`."""
 
     @abstractmethod
-    def judge(self, raw: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def validate(self, raw: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """-log P(label), and the error of the likeliest label: both `[..., rows]`."""
 
     @abstractmethod
@@ -76,7 +76,7 @@ class ClassChannel(Channel):
         copied, drawn = self._copied_and_drawn()
         return torch.diag(copied[:, 0]) + (1 - copied) * drawn.T
 
-    def judge(self, raw: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def validate(self, raw: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         _, seen = _seen(raw.softmax(-2), *self._copied_and_drawn())
         missed = seen < seen.amax(-2, keepdim=True)
         return -(seen.log() * targets.mT).sum(-2), (missed * targets.mT).sum(-2)
@@ -128,7 +128,7 @@ class NumberChannel(Channel):
         wild = -0.5 * (labels / 2).square() - math.log(2)
         return near + logsigmoid(-wildness), wild + logsigmoid(wildness)
 
-    def judge(self, raw: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def validate(self, raw: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         labels, shares = targets.mT.chunk(2, dim=-2)
         surprise = -torch.logaddexp(*self._log_densities(raw, labels))
         return (surprise * shares).squeeze(-2), ((labels - raw).square() * shares).squeeze(-2)

@@ -9,7 +9,7 @@ import torch
 from instil.data.sample import Sample
 from instil.data.schema import Kind
 from instil.knowledge.analysis.cut_points import cuts
-from instil.knowledge.analysis.threshold_shifts import moved_thresholds
+from instil.knowledge.analysis.threshold_shifts import shifted_thresholds
 from instil.knowledge.analysis.writer import Writer
 from instil.knowledge.circuit.graph import FALSE, TRUE, Op, literal_of, negate, node_of
 from instil.knowledge.knowledge import Knowledge
@@ -26,7 +26,7 @@ from instil.methods.kbann.units import Unit
 if TYPE_CHECKING:
     from instil.methods.kbann.network import KbannNetwork
 
-_PRICE_OF_A_TEST, _PRICE_OF_AN_ALTERNATIVE = 0.0015, 0.005
+_PENALTY_OF_A_TEST, _PENALTY_OF_AN_ALTERNATIVE = 0.0015, 0.005
 """In shares of the rows misjudged."""
 _MOST_CLUSTERS = 3
 _CUTS_PER_NUMBER = 9
@@ -75,7 +75,7 @@ class _Reader:
         self._builder, self._network = writer.builder, network
         self._knowledge: Knowledge = network.knowledge
         self._sample, self._weights = sample, weights / weights.sum()
-        self._moved = moved_thresholds(
+        self._moved = shifted_thresholds(
             network.leaves.shifts(), self._knowledge, sample.values[real]
         )
         self._truths: dict[int, np.ndarray] = {}
@@ -145,7 +145,7 @@ class _Reader:
         """Its error, and the price of all that would be new to the theory's author."""
         size = sum(self._sizes.get(node_of(each), 1) for each in reading.used)
         ways = len(list(reading.unit.alternatives()))
-        return reading.error + _PRICE_OF_A_TEST * size + _PRICE_OF_AN_ALTERNATIVE * ways
+        return reading.error + _PENALTY_OF_A_TEST * size + _PENALTY_OF_AN_ALTERNATIVE * ways
 
     def _own(self, unit: Unit, net: np.ndarray, rows: np.ndarray) -> _Reading:
         """By the links of its rule."""
