@@ -1,158 +1,98 @@
-"""Anchor's accuracy: `python benchmarks/anchor.py PART [DATA ...]`, with a part from `PARTS`."""
+"""Anchor's accuracy and growth: `python benchmarks/anchor.py PART [DATA ...]`, a part of `PARTS`."""
 
+import resource
 import sys
 import warnings
-from collections.abc import Iterator
-from unittest.mock import patch
+from itertools import product
 
 import numpy as np
 import pandas as pd
+from common import seconds
 
 import instil
-from instil.data.splits import folds, stratified_holdout
-from instil.datasets.catalogue import BUILT_IN
-from instil.engine.settings import Settings
-from instil.methods.anchor import anchored, anchored_classes, annealing, channels
-from instil.methods.catalogue import as_method
-from instil.methods.interface import TrainingSet
-from instil.methods.predictor import Predictor
-from instil.robustness.degradations import Flip
-from instil.robustness.inference import estimate_mean
-from instil.robustness.metrics import accuracy, macro_f1
 from instil.studies.run.executors import one_thread
 
 FLIPS = [round(0.09 * step, 2) for step in range(1, 11)]
-QUIET = {"progress": False, "jobs": 1}
-
-
-def fitted(trials: list[TrainingSet], method: str = "anchor") -> Iterator[Predictor]:
-    return as_method(method, "godel").fit(trials, Settings.suited_to(len(trials[0].sample)))
-
-
-def by_level(runs: pd.DataFrame) -> pd.DataFrame:
-    return runs.pivot_table("accuracy", ["degradation", "level"], "method")
+# For each: whether a row is p, and the bodies of rough rules for p and for q.
+PROBLEMS = {
+    "xor": (lambda X: X.a * X.b > 0, "a > 0.3, b > 0.3", "a > 0.3, b < -0.3"),
+    "ring": (lambda X: X.a**2 + X.b**2 < 1.4, "abs(a) < 0.7, abs(b) < 0.7", "abs(a) > 1.5"),
+    "wave": (lambda X: X.b > np.sin(2.5 * X.a), "b > 0.8", "b < -0.8"),
+    "boxes": (
+        lambda X: (X.a > 0.3) & (X.b < 0.8) | (X.c > 1) & (X.d > -0.5),
+        "a > 0.5, b < 0.6",
+        "a < 0, c < 0.8",
+    ),
+    "products": (lambda X: X.a * X.b + X.c * X.d + X.e > 0, "e > 1", "e < -1"),
+    "plane": (lambda X: X.a + X.b - X.c + 0.5 * X.d > 0, "a > 0, b > 0", "a < 0, c > 0"),
+}
 
 
 def paper(name: str) -> None:
-    """The published design on fresh splits. The rules stand in for the slow, unneeded baseline."""
-    design = {"preset": "paper", "split": "fresh", "repeats": 10, **QUIET}
-    design["hidden"] = BUILT_IN[name].paper_layers
+    """The published degradations, on fresh splits."""
+    repeats = {"bcw": 10, "splice": 5}.get(name, 2)
     for method, degrade in (
-        ("anchor", {"drop": [0.95], "flip": FLIPS[:5]}),
-        ("anchor-trusting", {"flip": FLIPS}),
+        (instil.Anchor(), {"drop": [0.95], "flip": FLIPS[:5]}),
+        (instil.Anchor(trust="rules"), {"flip": FLIPS}),
     ):
-        methods = {"plain": "rules", method: method}
-        result = instil.study(
-            *instil.load_dataset(name), methods=methods, degrade=degrade, **design
-        )
-        means = result.runs[result.runs["method"] == method].groupby("degradation")["accuracy"]
-        print(name, method, means.mean().round(4).to_dict(), flush=True)
-
-
-def regret(name: str) -> None:
-    """Anchor less the better of `plain` and `rules`, at each default level of each degradation."""
-    degrade = ["drop", "noise", "flip", "confuse", "missing", "outliers", "rules"]
-    repeats = 3 if name == "census" else 10
-    options = {"methods": ["rules", "anchor"], "degrade": degrade, "repeats": repeats, **QUIET}
-    runs = instil.study(*instil.load_dataset(name), **options).runs
-    for (degradation, level), group in runs.groupby(["degradation", "level"], sort=False):
-        scores = group.pivot(index="repeat", columns="method", values="accuracy")
-        better = scores[["plain", "rules"]].mean().idxmax()
-        lead = estimate_mean((scores["anchor"] - scores[better]).to_numpy(), 0.5)
-        low, high = lead.interval
-        print(f"{name} {degradation} {level}: {lead.value:+.3f} ({low:+.3f}, {high:+.3f}) {better}")
-
-
-def noise(name: str) -> None:
-    """The estimated share of wrong labels, for each added share."""
-    X, y, theory = instil.load_dataset(name)
-    knowledge, sample = theory.bind_rows(X, y)
-    for level in FLIPS[:4]:
-        splits = (
-            sample.take(folds(sample, stratified_holdout, seed)[0].training) for seed in range(10)
-        )
-        sets = [
-            Flip().degrade(rows, level, np.random.default_rng(n)) for n, rows in enumerate(splits)
-        ]
-        models = fitted([TrainingSet(rows, knowledge.refit(rows), 0) for rows in sets])
-        audits = [
-            m.audit(rows, pd.RangeIndex(len(rows))) for m, rows in zip(models, sets, strict=True)
-        ]
-        shares = np.array([each.wrong_share for each in audits])
-        print(f"{name} {level}: {shares.mean():.3f}, worst off {np.abs(shares - level).max():.3f}")
+        # Under the name of the baseline and of the twin, the rules stand in for both at no cost.
+        methods = {"plain": "rules", "anchor": method, "anchor-no-rules": "rules"}
+        design = {"preset": "paper", "split": "fresh", "repeats": repeats, "progress": False}
+        runs = instil.study(
+            *instil.load_dataset(name), methods=methods, degrade=degrade, jobs=1, **design
+        ).runs
+        means = runs.query("method == 'anchor'").groupby("degradation")["accuracy"].mean()
+        print(name, f"trust={method.trust}", means.round(4).to_dict(), flush=True)
 
 
 def exact(name: str) -> None:
-    """From 1,000 hands that lack the rarest classes, tested on the rest."""
+    """From 1,000 hands that lack the rarest classes, tested on all the hands."""
     X, y, theory = instil.load_dataset(name)
-    knowledge, sample = theory.bind_rows(X, y)
-    everyone = np.arange(len(sample))
-    common = everyone[sample.labels < 7]
-    chosen = [np.random.default_rng(seed).choice(common, 1000, False) for seed in range(10)]
-    trials = [
-        TrainingSet(sample.take(rows), knowledge.refit(sample.take(rows)), 0) for rows in chosen
-    ]
-    tests = [sample.take(np.delete(everyone, rows)) for rows in chosen]
-    pairs = [
-        (t.labels, m.outputs(t.values).argmax(1))
-        for m, t in zip(fitted(trials), tests, strict=True)
-    ]
-    accuracies, f1 = ([metric(*pair) for pair in pairs] for metric in (accuracy, macro_f1))
-    errors = sum(int((true != guess).sum()) for true, guess in pairs)
-    print(
-        f"{name}: accuracy {np.mean(accuracies):.4f}, macro-F1 {np.mean(f1):.4f}, {errors} errors"
-    )
+    for seed in range(3):
+        rows = y[y.cat.codes < 7].sample(1000, random_state=seed).index
+        model = instil.RuleClassifier(theory, random_state=seed).fit(X.loc[rows], y[rows])
+        print(f"{name}: {np.count_nonzero(model.predict(X) != y)} errors", flush=True)
 
 
-def rivals(name: str) -> None:
-    """Needs `pip install cleanlab`."""
-    from cleanlab.classification import CleanLearning
-    from sklearn.linear_model import LogisticRegression
-
-    class Cleaning(CleanLearning):
-        classes_ = property(lambda self: self.clf.classes_)
-
-    X, y, theory = instil.load_dataset(name)
-    cleaning = Cleaning(LogisticRegression(max_iter=300), find_label_issues_kwargs={"n_jobs": 1})
-    methods = {each: each for each in ("anchor", "logistic", "boosting")} | {"cleanlab": cleaning}
-    options = {"methods": methods, "degrade": {"flip": [0.2, 0.4]}, "repeats": 3, **QUIET}
-    print(name, by_level(instil.study(X, y, theory, **options).runs).round(3), sep="\n", flush=True)
+def generate(name: str, rows: int, seed: int, wrong: float = 0) -> tuple[pd.DataFrame, np.ndarray]:
+    random = np.random.default_rng([seed, rows])
+    X = pd.DataFrame(random.normal(size=(rows, 8)), columns=[*"abcdefgh"])
+    return X, np.where(PROBLEMS[name][0](X) ^ (random.random(rows) < wrong), "p", "q")
 
 
-def ablation(name: str) -> None:
-    """With one part off at a time, inside the training rows of the published split."""
-    X, y, theory = instil.load_dataset(name)
-    rows = stratified_holdout(pd.factorize(y, sort=True)[0], 0)[0][0]
-    classifier = anchored_classes.AnchorClassifier
-    clean_labels = lambda self: (1 + 0 * self.each, self.drawn.softmax(-2))  # noqa: E731
-    parts = {
-        "whole": patch.object(annealing, "MARGIN", annealing.MARGIN),
-        "no noise channel": patch.object(channels.ClassChannel, "_copied_and_drawn", clean_labels),
-        "no graded reading": patch.object(
-            anchored.AnchorNetwork, "_graded", lambda s, f: 0 * s.graded(f)
-        ),
-        "no price of freedom": patch.object(classifier, "_price", lambda *_: 0),
-        "no loss of its own for the data": patch.object(anchored_classes, "ALONE", 0.0),
-        "no held-out choices": patch.object(annealing, "_decide", lambda *_: {}),
-    }
-    degrade = {"drop": [0.9], "flip": [0.4], "confuse": [0.4]}
-    options = {"methods": {"plain": "rules", "anchor": "anchor"}, "degrade": degrade, "repeats": 5}
-    table = {}
-    for part, without in parts.items():
-        with without:
-            runs = instil.study(X.iloc[rows], y.iloc[rows], theory, **options, **QUIET).runs
-        table[part] = by_level(runs)["anchor"]
-    print(name, pd.DataFrame(table).T.round(3), sep="\n", flush=True)
+def rules_for(name: str, heads: str = "pq") -> str:
+    return " ".join(f"{h} :- {body}." for h, body in zip(heads, PROBLEMS[name][1:], strict=True))
 
 
-THREE = ["bcw", "splice", "census"]
+def generated(_name: str) -> None:
+    """Brier skill on clean rows, with rough rules, none, and rules for the other class."""
+    runs = []
+    for name, rules, rows, wrong, seed in product(
+        PROBLEMS, ["given", "none", "wrong"], [40, 200, 1000], [0, 0.2], range(5)
+    ):
+        method = "anchor-no-rules" if rules == "none" else "anchor"
+        theory = rules_for(name, "qp" if rules == "wrong" else "pq")
+        model = instil.RuleClassifier(theory, method=method, random_state=seed)
+        X, y = generate(name, 2000, seed=999)
+        risk = model.fit(*generate(name, rows, seed, wrong)).predict_proba(X)[:, 0]
+        runs.append((rules, rows, wrong, 1 - np.mean((risk - (y == "p")) ** 2) / np.var(y == "p")))
+    table = pd.DataFrame(runs, columns=["rules", "rows", "wrong", "skill"])
+    print(table.pivot_table("skill", "rules", ["wrong", "rows"]).round(3))
+
+
+def growth(rows: str) -> None:
+    X, y = generate("products", int(rows), seed=0, wrong=0.1)
+    model = instil.RuleClassifier(rules_for("products"), random_state=0)
+    fitting, predicting = seconds(lambda: model.fit(X, y)), seconds(lambda: model.predict(X))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"{int(rows):,} rows: fit {fitting:.1f} s, predict {predicting:.1f} s, {peak:.1f} GB")
+
+
 PARTS = {
-    paper: THREE,
-    regret: THREE,
-    noise: THREE[:2],
+    paper: ["bcw", "splice", "census"],
     exact: ["poker"],
-    rivals: THREE[:2],
-    ablation: THREE[:2],
+    generated: ["all"],
+    growth: ["10000", "100000", "1000000"],
 }
 
 if __name__ == "__main__":

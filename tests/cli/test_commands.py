@@ -109,7 +109,7 @@ def test_fit_predict_explain_and_export(instil, tmp_path):
     (tmp_path / "rules.pl").write_text("p :- a > 0.3, b < 0.8.\n:- p, colour = blue.")
     code, out, _ = instil("fit", *OWN, "--out", "model.instil")
     assert code == 0
-    assert "of the labels seem wrong" in out
+    assert "of the labels are wrong. That is an upper bound" in out
     assert "line 1: p :- a > 0.3" in out
     code, out, _ = instil("predict", "model.instil", "table.csv")
     predicted = pd.read_csv(io.StringIO(out))

@@ -18,7 +18,8 @@ def test_refitting_learns_nothing_from_other_rows():
     X = pd.DataFrame({"x": [1.0, 3.0, 900.0, None], "c": [*"aabb"]})
     knowledge, sample = Theory.parse("p :- x > 2.").bind_rows(X, [*"pqpq"])
     inputs = knowledge.refit(sample.take(np.array([0, 1]))).inputs(X)
-    assert inputs.tolist() == [[-1, 0, 1, 0], [1, 0, 1, 0], [898, 0, 0, 0], [0, 0, 0, 0]]
+    # 900 is read as 5: the range of the training rows, widened by its own width.
+    assert inputs.tolist() == [[-1, 0, 1, 0], [1, 0, 1, 0], [3, 0, 0, 0], [0, 0, 0, 0]]
 
 
 def test_ids_and_names_are_left_out_with_a_notice():

@@ -12,6 +12,7 @@ from instil.engine.order import Order
 from instil.engine.rows import Rows
 from instil.engine.settings import Settings
 from instil.engine.trainer import Member, train
+from instil.methods.anchor.network import AnchorInjector
 from instil.methods.plain import Plain
 
 X, Y = two_boxes(200)
@@ -66,7 +67,7 @@ def members(injector, host=None, validate=False):
             KILL(),
             KILL("lambda"),
             KBANN(),
-            Anchor(),
+            AnchorInjector(Anchor(denoise=True)),
         )
     ]
     + [(KINS(), host) for host in HOSTS],

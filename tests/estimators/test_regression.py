@@ -97,10 +97,11 @@ def test_a_roughly_right_formula_and_thirty_rows_beat_plain():
         assert ttest_rel(scores[method], scores["plain"], alternative="greater").pvalue < 0.01
 
 
-def test_the_targets_unit_does_not_matter():
+@pytest.mark.parametrize("method", ["anchor", "kins"])
+def test_the_targets_unit_does_not_matter(method):
     X, y = pendulums(60, 0)
     small, large = (
-        RuleRegressor(method="kins", epochs=30, batch_size=60, random_state=0).fit(X, each)
+        RuleRegressor(method=method, epochs=30, batch_size=60, random_state=0).fit(X, each)
         for each in (y, y * 1e6 + 1e12)
     )
     np.testing.assert_allclose((large.predict(X) - 1e12) / 1e6, small.predict(X), atol=1e-2)

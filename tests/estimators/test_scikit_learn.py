@@ -97,10 +97,11 @@ def test_an_id_column_is_not_needed_or_kept():
         ({}, np.where(np.arange(200) < 40, 0.6, 0.1), 0.6),
     ],
 )
-def test_weights_move_the_probability_to_the_weighted_share(settings, weights, share):
+@pytest.mark.parametrize("method", ["anchor", "kins"])
+def test_weights_move_the_probability_to_the_weighted_share(method, settings, weights, share):
     table, y = pd.DataFrame({"x": np.zeros(200)}), ["p"] * 40 + ["q"] * 160
     fitted = RuleClassifier(
-        method="kins", epochs=100, batch_size=100, learning_rate=0.02, random_state=0, **settings
+        method=method, epochs=100, batch_size=100, learning_rate=0.02, random_state=0, **settings
     )
     assert fitted.fit(table, y, weights).predict_proba(table)[0, 0] == pytest.approx(
         share, abs=0.03

@@ -1,16 +1,19 @@
 """Anchor on generated problems, whose rules and wrong labels are known."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from released.released import outputs
 from sklearn.tree import DecisionTreeClassifier
 from support import TWO_BOXES, mlp, two_boxes
 from torch import nn
 
 import instil
 from instil import Anchor, InstilNotice, RuleClassifier, RuleRegressor, Theory
-from instil.methods.anchor.channels import ClassChannel
 
 pytestmark = pytest.mark.filterwarnings("ignore::instil.InstilNotice")
 
@@ -34,17 +37,20 @@ def test_before_any_data_it_predicts_by_the_rules():
     assert torch.equal(logits.argmax(1), knowledge.labels(Y))
 
 
-@pytest.mark.parametrize("classes", [2, 5])
-def test_even_noise_has_the_likelihood_of_the_closed_form(classes):
-    channel, logits = ClassChannel(classes, may_invert=False), torch.randn(classes, 7)
-    keep, p = channel.matrix()[0, 0], logits.softmax(0)[0]
-    surprise, _ = channel.validate(logits, torch.eye(classes)[[0] * 7])
-    torch.testing.assert_close(surprise, -(keep * p + (1 - keep) * (1 - p) / (classes - 1)).log())
-
-
-def test_it_finds_the_wrong_labels_and_their_share(tmp_path):
+def test_by_default_it_predicts_the_recorded_label_and_bounds_the_share_of_wrong_ones():
     y, wrong = flipped(0.3)
     model = fitted(TWO_BOXES, y)
+    assert model.score(*TEST) > 0.99
+    assert model.predict_proba(TEST[0]).max(axis=1).mean() == pytest.approx(0.7, abs=0.05)
+    assert not model.denoised_
+    assert 0.3 - 0.03 < model.wrong_label_share_ < 0.4
+    assert len(wrong ^ set(model.suspects_.index)) < 0.1 * len(wrong)
+
+
+def test_denoising_finds_the_wrong_labels_and_their_share(tmp_path):
+    y, wrong = flipped(0.3)
+    model = fitted(TWO_BOXES, y, method="anchor-denoising")
+    assert model.predict_proba(TEST[0]).max(axis=1).mean() > 0.95
     assert model.score(*TEST) > 0.99
     assert model.wrong_label_share_ == pytest.approx(0.3, abs=0.03)
     assert len(wrong ^ set(model.suspects_.index)) < 0.1 * len(wrong)
@@ -57,7 +63,7 @@ def test_it_finds_the_wrong_labels_and_their_share(tmp_path):
 
 def test_one_sided_noise():
     y, _ = flipped(0.5, among=Y.index[Y == "p"])
-    assert fitted(TWO_BOXES, y).score(*TEST) > 0.98
+    assert fitted(TWO_BOXES, y, method="anchor-denoising").score(*TEST) > 0.98
 
 
 def test_only_the_trusting_form_reads_labels_that_are_worse_than_chance():
@@ -79,8 +85,8 @@ def test_bad_rules_do_no_harm_and_are_named(rules, bad_lines):
     with pytest.warns(InstilNotice, match=f"line {bad_lines[0]} is doubtful"):
         model = fitted(rules)
     plain = fitted(rules, method="plain").score(*TEST)
-    print(model.score(*TEST), plain)
-    assert model.score(*TEST) > plain - 0.01
+    twin = fitted(rules, method="anchor-no-rules").score(*TEST)
+    assert model.score(*TEST) > max(plain, twin) - 0.01
     assert model.trust_.query("remark != ''")["line"].tolist() == bad_lines
 
 
@@ -117,13 +123,13 @@ def test_on_a_users_own_network():
     assert model.score(TEST[0], TEST[1].mask(TEST[0].e > 1, "p")) > 0.96
 
 
-def test_regression_corrects_a_rough_formula_and_ignores_wild_labels():
+def test_a_denoising_regression_corrects_a_rough_formula_and_ignores_wild_labels():
     def truth(table):
         return (10 * table.a * table.b + 3 * table.c).rename("y")
 
     y = truth(X[:80]).mask(X.index[:80] % 10 == 0, 40)
     rules = "y(Y) :- e < 1, Y is 8 * a * b.\ny(Y) :- e >= 1, Y is 8 * a * b.\n"
-    model = RuleRegressor(rules, random_state=0).fit(X[:80], y)
+    model = RuleRegressor(rules, method="anchor-denoising", random_state=0).fit(X[:80], y)
     assert model.score(TEST[0], truth(TEST[0])) > 0.98
     assert sorted(model.suspects_.index) == list(range(0, 80, 10))
     with pytest.warns(InstilNotice, match="contradicts"):
@@ -162,3 +168,59 @@ def test_a_label_that_a_constraint_forces_is_no_suspect_and_a_study_agrees():
     assert model.suspects_.index.intersection(X.index[forced]).tolist() == [forced.idxmax()]
     result = instil.study(X, y, theory, methods=["anchor"], degrade=[], repeats=1, jobs=1)
     assert result.settings["audit"]["wrong_share"] == pytest.approx(model.wrong_label_share_, 1e-3)
+
+
+def test_with_a_network_of_ones_own_denoising_and_trusting_work_too():
+    settings = {"network": mlp(10, 8, 2), "epochs": 40}
+    model = fitted(TWO_BOXES, flipped(0.3)[0], method="anchor-denoising", **settings)
+    assert model.score(*TEST) > 0.9
+    assert model.wrong_label_share_ == pytest.approx(0.3, abs=0.06)
+    assert (
+        fitted(TWO_BOXES, flipped(0.9)[0], method="anchor-trusting", **settings).score(*TEST) > 0.9
+    )
+
+
+def test_fitting_saving_predicting_and_explaining_load_no_torch(tmp_path):
+    script = (
+        "import sys, instil\n"
+        "X, y, theory = instil.load_dataset('iris')\n"
+        "instil.RuleClassifier(theory).fit(X, y).save(sys.argv[1])\n"
+        "model = instil.load(sys.argv[1])\n"
+        "model.explain(X), instil.extract(model, X), instil.extract(model, X, method='refined')\n"
+        "print(model.score(X, y) > 0.9, 'torch' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True)
+    assert printed.split() == ["True", "False"]
+
+
+def odd_tables():
+    random, y = np.random.default_rng(0), (X.a + X.b).rename("y")[:200]
+    rule, table = "y(Y) :- b > 0, Y is 2 * a.", X[:200]
+    holes = table.mask(random.random(table.shape) < 0.3).assign(e=1.0, f=np.nan, g="same")
+    wide = pd.DataFrame(random.normal(size=(40, 600))).add_prefix("x")
+    gates = "p :- 2 of (a > 0, b > 0, c = 1), (d > 0 => e > 0). q :- missing(a) <=> b > 0."
+    yield "two rows", TWO_BOXES, X[:2], ["p", "q"]
+    yield "two numbers", rule, X[:2], y[:2]
+    yield "constant target", rule, table, 0 * y + 7
+    yield "exact formula", "y(Y) :- Y is a + b.", table, y
+    yield "one spike", rule, table, 0 * y + 1e9 * (y == y.max())
+    yield "no input varies", "p :- e > 0.", holes[["e", "f"]], Y[:200]
+    yield "holes", gates, holes, Y[:200]
+    yield "unlabelled numbers", rule, holes, y.mask(y > 2)
+    yield "huge cells", TWO_BOXES, table.assign(a=X.a.mask(X.a > 2, 1e150), j=X.j * 1e-200), Y[:200]
+    yield "wide", "p :- x0 > 0.", wide, np.where(wide.x0 + wide.x1 > 0, "p", "q")
+    yield "many classes", "c3 :- a > 0.", table, [f"c{int(k)}" for k in table.a.rank() // 12]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("method", ["anchor", "anchor-trusting", "anchor-no-rules"])
+@pytest.mark.parametrize("odd", [*odd_tables()], ids=lambda odd: odd[0])
+def test_odd_tables_fit_and_save(odd, method, tmp_path):
+    _, rules, table, y = odd
+    kind = RuleRegressor if rules.startswith("y(") else RuleClassifier
+    model = kind(rules, method=method, random_state=0).fit(table, y)
+    model.save(tmp_path / "model")
+    first, again = (outputs(each, table) for each in (model, instil.load(tmp_path / "model")))
+    assert np.isfinite(first).all()
+    assert 0 <= model.wrong_label_share_ <= 1
+    np.testing.assert_array_equal(again, first)

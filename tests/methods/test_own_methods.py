@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.dummy import DummyClassifier
 from support import TWO_BOXES, two_boxes
 from torch import nn
 
@@ -69,7 +70,7 @@ def test_a_tuner_of_ones_own_sees_every_score_and_has_the_last_word():
         def candidates(self, module, training):
             return [instil.Candidate(48, buffers={"strength": each}) for each in (8.0, -8.0)]
 
-        def choose(self, scores, training):
+        def choose(self, scores, target):
             seen.extend(score.error for score in scores.values())
             return max(scores, key=lambda candidate: scores[candidate].error)
 
@@ -228,3 +229,95 @@ def test_a_method_that_is_no_network_is_constrained_saved_and_studied(tmp_path):
 def test_a_method_is_refused_a_target_that_it_does_not_support():
     with pytest.raises(instil.InstilError, match="NearestMean cannot do regression"):
         instil.RuleRegressor(method=NearestMean()).fit(X, X.a + X.b)
+
+
+@pytest.mark.parametrize(
+    "mangle",
+    [
+        lambda ps: [p for p in ps for _ in "ab"],
+        lambda ps: ps[:-1],
+        lambda ps: ps[0],
+        lambda ps: [1] * len(ps),
+    ],
+    ids=["too many", "too few", "no list", "no predictors"],
+)
+def test_predictors_that_do_not_match_the_training_sets_are_refused(mangle):
+    class Careless(NearestMean):
+        def fit(self, training_sets, settings):
+            return mangle(list(super().fit(training_sets, settings)))
+
+    with pytest.raises(instil.InstilError, match="Predictor for each"):
+        instil.study(X, Y, THEORY, methods=[Careless()], **QUICK)
+    with pytest.raises(instil.InstilError, match="Predictor for each"):
+        instil.RuleClassifier(THEORY, method=Careless()).fit(X, Y)
+
+
+def test_outputs_of_the_wrong_width_are_refused():
+    class Wide(NearestMean):
+        def fit(self, training_sets, settings):
+            return [Means(each.knowledge, np.zeros((3, 10))) for each in training_sets]
+
+    with pytest.raises(instil.InstilError, match=r"must give \(240, 2\)"):
+        instil.RuleClassifier(THEORY, method=Wide()).fit(X, Y).predict(X)
+
+
+def test_a_counter_in_a_buffer_counts_each_step_and_one_outside_is_named():
+    class Counting(PassThrough):
+        def __init__(self, educated):
+            super().__init__(educated)
+            self.register_buffer("strength", torch.tensor(0.0))
+            self.calls = 0
+
+        def loss(self, x, y, facts):
+            self.strength = self.strength + 1
+            self.calls += 1
+            return super().loss(x, y, facts)
+
+    model = instil.RuleClassifier(THEORY, method=Wrapped(instil.KINS(), Counting), epochs=2)
+    with pytest.warns(instil.InstilNotice, match="attribute 'calls'"):
+        model.fit(X, Y)
+    assert strength_of(model) == 16
+
+
+def test_a_loss_that_reads_labels_only_later_cannot_lose_the_weights():
+    class Late(PassThrough):
+        calls = 0
+
+        def loss(self, x, y, facts):
+            self.calls += 1
+            if self.calls < 5:
+                return super().loss(x, y, facts)
+            return nn.functional.cross_entropy(self(x, facts), y)
+
+    model = instil.RuleClassifier(THEORY, method=Wrapped(instil.KINS(), Late), epochs=2)
+    with pytest.raises(instil.InstilError, match="parameter named weights"):
+        model.fit(X, Y, np.linspace(0.5, 1.5, len(X)))
+
+
+def test_a_fraction_for_a_buffer_of_whole_numbers_is_refused():
+    class Whole(Nudge):
+        def inject(self, network, knowledge):
+            module = Nudged(network, knowledge)
+            module.strength = torch.tensor(1)
+            return module
+
+        def tuner(self, settings):
+            return instil.Tuner(settings, strength=[0.5])
+
+    with pytest.raises(instil.InstilError, match="holds whole numbers"):
+        instil.RuleClassifier(THEORY, method=Whole()).fit(X, Y)
+
+
+def test_rule_truths_give_each_rules_number():
+    y = (3 * X.a + 100).rename("y")
+    knowledge = instil.Theory.parse("y(V) :- b > 0, V is 100 + a.").bind(X, y)
+    numbers = instil.RuleTruths(knowledge).numbers(knowledge.encode(X))
+    np.testing.assert_allclose(numbers[:, 0], 100 + X.a, rtol=1e-6)
+
+
+def test_a_scikit_learn_estimator_takes_weights_and_options_but_only_its_own_task():
+    model = instil.RuleClassifier(method=DummyClassifier(strategy="uniform"))
+    model.set_params(method__strategy="prior")
+    assert (model.fit(X, Y, np.where(Y == "p", 7.5, 0.5)).predict(X) == "p").all()
+    with pytest.raises(instil.InstilError, match="DummyClassifier cannot do regression"):
+        instil.RuleRegressor(method=DummyClassifier()).fit(X, X.a + X.b)

@@ -35,15 +35,14 @@ def test_a_graph_model_keeps_its_answers():
     ]
 
 
-@pytest.mark.filterwarnings("ignore:Those runs were made with another version")
+@pytest.mark.filterwarnings("ignore::instil.InstilNotice")
 def test_a_study_folder_opens_whole_and_no_run_is_done_again(tmp_path):
     folder = shutil.copytree(HERE / "study", tmp_path / "study")
     with pytest.warns(instil.InstilNotice, match="has 48 of the 48 runs"):
         study(folder)
     for name in ("runs.csv", "scores.csv", "costs.csv", "curves.csv"):
-        pd.testing.assert_frame_equal(
-            *(pd.read_csv(each / name) for each in (folder, HERE / "study"))
-        )
+        now, then = (pd.read_csv(each / name) for each in (folder, HERE / "study"))
+        pd.testing.assert_frame_equal(now[then.columns], then)
     before, after = (sorted(each.glob("chunks/*")) for each in (HERE / "study", folder))
     assert [path.name for path in after] == [path.name for path in before]
 

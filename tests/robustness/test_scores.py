@@ -39,7 +39,7 @@ def test_a_worked_example():
     scores = score(runs_of(means, levels={"drop": (0.2, 0.4)}, spread=0), ACCURACY, 0)
     assert ",".join(scores.columns) == (
         "dataset,degradation,method,robustness,gain,gain_low,gain_high,clean,mean,"
-        "difference,difference_low,difference_high,p_value"
+        "difference,difference_low,difference_high,p_value,baseline"
     )
     assert scores["method"].tolist() == ["plain", "kins"]
     found = scores[["robustness", "gain", "clean", "mean", "difference"]]
@@ -117,7 +117,7 @@ def test_a_failed_run_takes_its_repeat_out_of_that_method_alone():
 
 
 def test_a_method_that_always_fails_has_no_scores():
-    assert last_row(failing(RUNS, "method == 'kins'")).iloc[3:].isna().all()
+    assert last_row(failing(RUNS, "method == 'kins'"))["robustness":"p_value"].isna().all()
 
 
 @pytest.mark.parametrize("magnitude", [np.nan, 0])

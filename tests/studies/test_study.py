@@ -53,7 +53,7 @@ def test_the_tables_have_the_documented_columns_and_save(tmp_path):
         pd.read_csv(tmp_path / "scores.csv"), result.scores, check_dtype=False
     )
     settings = json.loads((tmp_path / "study.json").read_text())
-    assert (settings["format"], settings["test_to_train"]) == (1, 0.5)
+    assert (settings["format"], settings["test_to_train"]) == (2, 0.5)
     assert Theory.parse(settings["rules"]).clauses == THEORY.clauses
     with pytest.raises(InstilError, match="already holds"):
         result.save(tmp_path)

@@ -38,7 +38,11 @@ def fit(
     columns: Columns = None,
     task: Task = None,
     method: Annotated[
-        str, Option(help="anchor, anchor-trusting, kins, kill, kbann, plain or rules.")
+        str,
+        Option(
+            help="anchor, anchor-no-rules, anchor-denoising, anchor-trusting, kins, kill, kbann, "
+            "plain or rules."
+        ),
     ] = "anchor",
     logic: LogicName = "godel",
     seed: Seed = 0,
@@ -122,8 +126,10 @@ def export(
 
 
 def _show_audit(model: "RuleEstimator") -> None:
+    from instil.methods.audit import share_in_words
+
     suspects = model.suspects_
-    print(f"\nAbout {model.wrong_label_share_:.1%} of the labels seem wrong.")
+    print(f"\n{share_in_words(model.wrong_label_share_, not model.denoised_)}")
     if len(suspects):
         print(f"The likeliest of {len(suspects):,} suspects, counting data rows from 1:")
     for row, (label, likelier, chance) in zip(
@@ -132,7 +138,7 @@ def _show_audit(model: "RuleEstimator") -> None:
         likelier = f"{likelier:.4g}" if isinstance(likelier, float) else likelier
         print(f"  Row {row + 1}: labelled {label}, but more like {likelier} ({chance:.0%} wrong)")
     if len(model.trust_):
-        print("\nTrust in each rule, from 0 for a guess to 1 for always right:")
+        print("\nTrust in each rule, from 0 for the base rate to 1 for always right:")
     for rule in model.trust_.itertuples():
         trust = "never fires" if math.isnan(rule.trust) else f"{rule.trust:.2f}"
         print(

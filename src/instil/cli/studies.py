@@ -47,8 +47,8 @@ def study(
         str | None,
         Option(
             metavar="A,B",
-            help="Among plain, rules, kins, kill, kbann, anchor, anchor-trusting, logistic and "
-            "boosting.",
+            help="Among plain, rules, kins, kill, kbann, anchor, anchor-no-rules, "
+            "anchor-denoising, anchor-trusting, logistic and boosting.",
         ),
     ] = None,
     degrade: Annotated[
@@ -204,14 +204,13 @@ def _parse_degradations(text: str) -> dict[str, list[float] | None]:
 def _present(result: "StudyResult", report: Path) -> None:
     from rich.console import Console
 
+    from instil.methods.audit import share_in_words
     from instil.report.terminal import scores_table
 
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(scores_table(result.findings))
     console.print(f"\n{result.verdict}\n")
     if audit := result.findings.audit:
-        console.print(
-            f"Anchor estimates that {audit['wrong_share']:.1%} of the table's labels are wrong."
-        )
+        console.print(share_in_words(audit["wrong_share"], audit.get("is_upper_bound", False)))
         console.print(*audit["warnings"][:8], "", sep="\n")
     print(f"Report: {report.resolve()}")

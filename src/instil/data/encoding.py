@@ -10,6 +10,7 @@ from instil.data.schema import Kind, Schema
 MAX_CATEGORIES = 256
 """Inputs per text column. Rarer categories, like unseen ones, set none of them."""
 
+_FENCE = 5
 _LARGEST = 1e9
 """Keeps a network's sums finite, however far out a cell is."""
 
@@ -33,13 +34,21 @@ class Encoder:
     """The column of each one-hot input."""
     codes: np.ndarray
     """The category that each stands for, or NaN for one that training did not see."""
+    lowest: np.ndarray
+    highest: np.ndarray
+    """A number beyond these is read as if it were at them."""
 
     @classmethod
-    def fit(cls, schema: Schema, values: np.ndarray) -> "Encoder":
+    def fit(cls, schema: Schema, values: np.ndarray, robust: bool = True) -> "Encoder":
         inputs = [(i, column) for i, column in enumerate(schema.columns) if column.is_input]
         numeric = np.array([i for i, c in inputs if c.kind is not Kind.CATEGORY], dtype=int)
         flagged = np.array([i for i in numeric if schema.columns[i].has_missing], dtype=int)
-        centre, scale = mean_and_spread(values[:, numeric])
+        numbers = values[:, numeric]
+        lowest, highest = np.outer([-np.inf, np.inf], np.ones(len(numeric)))
+        if robust and schema.scaled:
+            for place, cells in enumerate(numbers.T):
+                cells[:], lowest[place], highest[place] = without_outliers(cells)
+        centre, scale = mean_and_spread(numbers)
         fill = np.zeros_like(centre)
         if schema.scaled:
             # A column that was constant in training taught nothing, so it stays at zero.
@@ -50,8 +59,9 @@ class Encoder:
         codes = [_commonest(values[:, index], categories) for index, categories in texts]
         coded = np.repeat(np.array([i for i, _ in texts], dtype=int), [len(c) for c in codes])
         flag_seen = np.isnan(values[:, flagged]).any(axis=0)
+        codes_in_order = np.concatenate([[], *codes])
         return cls(
-            numeric, centre, scale, fill, flagged, flag_seen, coded, np.concatenate([[], *codes])
+            numeric, centre, scale, fill, flagged, flag_seen, coded, codes_in_order, lowest, highest
         )
 
     @property
@@ -69,7 +79,9 @@ class Encoder:
         `xp` is NumPy, or torch for an export.
         """
         own, cells = xp.asarray, values.T
-        scaled = (cells[own(self.numeric)].T - own(self.centre)) / own(self.scale)
+        numbers, lowest, highest = cells[own(self.numeric)].T, own(self.lowest), own(self.highest)
+        numbers = xp.where(numbers < lowest, lowest, xp.where(numbers > highest, highest, numbers))
+        scaled = (numbers - own(self.centre)) / own(self.scale)
         numbers = xp.where(xp.isnan(scaled), own(self.fill), scaled).clip(-_LARGEST, _LARGEST)
         flags = [xp.isnan(cells[own(self.flagged)]) & own(self.flag_seen[:, None])]
         for column in dict.fromkeys(self.coded.tolist()):
@@ -80,6 +92,26 @@ class Encoder:
         """float32 `[rows, width]`."""
         numbers, flags = self.parts(values, xp)
         return xp.concatenate([numbers, xp.asarray(flags, dtype=xp.float32)], axis=1)
+
+
+def without_outliers(cells: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The cells with NaN for each outlier, and the range of the rest with a margin on each side.
+
+    The width is that of the middle 80% of the distinct values, so a code such as -999 counts once
+    however often it occurs. An outlier lies more than five widths beyond them.
+
+    >>> without_outliers(np.array([-999, -999, 36, 37, 38, 39.0]))
+    (array([nan, nan, 36., 37., 38., 39.]), 34.0, 41.0)
+    """
+    distinct = np.unique(cells[~np.isnan(cells)])
+    if len(distinct) < 2:
+        return cells, -np.inf, np.inf
+    tail = max(len(distinct) > 2, len(distinct) // 10)
+    low, high = distinct[int(tail)], distinct[-1 - tail]
+    width = max(high - low, np.diff(distinct).min())
+    is_outlier = (cells < low - _FENCE * width) | (cells > high + _FENCE * width)
+    kept = np.where(is_outlier, np.nan, cells)
+    return kept, float(np.nanmin(kept) - width), float(np.nanmax(kept) + width)
 
 
 def mean_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

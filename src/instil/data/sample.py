@@ -92,8 +92,9 @@ class Sample:
 
     def own_order(self) -> np.ndarray:
         """An order that depends on the rows' contents alone, so that shuffling changes no fit."""
-        cells = pd.DataFrame(np.column_stack([self.values, self.labels]))
-        return np.argsort(pd.util.hash_pandas_object(cells, index=False).to_numpy(), kind="stable")
+        # A number only breaks ties, so that its unit changes no fit either.
+        cells = pd.DataFrame(np.column_stack([self.values, self.strata]))
+        return np.lexsort([self.labels, pd.util.hash_pandas_object(cells, index=False).to_numpy()])
 
     def extended(self, values: np.ndarray, labels: np.ndarray) -> "Sample":
         """With more rows, each of the mean weight and in a group of its own."""

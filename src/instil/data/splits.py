@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from instil.data.sample import Sample
 from instil.data.target import UNLABELLED
@@ -24,7 +25,9 @@ def folds(sample: Sample, splitter: Splitter, seed: int) -> list[Split]:
     """The splitter sees one row of each group, and the group's other rows follow that one."""
     if sample.groups is None:
         return [Split(*each) for each in splitter(sample.strata, seed)]
-    _, first, group = np.unique(sample.groups, return_index=True, return_inverse=True)
+    # Numbered as they come, so that the groups' own numbers make no difference.
+    group = pd.factorize(sample.groups)[0]
+    _, first = np.unique(group, return_index=True)
     return [
         Split(*(np.flatnonzero(np.isin(group, side)) for side in each))
         for each in splitter(sample.strata[first], seed)

@@ -34,7 +34,7 @@ class Adam:
         self._decays = self._decays[members]
         self._follow_population()
 
-    def step(self, gradients: Sequence[Tensor | None], pace: float) -> None:
+    def step(self, gradients: Sequence[Tensor | None]) -> None:
         """A parameter that the loss does not reach, such as a network behind a shut gate, rests."""
         reached = {i: each.contiguous() for i, each in enumerate(gradients) if each is not None}
         for index in self._decayed.keys() & reached.keys():
@@ -44,14 +44,13 @@ class Adam:
             [each[i] for i in reached] for each in (self.parameters, *self._moments)
         )
         if reached:
-            rate = pace * self._learning_rate
-            adam_step(parameters, [*reached.values()], moments, self._count, rate)
+            adam_step(parameters, [*reached.values()], moments, self._count, self._learning_rate)
 
 
-def descend(losses: Tensor, optimisers: Sequence[Adam], pace: float) -> None:
+def descend(losses: Tensor, optimisers: Sequence[Adam]) -> None:
     """One step on each member's loss. No member's gradient depends on another's."""
     parameters = [parameter for each in optimisers for parameter in each.parameters]
     gradients = iter(torch.autograd.grad(losses.sum(), parameters, allow_unused=True))
     with torch.no_grad():
         for optimiser in optimisers:
-            optimiser.step([next(gradients) for _ in optimiser.parameters], pace)
+            optimiser.step([next(gradients) for _ in optimiser.parameters])

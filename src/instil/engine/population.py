@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.func import vmap
 
 from instil.engine.torch_internals import slots
+from instil.errors import listed, notify
 from instil.nn.educated import Educated
 from instil.nn.stackable import Stackable
 
@@ -31,6 +32,8 @@ class Population:
         """Places in `tensors`, as are `weights` and `decayed`."""
         self.weights = sorted(self._trained - of_rules)
         self.decayed = {places[id(parameter)] for parameter in self.module.decayed()}
+        self._parts = list(self.module.modules())
+        self._numbers = set(_numbers(self._parts))
         self._map_foreign_parts(self.module, seeds)
         self.module.to(device)
         with torch.no_grad():
@@ -55,11 +58,24 @@ class Population:
                 self._mapped.append(_Mapped(child, seeds, self._device))
                 setattr(module, name, self._mapped[-1])
 
+    def notify_of_lost_state(self) -> None:
+        if lost := sorted({name for _, name, _ in set(_numbers(self._parts)) - self._numbers}):
+            notify(
+                f"Training changed the attribute {listed(lost)}, which the fitted model will not "
+                "keep. If its predictions depend on it, make it a tensor with register_buffer."
+            )
+
     def keep(self, members: Tensor) -> None:
         """Drop all members but these."""
         self._install([tensor.detach()[members] for tensor in self.tensors])
         for mapped in self._mapped:
             mapped.streams = [mapped.streams[member] for member in members.tolist()]
+
+
+def _numbers(parts: Sequence[nn.Module]) -> Iterator[tuple[int, str, float]]:
+    for number, part in enumerate(parts):
+        plain = ((k, v) for k, v in vars(part).items() if type(v) in (int, float))
+        yield from ((number, name, value) for name, value in plain)
 
 
 def state(module: nn.Module) -> list[Tensor]:
@@ -120,8 +136,13 @@ class _Mapped(nn.Module):
         """As `torch.func.functional_call`, whose search for the slots costs a fifth of a step."""
         stacked = [table[key] for table, key in self._slots]
         try:
-            _fill(self._slots, tensors[len(names) :])
-            return self.module(**dict(zip(names, tensors, strict=False)))
+            _fill(self._slots, own := tensors[len(names) :])
+            result = self.module(**dict(zip(names, tensors, strict=False)))
+            for (table, key), tensor in zip(self._slots, own, strict=True):
+                # As after `self.count = self.count + 1`.
+                if table[key] is not tensor:
+                    tensor.copy_(table[key].detach())
+            return result
         finally:
             _fill(self._slots, stacked)
 

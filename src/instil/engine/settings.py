@@ -46,8 +46,6 @@ class Settings:
     patience : int, default 72
         Training stops after this many steps with no improvement on held-out rows, or after a
         third of its steps so far if that is more.
-    anneal : bool, default False
-        Whether the learning rate falls steadily to 0 at the last step, in place of stopping.
 
     Examples
     --------
@@ -64,7 +62,6 @@ class Settings:
     rows: int = 0
     explicit: tuple[str, ...] = ()
     patience: int = 72
-    anneal: bool = False
 
     @classmethod
     def suited_to(cls, rows: int) -> "Settings":

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -93,13 +92,11 @@ def train(members: Sequence[Member], settings: Settings) -> list[Checkpoint]:
 
 
 def _populations(teams: list[list[Member]], settings: Settings) -> Iterator[list[Member]]:
-    # A population has one learning rate, so members that anneal must end together.
-    for _, group in groupby(teams, key=lambda team: settings.anneal and team[0].steps):
-        alike = list(group)
-        size = population_size(alike[0][0].module, settings.batch_size, settings.device)
-        count = min(len(alike), -(-sum(map(len, alike)) // size))
-        for places in np.array_split(range(len(alike)), count):
-            yield [member for place in places for member in alike[place]]
+    if teams:
+        size = population_size(teams[0][0].module, settings.batch_size, settings.device)
+        count = min(len(teams), -(-sum(map(len, teams)) // size))
+        for places in np.array_split(range(len(teams)), count):
+            yield [member for place in places for member in teams[place]]
 
 
 def population_size(module: Educated, batch_size: int, device: str = "cpu") -> int:
@@ -184,10 +181,11 @@ class _Run:
             done = self.last_steps[self.active] == self.step
             if not self.validation:
                 self._keep_weights(done)
-            elif (due := done | (self.step % _CHECK_EVERY == 0 and not self.settings.anneal)).any():
+            elif (due := done | (self.step % _CHECK_EVERY == 0)).any():
                 done |= due & self._validate(due, *self.validation)
             if done.any():
                 self._retire(done)
+        self.population.notify_of_lost_state()
         return self._checkpoints()
 
     def _trace(self) -> None:
@@ -207,16 +205,14 @@ class _Run:
             signals = [batch for each in read for batch in each.split(size, dim=1)]
         steps = zip(fetched.inputs(size), signals, fetched.targets.split(size, dim=1), strict=True)
         for x, signal, targets in steps:
-            pace = 1 - self.step / self.last_steps[0] if self.settings.anneal else 1.0
             self.step += 1
             if self.step % ROUND:
-                descend(module.objective(x, signal, targets), self.optimisers[:1], pace)
+                descend(module.objective(x, signal, targets), self.optimisers[:1])
             else:
                 signal = module.read(fetched.prepared[:, -size:])
                 descend(
                     module.objective(x, signal, targets) + ROUND * module.penalty(x, signal),
                     self.optimisers,
-                    pace,
                 )
 
     @torch.no_grad()

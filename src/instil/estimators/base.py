@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from instil.data.sample import Sample
 from instil.engine.settings import SETTINGS, Network, Settings
-from instil.errors import InstilError, notify
+from instil.errors import InstilError, listed, notify
 from instil.estimators.explanations import explain
 from instil.estimators.frames import Table, as_fitted, as_labels, as_theory, learn_columns
 from instil.estimators.model_file import write_model
@@ -102,11 +102,11 @@ class RuleEstimator(TableEstimator):
         return self
 
     def _learned(self, found: Audit | None) -> None:
-        for name in ("wrong_label_share_", "suspects_", "trust_"):
+        for name in ("wrong_label_share_", "denoised_", "suspects_", "trust_"):
             self.__dict__.pop(name, None)
         if found:
             self.wrong_label_share_, self.trust_ = found.wrong_share, found.trust
-            self.suspects_ = found.suspects
+            self.suspects_, self.denoised_ = found.suspects, not found.is_upper_bound
             if warnings := list(found.warnings()):
                 more = len(warnings) - _WARNINGS_SHOWN
                 notify(
@@ -115,12 +115,14 @@ class RuleEstimator(TableEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """Also takes an injector's options, such as `method__weight`."""
+        if hasattr(params.get("method", self.method), "get_params"):
+            return super().set_params(**params)
         options = {k.removeprefix("method__"): params.pop(k) for k in [*params] if "method__" in k}
         super().set_params(**params)
         if options:
             if not is_dataclass(self.method) or isinstance(self.method, type):
                 raise InstilError(
-                    "To set method__..., give the method as an object: instil.KILL()."
+                    "To set method__..., give the method as a dataclass, such as instil.KILL()."
                 )
             self.method = replace(self.method, **options)
         return self
@@ -152,13 +154,17 @@ class RuleEstimator(TableEstimator):
     def coded(self, X: Any) -> tuple[pd.DataFrame, np.ndarray]:
         check_is_fitted(self)
         table = as_fitted(self, X)
-        return table, self.knowledge_.schema.values(table)
+        values = self.knowledge_.schema.values(table)
+        _notify_of_far_cells(self.knowledge_, values)
+        return table, values
 
     def _outputs(self, X: Any) -> np.ndarray:
         _, values = self.coded(X)
         outputs = self.predictor_.outputs(values)
         if len(broken := np.flatnonzero(np.isnan(outputs).any(axis=1))):
-            raise InstilError(f"The network overflows on row {broken[0] + 1}. Check its cells.")
+            raise InstilError(
+                f"The model gives no number for row {broken[0] + 1}. Check its cells."
+            )
         return outputs
 
     def explain(self, X: Table) -> pd.DataFrame:
@@ -201,6 +207,21 @@ class RuleEstimator(TableEstimator):
         from instil.estimators.onnx_file import write_onnx
 
         write_onnx(self.predictor_, path)
+
+
+def _notify_of_far_cells(knowledge: Knowledge, values: np.ndarray) -> None:
+    encoder = knowledge.encoder
+    numbers = values[:, encoder.numeric]
+    is_far = (numbers < encoder.lowest) | (numbers > encoder.highest)
+    if is_far.any():
+        names = [knowledge.schema.names[column] for column in encoder.numeric[is_far.any(axis=0)]]
+        rows = np.flatnonzero(is_far.any(axis=1))
+        more = f" and {len(rows) - 1:,} more" * (len(rows) > 1)
+        notify(
+            f"Cells of {listed(names)} lie far outside the usual range of the training rows, in "
+            f"row {rows[0] + 1}{more}, counting from 1. The model limits their effect, but rules "
+            "read them as they are. Check their unit, and blank any code for a missing cell."
+        )
 
 
 def _notify_of_clash(knowledge: Knowledge, sample: Sample) -> None:

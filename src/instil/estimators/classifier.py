@@ -28,9 +28,9 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
     theory : Theory, str or pathlib.Path, optional
         The rules: a `Theory`, the text of one, or the path of a rule file.
     method : str or Method, default "anchor"
-        How the rules are used: "anchor", "anchor-trusting", "kins", "kill", "kbann", "plain" or
-        "rules". For options, pass an object such as `instil.KILL(weight=0.5)`, or a method of
-        your own.
+        How the rules are used: "anchor", "anchor-denoising", "anchor-trusting", "kins", "kill",
+        "kbann", or one of the baselines "anchor-no-rules", "plain" and "rules". For options, pass
+        an object such as `instil.KILL(weight=0.5)`, or a method of your own.
     logic : str or Logic, default "godel"
         How truths combine, for a method that is given by its name.
     classes : sequence, optional
@@ -51,6 +51,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         The names of yes-or-no concepts that the network predicts for the rules. See `Concepts`.
     hidden : sequence of int, optional
         The sizes of the hidden layers of Instil's own network. By default they are 32 and 16.
+        Anchor trains no network unless it is given one, and so ignores this and the next four.
     epochs : int, optional
         How long a network trains. By default this and its weight decay are chosen on held-out
         rows.
@@ -68,7 +69,10 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
     classes_ : numpy.ndarray
         The labels, in the order of the columns of `predict_proba`.
     wrong_label_share_ : float
-        The estimated share of wrong labels. This and the next two are set by Anchor only.
+        The most that the share of wrong labels can be, or when denoising an estimate of it.
+        This and the next three are set by Anchor only.
+    denoised_ : bool
+        Whether the model takes some labels to be wrong, and predicts the true label.
     suspects_ : pandas.DataFrame
         The rows whose label is more likely wrong than right, by their index in X. A model file
         does not keep them.

@@ -23,7 +23,7 @@ AGREEMENT = 0.25
 
 def explain(predictor: Predictor, values: np.ndarray) -> pd.DataFrame:
     knowledge, target = predictor.knowledge, predictor.knowledge.target
-    free = predictor.unconstrained(values)
+    free = predictor.free_outputs(values)
     final = knowledge.constraints.enforce(free, values)
     own, predicted = knowledge.target.decide(free), knowledge.target.decide(final)
     concluded = knowledge.target.decide(knowledge.conclude(values))

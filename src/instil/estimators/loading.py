@@ -80,6 +80,8 @@ def load(
             "differ. Pass the network that was trained."
         )
     if audit := description.get("audit"):
+        # In format 1, Anchor always did.
+        model.denoised_ = audit.get("denoised", True)
         model.wrong_label_share_, model.trust_ = (
             audit["wrong_share"],
             pd.DataFrame(**audit["trust"]),

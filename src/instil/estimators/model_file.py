@@ -31,7 +31,11 @@ def write_model(model: Any, path: str | os.PathLike[str]) -> None:
     }
     if hasattr(model, "trust_"):
         trust = json.loads(model.trust_.to_json(orient="split", index=False))
-        description["audit"] = {"wrong_share": model.wrong_label_share_, "trust": trust}
+        description["audit"] = {
+            "wrong_share": model.wrong_label_share_,
+            "denoised": model.denoised_,
+            "trust": trust,
+        }
     try:
         text = json.dumps(description, default=_plain)
     except TypeError as error:

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from instil.data.copies import MOST_COPIES
 from instil.errors import InstilError
-
-_MOST_COPIES = 10
 
 
 def counted_rows(sample_weight: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -19,7 +18,7 @@ def counted_rows(sample_weight: Any, rows: int) -> tuple[np.ndarray, np.ndarray]
         raise InstilError("Each sample weight must be a finite number from 0 up.")
     if not weights.any():
         raise InstilError("Every sample weight is zero. At least one must be above 0.")
-    if (weights % 1 == 0).all() and weights.mean() <= _MOST_COPIES:
+    if (weights % 1 == 0).all() and weights.mean() <= MOST_COPIES:
         chosen = np.repeat(np.arange(rows), weights.astype(int))
         return chosen, np.ones(len(chosen))
     return np.flatnonzero(weights), weights[weights > 0]

@@ -16,7 +16,7 @@ from instil.extraction.listing import decision_list
 from instil.extraction.refined import refined
 from instil.extraction.rule_file import Remarks, agreement, counts, difference, heading, rule_file
 from instil.extraction.subjects import Evidence, Subject, of_labels, of_model, unwrapped
-from instil.knowledge.analysis.threshold_shifts import shifted_thresholds
+from instil.knowledge.analysis.threshold_shifts import fitted_shifts, shifted_thresholds
 from instil.knowledge.analysis.writer import Writer
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.compiler.clauses import compile_program
@@ -99,7 +99,9 @@ def extract(
             "This model has no rules to refine, as only KINS, KBANN and Anchor train theirs. Use "
             "the method 'list'."
         )
-    moves = shifted_thresholds(revision.shifts, predictor.knowledge, job.seen.values)
+    knowledge = predictor.knowledge
+    shifts = fitted_shifts(knowledge, job.seen) if revision.shifts is None else revision.shifts
+    moves = shifted_thresholds(shifts, knowledge, job.seen.values)
     trust = getattr(model, "trust_", None)
     return job.finish(*refined(job.writer, revision, moves, trust, job.misses))
 

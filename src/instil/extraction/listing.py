@@ -19,13 +19,15 @@ from instil.language.syntax import Call, Clause, Name, Operation, SyntaxTree
 
 _FOLDS, _VALIDATION_ROWS = 4, 1500
 _LABELS_PER_TEST, _VARIANCES_PER_TEST = 1.0, 0.25
+_LEAST_SHARE_OF_EVEN = 0.4
+"""In a draft, a class counts for at least this much of what it would if all were as common."""
 _COMMONLY_MISSING = 0.01
 
 
 def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: bool) -> SyntaxTree:
     """With `noisy`, the answers are labels, and cross-validation shortens the list."""
     sample, real = evidence
-    weights = np.asarray(sample.weights)
+    weights = np.asarray(sample.weights) * (rare_class_weights(sample) if noisy else 1)
     bins, is_numeric = _bins(writer, sample), sample.target.is_numeric
     spread = float(sample.labels.std()) if is_numeric else 0.0
     # In standard deviations, so that no penalty depends on the unit.
@@ -42,7 +44,7 @@ def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: boo
         judged = cache(lambda *features: bins.part(held, features))
         for rules in learner.grow(budget, budget):
             given = _answers(judged(*learner.bins.features), rules, len(held))
-            found[len(rules) - 1 :] = sample.target.errors(given, answers[held])
+            found[len(rules) - 1 :] = sample.target.errors(given, answers[held]) * weights[held]
         return found
 
     length = budget
@@ -70,6 +72,13 @@ def _computing(clause: Clause) -> Clause:
     assert isinstance(clause.head, Call)
     value = Operation("is", (Name("Y"), *clause.head.arguments))
     return Clause(Call(clause.head.name, (Name("Y"),)), value)
+
+
+def rare_class_weights(sample: Sample) -> np.ndarray:
+    """By accuracy alone, no rule for a rare outcome would be worth its false alarms."""
+    shares = np.bincount(sample.strata) / len(sample)
+    least = _LEAST_SHARE_OF_EVEN / np.count_nonzero(shares)
+    return np.maximum(least / shares[sample.strata], 1)
 
 
 def _interleaved(strata: np.ndarray, _seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

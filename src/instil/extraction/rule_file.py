@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from instil.data.sample import Sample
+from instil.extraction.listing import rare_class_weights
 from instil.knowledge.analysis.check import tally
 from instil.knowledge.knowledge import Knowledge
 from instil.language.syntax import Clause, SyntaxTree
@@ -49,6 +50,8 @@ def heading(sample: Sample, held: np.ndarray, answers: np.ndarray, is_draft: boo
     if not sample.target.is_numeric:
         share = np.bincount(sample.labels[labelled]).max() / len(labelled)
         yield f"Always answering the commonest class would get {share:.3f}."
+    if is_draft and rare_class_weights(sample.take(labelled)).max() > 1:
+        yield "Rare classes count for more here, so a rule for one may be wrong on most of its rows."
     if is_draft:
         yield "These rules come from the rows, so they flatter any study of the same rows."
 

@@ -13,7 +13,7 @@ from instil.errors import InstilError
 from instil.io.text import read_bytes
 from instil.io.writing import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 
 _HEADER_LENGTH = 8
 

@@ -55,6 +55,8 @@ class Knowledge:
     ----------
     classes : tuple
         The labels, in the order of a network's outputs. It is empty in regression.
+    label_scale : tuple of float
+        In regression, the mean and the standard deviation of the labels.
 
     Examples
     --------
@@ -73,14 +75,15 @@ class Knowledge:
     counts: np.ndarray
 
     @classmethod
-    def fit(cls, exact: ExactReading, sample: Sample) -> "Knowledge":
+    def fit(cls, exact: ExactReading, sample: Sample, robust: bool = True) -> "Knowledge":
+        """With `robust`, outliers do not count toward any scale."""
         counts = np.bincount(sample.strata[sample.labelled], minlength=sample.target.outputs)
         return cls(
             sample.schema,
             sample.target,
             exact,
-            Calibration.fit(exact, sample),
-            Encoder.fit(sample.schema, sample.values),
+            Calibration.fit(exact, sample, robust),
+            Encoder.fit(sample.schema, sample.values, robust),
             counts,
         )
 
@@ -104,6 +107,10 @@ class Knowledge:
     def classes(self) -> tuple[Any, ...]:
         """The labels, in the order of a network's outputs."""
         return self.target.classes
+
+    @property
+    def label_scale(self) -> tuple[float, float]:
+        return tuple(self.calibration.target.tolist())
 
     @property
     def class_literals(self) -> list[int]:

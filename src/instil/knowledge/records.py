@@ -56,12 +56,15 @@ def restore_knowledge(described: dict[str, Any], arrays: Arrays) -> tuple[Theory
     def part(name: str) -> Arrays:
         return {k.partition(".")[2]: array for k, array in arrays.items() if k.startswith(name)}
 
+    # Format 1 read every number as it was, however far out.
+    far = np.full(len(arrays["encoder.numeric"]), np.inf)
+    unbounded = {"lowest": -far, "highest": far}
     return theory, Knowledge(
         schema,
         target_of(**described["target"]),
         ExactReading(_circuit(described["circuit"], theory)),
         Calibration(**part("calibration.")),
-        Encoder(**part("encoder.")),
+        Encoder(**unbounded | part("encoder.")),
         arrays["counts"],
     )
 

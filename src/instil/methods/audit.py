@@ -14,7 +14,8 @@ _REASONS = {CONTRADICTED: CONTRADICTED, UNINFORMATIVE: f"it is {UNINFORMATIVE}"}
 @dataclass(frozen=True, eq=False)
 class Audit:
     wrong_share: float
-    """The estimated share of wrong labels."""
+    is_upper_bound: bool
+    """Unless the user says that labels are wrong, chance cannot be told from error."""
     suspects: pd.DataFrame
     """Rows whose label is more likely wrong than right, likeliest first."""
     trust: pd.DataFrame
@@ -24,3 +25,12 @@ class Audit:
         for rule in self.trust[self.trust["remark"] != ""].itertuples():
             reason = _REASONS[rule.remark]
             yield f"The rule on line {rule.line} is doubtful, as {reason}:\n    {rule.rule}"
+
+
+def share_in_words(wrong_share: float, is_upper_bound: bool) -> str:
+    if not is_upper_bound:
+        return f"About {wrong_share:.1%} of the labels seem wrong."
+    return (
+        f"At most {wrong_share:.1%} of the labels are wrong. That is an upper bound, since an "
+        "outcome that is partly chance looks the same."
+    )

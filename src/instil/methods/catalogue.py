@@ -47,6 +47,8 @@ _BUILT_IN = {
     "kill": _Entry("KILL", True),
     "kbann": _Entry("KBANN"),
     "anchor": _Entry("Anchor", True),
+    "anchor-no-rules": _Entry("Anchor", True, {"use_rules": False}),
+    "anchor-denoising": _Entry("Anchor", True, {"denoise": True}),
     "anchor-trusting": _Entry("Anchor", True, {"trust": "rules"}),
     "logistic": _Entry("ScikitLearn", options={"estimator": "logistic"}),
     "boosting": _Entry("ScikitLearn", options={"estimator": "boosting"}),
@@ -78,5 +80,6 @@ def as_method(given: MethodLike, logic: str | Logic = "godel", **options: Any) -
 
 def check_supports(method: Method, target: Target) -> None:
     if not method.supports(target):
+        name = type(getattr(method, "estimator", method)).__name__
         task = "regression" if target.is_numeric else f"classification with {target}"
-        raise InstilError(f"{type(method).__name__} cannot do {task}. Choose another method.")
+        raise InstilError(f"{name} cannot do {task}. Choose another method.")

@@ -1,15 +1,50 @@
-"""One fit of a whole table, as the estimators make it and as a study's audit repeats it."""
+"""How estimators and studies call a method."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from instil.data.copies import with_copies_grouped
 from instil.data.sample import Sample
 from instil.engine.settings import Settings
+from instil.errors import InstilError
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.audit import Audit
 from instil.methods.catalogue import check_supports
 from instil.methods.interface import Method, TrainingSet
 from instil.methods.predictor import Predictor
+
+
+def fitted(
+    method: Method, training_sets: Iterable[TrainingSet], settings: Settings
+) -> Iterator[Predictor | None]:
+    """`Method.fit`, with each predictor checked to belong to its training set."""
+    waiting: deque[Knowledge] = deque()
+
+    def noted(training: TrainingSet) -> TrainingSet:
+        waiting.append(training.knowledge)
+        return training
+
+    given = map(noted, training_sets)
+    mistake = InstilError(
+        f"{type(method).__name__}.fit must yield one instil.Predictor for each training set, in "
+        "order, which passes that set's knowledge to Predictor.__init__."
+    )
+    if not isinstance(predictors := method.fit(given, settings), Iterable):
+        raise mistake
+    for predictor in predictors:
+        knowledge = waiting.popleft() if waiting else None
+        is_right = (
+            isinstance(predictor, Predictor) and vars(predictor).get("knowledge") is knowledge
+        )
+        if knowledge is None or not (predictor is None or is_right):
+            raise mistake
+        yield predictor
+    if waiting or any(given):
+        raise mistake
 
 
 def fit_and_audit(
@@ -23,9 +58,12 @@ def fit_and_audit(
 ) -> tuple[Predictor | None, Audit | None]:
     """`rows` says which row of the user's table, named in `index`, each row of the sample is."""
     check_supports(method, sample.target)
-    ordered = sample.take(sample.own_order())
-    (predictor,) = method.fit([TrainingSet(ordered, knowledge.refit(ordered), seed)], settings)
+    distinct, once = np.unique(rows, return_index=True)
+    order = sample.own_order()
+    ordered = replace(sample, groups=rows if len(once) < len(rows) else None).take(order)
+    ordered = with_copies_grouped(ordered)
+    (predictor,) = fitted(method, [TrainingSet(ordered, knowledge.refit(ordered), seed)], settings)
     if predictor is None:
         return None, None
-    predictor, (distinct, once) = predictor.for_serving(), np.unique(rows, return_index=True)
-    return predictor, predictor.audit(sample.take(once), index[distinct])
+    found = predictor.audit(ordered, np.argsort(order)[once], index[distinct])
+    return predictor.for_serving(), found

@@ -103,10 +103,15 @@ class Injector(Method, ABC):
         """
         return Tuner(settings)
 
+    def _checked_tuner(self, settings: Settings) -> Tuner:
+        if not isinstance(tuner := self.tuner(settings), Tuner):
+            raise InstilError(f"tuner must return an instil.Tuner, not a {type(tuner).__name__}.")
+        return tuner
+
     def fit(
         self, training_sets: Iterable[TrainingSet], settings: Settings
     ) -> Iterator[Predictor | None]:
-        tuner = self.tuner(settings)
+        tuner = self._checked_tuner(settings)
         fits = [
             Fit(self.build(each.knowledge, settings, each.seed, each.sample), each, tuner)
             for each in training_sets
@@ -144,7 +149,7 @@ class Injector(Method, ABC):
         """
         sample, knowledge, on_cpu = training.sample, training.knowledge, is_cpu(settings.device)
         module = self.build(knowledge, settings, training.seed, sample)
-        is_tuned = bool(self.tuner(settings).candidates(module.injected, training))
+        is_tuned = len(self._checked_tuner(settings).candidates(module.injected, training)) > 1
         fits = population_size(module, settings.batch_size, settings.device)
         if is_tuned:
             fits = Workload().fits if on_cpu else fits // _USUAL_CANDIDATES

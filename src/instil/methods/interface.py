@@ -66,6 +66,9 @@ class Method(ABC):
     ----------
     audits : bool
         Whether its predictors say which labels and rules are doubtful. False by default.
+    version : int
+        Raise it when a change gives other results, and no study folder will mix the runs of
+        the two. It is 1 by default.
 
     Examples
     --------
@@ -82,6 +85,7 @@ class Method(ABC):
     """
 
     audits: ClassVar[bool] = False
+    version: ClassVar[int] = 1
 
     @abstractmethod
     def fit(
@@ -116,6 +120,17 @@ class Method(ABC):
             If false, an estimator or a study refuses the method before any training.
         """
         return True
+
+    def without_rules(self) -> "Method | None":
+        """Give the same model without the rules, which a study then compares this method with.
+
+        Returns
+        -------
+        Method or None
+            A study adds it under this method's name with "-no-rules" at the end. None, the
+            default, stands for "plain", which is the network of every injector.
+        """
+        return None
 
     def restore(
         self, knowledge: Knowledge, settings: Settings, arrays: Mapping[str, np.ndarray]

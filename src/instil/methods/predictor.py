@@ -23,8 +23,9 @@ Portable = Callable[[Any, Evaluation, Any], Any]
 class Revision(NamedTuple):
     """What training has made of the rules."""
 
-    shifts: Mapping[int, float]
-    """How far each comparison's threshold has moved, in standard deviations."""
+    shifts: Mapping[int, float] | None
+    """How far each comparison's threshold has moved, in standard deviations. None for a model
+    that corrects the rules in other ways, whose answers then tell."""
     weights: Sequence[tuple[int, int, float]]
     """A gate, one of its literals, and how much that still counts."""
     is_binding: bool = True
@@ -102,15 +103,26 @@ class Predictor(ABC):
         """
         return {}
 
+    def free_outputs(self, values: np.ndarray) -> np.ndarray:
+        """`unconstrained`, checked."""
+        outputs, target = np.asarray(self.unconstrained(values), dtype=float), self.knowledge.target
+        outputs = outputs[:, None] if outputs.ndim == 1 else outputs
+        if outputs.shape != (wanted := (len(values), target.outputs)):
+            raise InstilError(
+                f"{type(self).__name__}.unconstrained gave the shape {outputs.shape}. For these "
+                f"rows and {target}, it must give {wanted}."
+            )
+        return outputs
+
     def outputs(self, values: np.ndarray) -> np.ndarray:
-        return self.knowledge.constraints.enforce(self.unconstrained(values), values)
+        return self.knowledge.constraints.enforce(self.free_outputs(values), values)
 
     def learning_curve(self, values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """`unconstrained` after some steps of training. Read it to its end."""
         return iter(())
 
-    def audit(self, sample: Sample, index: pd.Index) -> Audit | None:
-        """Of the training rows, which `index` names."""
+    def audit(self, sample: Sample, rows: np.ndarray, index: pd.Index) -> Audit | None:
+        """Of these `rows` of the training sample, which `index` names. Before `for_serving`."""
         return None
 
     def revision(self) -> Revision | None:

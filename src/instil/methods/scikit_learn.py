@@ -9,6 +9,7 @@ import numpy as np
 
 from instil.data.sample import Sample
 from instil.data.splits import folds
+from instil.data.target import Target
 from instil.engine.settings import Settings
 from instil.errors import InstilError
 from instil.knowledge.knowledge import Knowledge
@@ -19,21 +20,29 @@ _FOLDS = 3
 _NEVER = -1e4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ScikitLearn(Method):
     """The name "logistic" or "boosting", or a scikit-learn estimator to copy."""
 
     estimator: Any
 
+    def supports(self, target: Target) -> bool:
+        from sklearn.base import is_classifier, is_regressor
+
+        is_other = is_classifier if target.is_numeric else is_regressor
+        return not (hasattr(self.estimator, "__sklearn_tags__") and is_other(self.estimator))
+
+    def __repr__(self) -> str:
+        return repr(self.estimator)
+
     def fit(self, training_sets: Iterable[TrainingSet], settings: Settings) -> Iterator[Predictor]:
         from sklearn.base import clone
         from sklearn.dummy import DummyClassifier
         from sklearn.exceptions import ConvergenceWarning
+        from sklearn.utils.validation import has_fit_parameter
 
         for training in training_sets:
             rows = training.sample.take(training.sample.labelled)
-            if rows.weights is not None:
-                raise InstilError("A scikit-learn method takes no weights here. Fit without them.")
             is_named = isinstance(self.estimator, str)
             model = _built_in(self.estimator, rows) if is_named else clone(self.estimator)
             if len(np.unique(rows.strata)) < 2 and not rows.target.is_numeric:
@@ -44,8 +53,11 @@ class ScikitLearn(Method):
             predictor = _Fitted(
                 training.knowledge, model, _finds_columns_by_name([model, *options.values()])
             )
+            weights = {} if rows.weights is None else {"sample_weight": rows.weights}
+            if weights and not (is_named or has_fit_parameter(model, "sample_weight")):
+                raise InstilError(f"{type(model).__name__} takes no weights. Fit without them.")
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                model.fit(predictor.inputs(rows.values), predictor.labels(rows))
+                model.fit(predictor.inputs(rows.values), predictor.labels(rows), **weights)
             yield predictor
 
 

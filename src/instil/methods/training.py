@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import torch
+from torch import Tensor
+
 from instil.data.splits import folds
 from instil.engine.population import state
 from instil.engine.rows import Rows
 from instil.engine.trainer import Checkpoint, Member, train
-from instil.errors import InstilError, look_up
+from instil.errors import InstilError, suggest
 from instil.methods.interface import TrainingSet
 from instil.methods.tuning import Candidate, Score, Tuner
 from instil.nn.educated import Educated
@@ -30,13 +33,17 @@ class Fit:
             sample = sample.take(sample.labelled)
         sample = module.augmented(sample, training.seed)
         self.module, self._tuner = module, tuner
-        self._training, self._labelled = (
-            replace(training, sample=sample),
-            int(sample.labelled.sum()),
+        # Not the sample, whose cells a study could not hold for all of its fits at once.
+        self._seed, self._traced, self._labelled = (
+            training.seed,
+            training.traced,
+            sample.labelled.sum(),
         )
         self._rows = Rows.of(sample, training.knowledge, module)
-        module.adapt(self._rows.inputs, self._rows.prepared, self._rows.targets)
-        candidates = tuner.candidates(module.injected, self._training)
+        self._candidates = tuner.candidates(module.injected, replace(training, sample=sample))
+        if not self._candidates:
+            raise InstilError("The tuner gave no candidates. It must give at least one.")
+        candidates = self._candidates if len(self._candidates) > 1 else []
         splits = folds(sample, tuner.splitter, training.seed) if candidates else []
         self._held_out = sum(len(split.held_out) for split in splits)
         self.teams: dict[Candidate, list[Member]] = {}
@@ -45,22 +52,36 @@ class Fit:
             self.teams[candidate] = [replace(member, training=t, validation=v) for t, v in splits]
 
     def _member(self, candidate: Candidate, **rest: Any) -> Member:
-        training, decay = self._training, candidate.decay / self._labelled
-        buffers = {self._place_of(name): value for name, value in candidate.buffers.items()}
-        rest |= {"traced": training.traced, "buffers": buffers}
-        return Member(self.module, self._rows, candidate.steps, training.seed, decay, **rest)
+        decay = candidate.decay / self._labelled
+        buffers = {self._place_of(name, value): value for name, value in candidate.buffers.items()}
+        rest |= {"traced": self._traced, "buffers": buffers}
+        return Member(self.module, self._rows, candidate.steps, self._seed, decay, **rest)
 
-    def _place_of(self, name: str) -> int:
+    def _place_of(self, name: str, value: Tensor | float) -> int:
         places = {id(tensor): place for place, tensor in enumerate(state(self.module))}
-        saved = {
-            k: places[id(v)] for k, v in self.module.injected.named_buffers() if id(v) in places
-        }
-        return look_up("buffer", name, saved)
+        saved = {k: v for k, v in self.module.injected.named_buffers() if id(v) in places}
+        if name not in saved:
+            raise InstilError(
+                f"The tuner names {name!r}, which is no saved buffer of the module. A setting to "
+                f"tune is made with register_buffer, and is no parameter. {suggest(name, saved)}"
+            )
+        if not saved[name].is_floating_point() and (torch.as_tensor(value) % 1).any():
+            raise InstilError(
+                f"The buffer {name!r} holds whole numbers, not {value}. Make it a float."
+            )
+        return places[id(saved[name])]
 
     def final(self, checkpoints: Mapping[Member, Checkpoint]) -> Member:
+        if not self.teams:
+            return self._member(self._candidates[0])
+        # Unlabelled rows scale the targets up, and with them what is measured.
+        share = self._labelled / len(self._rows)
         best = {each: checkpoints[team[0]] for each, team in self.teams.items()}
-        scores = {k: Score(v.loss, v.error, v.steps, self._held_out) for k, v in best.items()}
-        chosen = self._tuner.choose(scores, self._training)
+        scores = {
+            candidate: Score(found.loss * share, found.error * share, found.steps, self._held_out)
+            for candidate, found in best.items()
+        }
+        chosen = self._tuner.choose(scores, self.module.knowledge.target)
         if chosen not in scores:
             return self._member(chosen)
         if self._held_out <= _SHARE_WORTH_TRAINING_AGAIN * self._labelled:

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from instil.data.splits import Splitter, StratifiedFolds
+from instil.data.target import Target
 from instil.engine.settings import Settings
+from instil.errors import InstilError
 from instil.methods.interface import TrainingSet
 
 if TYPE_CHECKING:
@@ -93,6 +95,8 @@ class Tuner:
     splitter: Splitter = StratifiedFolds(enough_rows=60)
 
     def __init__(self, settings: Settings, **grid: Sequence[float]) -> None:
+        if not all(np.ndim(values) and len(values) for values in grid.values()):
+            raise InstilError("Give a Tuner a list of values for each buffer: strength=[1.0, 4.0].")
         self.settings, self._grid = settings, grid
 
     def candidates(self, module: "nn.Module", training: TrainingSet) -> list[Candidate]:
@@ -108,10 +112,11 @@ class Tuner:
         Returns
         -------
         list of Candidate
-            Each is trained on the same folds. With none, no rows are held out.
+            Each is trained on the same folds. A lone one is trained on all rows, as it says.
         """
-        if self.settings.epochs:
-            return []
+        if epochs := self.settings.epochs:
+            first = {name: values[0] for name, values in self._grid.items()}
+            return [Candidate(self.settings.steps(len(training.sample), epochs), buffers=first)]
         steps = self.settings.steps(max(len(training.sample), _LEAST_ROWS_PER_EPOCH), _MAX_EPOCHS)
         decays = _DECAYS_FOR_NUMBERS if training.sample.target.is_numeric else _DECAYS_FOR_CLASSES
         # One of Instil's modules keeps its own tuning inside a wrapper.
@@ -123,7 +128,7 @@ class Tuner:
         choices = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
         return [Candidate(steps, decay, buffers) for buffers in choices for decay in decays]
 
-    def choose(self, scores: Mapping[Candidate, Score], training: TrainingSet) -> Candidate:
+    def choose(self, scores: Mapping[Candidate, Score], target: Target) -> Candidate:
         """Decide how the final network is trained.
 
         Parameters
@@ -132,8 +137,8 @@ class Tuner:
             For each candidate in order, its mean held-out `loss` and `error`, the `steps` at
             which it did best, and the number of held-out `rows`. The error is the share of wrong
             classes, or the squared error in standard deviations of the target.
-        training : TrainingSet
-            The rows that it learns from.
+        target : Target
+            What is predicted.
 
         Returns
         -------
@@ -141,20 +146,14 @@ class Tuner:
             One of the candidates is trained again on all rows, for its best number of steps,
             unless it has seen nine tenths of them already. A new one is trained as it says.
         """
-        sample = training.sample
-        if epochs := self.settings.epochs:
-            first = {name: values[0] for name, values in self._grid.items()}
-            return Candidate(self.settings.steps(len(sample), epochs), buffers=first)
-        # Unlabelled rows scale the targets up, and with them what is measured.
-        labelled = sample.labelled.mean()
         # Under wrong labels the loss alone would prefer a doubtful model to a right one.
-        badness = {c: (s.error + _LOSS_SHARE * s.loss) * labelled for c, s in scores.items()}
+        badness = {c: s.error + _LOSS_SHARE * s.loss for c, s in scores.items()}
         first_candidate, ranked = next(iter(scores)), sorted(scores, key=badness.__getitem__)
         favourite = next(
             each for each in ranked if _are_equal(each.buffers, first_candidate.buffers)
         )
         least = badness[ranked[0]]
-        standard_error = sample.target.error_spread(least) / math.sqrt(scores[favourite].rows)
+        standard_error = target.error_spread(least) / math.sqrt(scores[favourite].rows)
         return favourite if badness[favourite] <= least + standard_error else ranked[0]
 
 

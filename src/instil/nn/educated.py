@@ -1,7 +1,6 @@
 """What every injector gives: a module that also reads facts, and knows its own loss."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor, nn
@@ -42,9 +41,6 @@ class Educated(Staged, ABC):
     def augmented(self, sample: Sample, seed: int) -> Sample:
         """The training rows, with any that the method makes up."""
         return sample
-
-    def adapt(self, inputs: Callable[[slice], Tensor], prepared: Tensor, targets: Tensor) -> None:
-        """Look at the training rows before training."""
 
     @abstractmethod
     def predict(self, x: Tensor, signals: Tensor) -> Tensor:

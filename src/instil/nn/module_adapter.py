@@ -60,25 +60,33 @@ class ModuleAdapter(Educated):
             "learns_from_unlabelled",
             passes_labels_on and any(part.learns_from_unlabelled for part in self._wrapped),
         )
+        self._hides_labels = self.learns_from_unlabelled and not hasattr(
+            module, "learns_from_unlabelled"
+        )
 
     @torch.no_grad()
     def _loss_runs_on(self, **inputs: Tensor) -> bool:
         """With a stand-in for `y`, and perhaps for `x`. If so, it only hands those on."""
-        modes = {part: part.training for part in self.modules()}
+        before = [(part, vars(part).copy()) for part in self.modules()]
+        buffers = {name: each.clone() for name, each in self.named_buffers()}
         try:
             return bool(self._wrapped) and self.calls.eval()(**inputs) is not None
         except Exception:
             # A fault of any other kind shows again at the first step of training.
             return False
         finally:
-            for part, training in modes.items():
-                part.training = training
+            for part, attributes in before:
+                vars(part).update(attributes)
+            for name, each in self.named_buffers():
+                each.copy_(buffers.get(name, each))
 
     @property
     def injected(self) -> nn.Module:
         return self.calls.module
 
     def augmented(self, sample: Sample, seed: int) -> Sample:
+        # If the loss were to read them later on, it would silently ignore the weights.
+        self._hides_labels |= sample.weights is not None and not self._gives_weights
         is_wanted = self.learns_from_unlabelled and self._wrapped
         return self._wrapped[0].augmented(sample, seed) if is_wanted else sample
 
@@ -104,14 +112,24 @@ class ModuleAdapter(Educated):
         return self.outputs.predict(self.calls(signals=signals, x=x))
 
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
-        given = {"x": x, "y": self.outputs.labels(targets), "targets": targets}
+        given = {"x": x, "targets": targets}
+        if not self._hides_labels:
+            given["y"] = self.outputs.labels(targets)
         if self._gives_weights:
             given["weights"] = self.outputs.weights(targets)
         if self._gives_losses:
             own = dict(zip(self._parts, signals.split(self._read_widths, -1)[1:], strict=True))
             losses = [part.whole_loss(x, own[part], targets) for part in self._wrapped]
             given["losses"] = torch.stack(losses, dim=-1)
-        return self.calls(signals=signals, **given)
+        try:
+            return self.calls(signals=signals, **given)
+        except (TypeError, AttributeError) as error:
+            if not self._hides_labels:
+                raise
+            raise InstilError(
+                f"The injector's loss failed: {error}\nIf it reads y only on some steps, give it a "
+                "parameter named weights, which also says that it reads y."
+            ) from error
 
 
 def _staged_parts(module: nn.Module) -> Iterator[Staged]:
@@ -140,7 +158,10 @@ class _Calls(nn.Module):
         try:
             if given.keys() != {"x"}:
                 weights = {"weights": given["weights"]} if "weights" in given else {}
-                return self.module.loss(x, y, facts, **weights)  # type: ignore[operator]
+                loss = self.module.loss(x, y, facts, **weights)  # type: ignore[operator]
+                if not isinstance(loss, Tensor):
+                    raise InstilError(f"An injector's loss must return a tensor, not {loss!r}.")
+                return loss
             raw = raw_outputs(lambda: self.module(x, facts), self._target)
         finally:
             BATCH.reset(token)

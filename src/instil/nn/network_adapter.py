@@ -74,6 +74,6 @@ def _by_output(output: Tensor, target: Target) -> Tensor:
         wanted = "is one number" if target.is_numeric else f"are {target.outputs} classes"
         raise InstilError(
             f"The network's output has the shape {tuple(output.shape)}, and there {wanted} to "
-            f"predict. Give its last layer {target.outputs} outputs."
+            f"predict. Its last layer, and any forward around it, must give {target.outputs}."
         )
     return output.mT

@@ -59,7 +59,7 @@ class Staged(Stackable, ABC):
         width = self.knowledge.fact_encoder.layout.width
         if not isinstance(facts, Tensor) or facts.shape[1:] != (width,):
             raise InstilError(
-                f"The rules read {width} facts for each row. Pass knowledge.encode(X), from the "
-                "same knowledge that was injected."
+                f"The rules read {width} facts for each row. Pass the facts, not x or y. They "
+                "come from knowledge.encode(X), with the same knowledge that was injected."
             )
         return self.read(self.prepare(facts))

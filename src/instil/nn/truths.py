@@ -147,6 +147,23 @@ class RuleTruths(Staged):
         """
         return self.signals(facts)
 
+    def numbers(self, facts: Tensor) -> Tensor:
+        """Give the number that each rule of a regression computes, whether or not it holds.
+
+        Parameters
+        ----------
+        facts : torch.Tensor of shape (rows, facts)
+            The rows, as `Knowledge.encode` gives them.
+
+        Returns
+        -------
+        torch.Tensor of shape (rows, rules)
+            In the target's unit, in the order of `names`. Where a missing cell leaves a rule no
+            number, it is the mean of the labels.
+        """
+        mean, spread = self.knowledge.label_scale
+        return mean + spread * facts[:, self.knowledge.fact_encoder.layout.values]
+
     def prepare(self, facts: Tensor) -> Tensor:
         return self.rules.prepare(facts)
 

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
-from instil.robustness.runs import CLEAN
+from instil.robustness.runs import CLEAN, TWIN
 
-METHODS = {
+_METHODS = {
     "plain": "A network trained on the data alone.",
     "rules": "The rules alone, with no network.",
     "kins": "A network that gets the truth of the rules as extra features.",
     "kill": "A network that pays a cost in training for going against the rules.",
     "kbann": "A network built from the rules, then trained.",
-    "anchor": "The rules as a prior, corrected as far as the labels, which may be wrong, justify.",
+    "anchor": "The rules as a prior, corrected as far as the data justifies.",
+    "anchor-denoising": "Anchor, taking some of the labels to be wrong.",
     "anchor-trusting": "Anchor, believing the rules even if that makes most labels wrong.",
     "logistic": "A tuned linear model, with no rules.",
     "boosting": "Gradient-boosted trees, with no rules.",
@@ -62,6 +63,12 @@ _BUILT_IN = {
         "Rules are dropped, negated or shifted. The data is untouched, so there is no gain.",
     ),
 }
+
+
+def method_caption(method: str) -> str:
+    if method.endswith(TWIN):
+        return f"The same model as {method.removesuffix(TWIN)}, without the rules."
+    return _METHODS.get(method, "")
 
 
 def caption(degradation: str) -> Caption:

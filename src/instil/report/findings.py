@@ -59,6 +59,7 @@ class Findings:
 @dataclass(frozen=True)
 class ScoreRow:
     method: str
+    baseline: str
     outcome: Outcome
     clean: str
     mean: str
@@ -98,6 +99,7 @@ def score_rows(findings: Findings) -> dict[tuple[str, str], list[ScoreRow]]:
         for row in scores.itertuples():
             written = ScoreRow(
                 row.method,
+                row.baseline,
                 Outcome.of(row, findings.metric),
                 numbers.value(row.clean),
                 numbers.value(row.mean),

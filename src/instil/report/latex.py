@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from instil.robustness.runs import BASELINE
+from instil.robustness.runs import BASELINE, TWIN, baseline_of
 
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
@@ -21,6 +21,7 @@ def gains_table(scores: pd.DataFrame) -> str:
     if scores.empty:
         return ""
     methods = list(scores["method"].unique())
+    has_twins = any(baseline_of(each, methods) != BASELINE for each in methods)
     rows = [[_text(name) for name in ("Data", "Degradation", *methods)]]
     for names, group in scores.groupby(["dataset", "degradation"], sort=False):
         cells = {r.method: _cell(r.gain, r.gain_low, r.gain_high) for r in group.itertuples()}
@@ -28,6 +29,7 @@ def gains_table(scores: pd.DataFrame) -> str:
     heading, *body = (" & ".join(row) + r" \\" for row in rows)
     lines = [
         rf"% Needs \usepackage{{booktabs}}. Gain over {BASELINE}, with its 95% interval.",
+        *[f"% The gain of a method with a {TWIN} twin is over that twin."] * has_twins,
         "% Bold where the interval, which is not corrected for the number of cells, lies above 1.",
         rf"\begin{{tabular}}{{ll{'c' * len(methods)}}}",
         *(r"\toprule", heading, r"\midrule", *body, r"\bottomrule"),

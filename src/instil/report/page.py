@@ -12,7 +12,7 @@ import numpy as np
 
 from instil.errors import InstilError
 from instil.io.writing import write_atomically
-from instil.report.captions import METHODS, Caption, caption
+from instil.report.captions import Caption, caption, method_caption
 from instil.report.drawing import lay_out
 from instil.report.findings import (
     Findings,
@@ -164,7 +164,7 @@ def _render(findings: Findings, **parts: object) -> str:
         findings=findings,
         datasets=joined(findings.scores["dataset"].unique()),
         metric=metric_words(findings.metric),
-        methods={name: METHODS.get(name, "") for name in findings.scores["method"]},
+        methods={name: method_caption(name) for name in findings.scores["method"]},
         costs=[] if findings.costs is None else cost_rows(findings.costs),
         rule_score="" if findings.rules is None else score_heading(findings.rules),
         rules=[] if findings.rules is None else rule_rows(findings.rules),

@@ -20,6 +20,8 @@ _BUILT_IN = {
     "kill": Look("#d55e00", "^"),
     "kbann": Look("#009e73", "D"),
     "anchor": Look("#cc79a7", "v"),
+    "anchor-no-rules": Look("#cc79a7", "1", "dotted"),
+    "anchor-denoising": Look("#661100", "H"),
     "anchor-trusting": Look("#882255", "P"),
     "logistic": Look("#e69f00", "<", "dashed"),
     "boosting": Look("#56b4e9", ">", "dashed"),

@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from instil.report.findings import Findings, rule_rows, score_heading, score_rows
-from instil.robustness.runs import BASELINE
+from instil.robustness.runs import BASELINE, TWIN
 from instil.robustness.verdict import Outcome
 from instil.robustness.wording import metric_words
 
@@ -18,7 +18,8 @@ def scores_table(findings: Findings) -> Table:
     caption = (
         f"Test {metric_words(findings.metric)} after clean training, and its mean over the "
         f"levels. p is Holm-corrected for all the comparisons, and the intervals are not. "
-        f"A gain above 1 means losing less than {BASELINE} does."
+        f"The base is a method's {TWIN} twin if it has one, and otherwise {BASELINE}. "
+        "A gain above 1 means losing less than the base does."
     )
     table = Table(
         box=box.SIMPLE_HEAD,
@@ -29,7 +30,7 @@ def scores_table(findings: Findings) -> Table:
         caption_justify="left",
     )
     table.add_column("method", overflow="fold")
-    for heading in ("clean", "mean", f"vs {BASELINE}", "95% interval", "p", "gain"):
+    for heading in ("clean", "mean", "vs base", "95% interval", "p", "gain"):
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column(no_wrap=True)
 

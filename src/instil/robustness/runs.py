@@ -1,5 +1,7 @@
 """The table of runs: its columns, and the checks that make anyone's table safe to score."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,10 @@ from instil.errors import InstilError, listed, suggest
 from instil.robustness.metrics import Metric
 
 BASELINE = "plain"
-"""The method that the others are compared with."""
+"""The method that the others are compared with, unless they have a twin."""
+
+TWIN = "-no-rules"
+"""Ends the name of a method's twin: the same model without the rules."""
 
 CLEAN = "none"
 """The degradation of runs on clean data."""
@@ -16,6 +21,11 @@ CLEAN = "none"
 RUN_KEY = ["dataset", "degradation", "level", "method", "repeat"]
 RUN_COLUMNS = [*RUN_KEY, "magnitude"]
 """A column per metric follows these."""
+
+
+def baseline_of(method: str, methods: Collection[str]) -> str:
+    """Against any other, a better model would be credited to the rules."""
+    return method + TWIN if method + TWIN in methods else BASELINE
 
 
 def check_runs(frame: pd.DataFrame, metric: Metric) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Runs to scores. With π the metric, and Ψ and π averaged over repeats at each of n levels,
 
     robustness  ρ = (1/n) Σ Ψ · π(degraded) / π(clean)
-    gain        R = ρ(method) / ρ(plain)
+    gain        R = ρ(method) / ρ(its baseline)
 
 as in Rafanelli et al. 2024. These measure retention alone, so `difference` compares the metric.
 """
@@ -17,11 +17,11 @@ from instil.errors import InstilError
 from instil.robustness.grids import Grid, grids
 from instil.robustness.inference import estimate_from_means, estimate_mean, holm
 from instil.robustness.metrics import Metric
-from instil.robustness.runs import BASELINE
+from instil.robustness.runs import BASELINE, baseline_of
 
 SCORE_COLUMNS = [
     "dataset", "degradation", "method", "robustness", "gain", "gain_low", "gain_high",
-    "clean", "mean", "difference", "difference_low", "difference_high", "p_value",
+    "clean", "mean", "difference", "difference_low", "difference_high", "p_value", "baseline",
 ]  # fmt: skip
 
 
@@ -49,15 +49,17 @@ def _rows(grid: Grid, metric: Metric, test_to_train: float) -> Iterator[tuple[ob
         np.broadcast_arrays(grid.magnitudes, grid.clean[:, None], grid.degraded), axis=1
     ).transpose(3, 0, 1, 2)
     means = grid.degraded.mean(axis=1)
+    baselines = [grid.methods.index(baseline_of(each, grid.methods)) for each in grid.methods]
     # Equal scores, summed in another order, must not count as a difference.
-    differences = np.where(np.isclose(means, means[0], rtol=1e-12, atol=0), 0, means - means[0])
+    are_equal = np.isclose(means, means[baselines], rtol=1e-12, atol=0)
+    differences = np.where(are_equal, 0, means - means[baselines])
     for index, (method, own) in enumerate(zip(grid.methods, grid.finished, strict=True)):
-        paired = own & grid.finished[0]
+        paired = own & grid.finished[baseline := baselines[index]]
         robustness = estimate_from_means(
             partial(_robustness, metric), terms[own, index], test_to_train
         )
         gain = estimate_from_means(
-            partial(_gain, metric), terms[paired][:, [index, 0]], test_to_train
+            partial(_gain, metric), terms[paired][:, [index, baseline]], test_to_train
         )
         difference = estimate_mean(differences[index, paired], test_to_train)
         yield (
@@ -72,6 +74,7 @@ def _rows(grid: Grid, metric: Metric, test_to_train: float) -> Iterator[tuple[ob
             difference.value,
             *difference.interval,
             math.nan if method == BASELINE else difference.p_value,
+            grid.methods[baseline],
         )
 
 

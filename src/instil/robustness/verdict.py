@@ -20,7 +20,7 @@ _FEW_REPEATS = 5
 
 
 class Outcome(StrEnum):
-    """How a method stands to the baseline under one degradation."""
+    """How a method stands to its baseline under one degradation."""
 
     BETTER = "better"
     WORSE = "worse"
@@ -78,7 +78,7 @@ def verdict(
 
 def _conclude(dataset: str, scores: pd.DataFrame, metric: Metric) -> Conclusion:
     rows, numbers = list(scores.itertuples()), Numbers.for_metric(scores)
-    groups = _by_degradation(rows)
+    groups = _grouped(rows, "degradation")
     leaders = [row for group in groups.values() for row in _leaders(group, metric)]
     claims = [f"{joined(methods)} {where}" for methods, where in _where(leaders, len(groups))]
     best = f"Best mean {metric_words(metric)}: {'; '.join(claims) or 'none, since runs failed'}."
@@ -90,16 +90,31 @@ def _headline(rows: Sequence[Row], metric: Metric, degradations: int) -> Iterato
     if all(row.method == BASELINE for row in rows):
         yield f"Only {BASELINE} was run, so there is no method to compare it with."
         return
+    twinned = _grouped([row for row in rows if row.baseline != BASELINE], "method")
+    for method, its_rows in twinned.items():
+        yield from _against_twin(method, its_rows, metric, degradations)
+    rows, other = [row for row in rows if row.baseline == BASELINE], "other " * bool(twinned)
     better, worse = (_having(outcome, rows, metric) for outcome in (Outcome.BETTER, Outcome.WORSE))
     if not better and not worse:
-        yield f"The evidence is too thin to call any method better or worse than {BASELINE}."
+        yield f"The evidence is too thin to call any {other}method better or worse than {BASELINE}."
     elif not better:
-        yield f"No method is shown to beat {BASELINE}."
+        yield f"No {other}method is shown to beat {BASELINE}."
     for methods, where in _where(better, degradations):
         yield f"{joined(methods)} {'beat' if len(methods) > 1 else 'beats'} {BASELINE} {where}."
     for methods, where in _where(worse, degradations):
         verb = "do" if len(methods) > 1 else "does"
         yield f"{joined(methods)} {verb} worse than {BASELINE} {where}."
+
+
+def _against_twin(
+    method: str, rows: Sequence[Row], metric: Metric, degradations: int
+) -> Iterator[str]:
+    better, worse = (_having(outcome, rows, metric) for outcome in (Outcome.BETTER, Outcome.WORSE))
+    if not better and not worse:
+        yield f"The evidence is too thin to say whether the rules help {method}."
+    for verb, found in (("help", better), ("harm", worse)):
+        for _, where in _where(found, degradations):
+            yield f"The rules {verb} {method} {where}."
 
 
 def _details(rows: Sequence[Row], metric: Metric, numbers: Numbers) -> Iterator[str]:
@@ -114,13 +129,14 @@ def _details(rows: Sequence[Row], metric: Metric, numbers: Numbers) -> Iterator[
     if shown := leaders + [r for r in _having(Outcome.BASELINE, rows, metric) if r not in leaders]:
         means = joined(f"{numbers.value(row.mean)} for {row.method}" for row in shown)
         yield f"Mean {metric_words(metric)} is {means}."
-    if better := _having(Outcome.BETTER, rows, metric):
-        yield f"Better than {BASELINE}: {with_differences(better)}."
-    if worse := _having(Outcome.WORSE, rows, metric):
-        yield f"Worse than {BASELINE}: {with_differences(worse)}."
-    if unclear := _having(Outcome.UNCLEAR, rows, metric):
-        methods = joined((row.method for row in unclear), "or")
-        yield f"The evidence is too thin to tell {methods} from {BASELINE}."
+    for baseline, compared in _grouped(rows, "baseline").items():
+        if better := _having(Outcome.BETTER, compared, metric):
+            yield f"Better than {baseline}: {with_differences(better)}."
+        if worse := _having(Outcome.WORSE, compared, metric):
+            yield f"Worse than {baseline}: {with_differences(worse)}."
+        if unclear := _having(Outcome.UNCLEAR, compared, metric):
+            methods = joined((row.method for row in unclear), "or")
+            yield f"The evidence is too thin to tell {methods} from {baseline}."
     if failed := _having(Outcome.FAILED, rows, metric):
         yield f"No repeat of {joined((row.method for row in failed), 'or')} ran without failure."
 
@@ -155,10 +171,10 @@ def _leaders(rows: Sequence[Row], metric: Metric) -> list[Row]:
     return [row for row in scored if math.isclose(metric.sign * row.mean, top)]
 
 
-def _by_degradation(rows: Sequence[Row]) -> dict[str, list[Row]]:
+def _grouped(rows: Sequence[Row], column: str) -> dict[str, list[Row]]:
     groups: dict[str, list[Row]] = {}
     for row in rows:
-        groups.setdefault(row.degradation, []).append(row)
+        groups.setdefault(getattr(row, column), []).append(row)
     return groups
 
 

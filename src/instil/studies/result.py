@@ -32,7 +32,7 @@ class StudyResult:
     """The runs, scores and verdict of a robustness study.
 
     `study` returns it, so there is no need to call the class. Each method is compared with
-    ``plain``, which is the same network without rules.
+    its baseline: the same model without the rules, which for most methods is ``plain``.
 
     Parameters
     ----------
@@ -44,7 +44,7 @@ class StudyResult:
     Attributes
     ----------
     verdict : str
-        Whether each method is better than ``plain`` under each degradation, worse, or unclear,
+        Whether each method is better than its baseline under each degradation, worse, or unclear,
         with any caveats. Read this first.
     runs : DataFrame
         A row for each trained model. The columns are ``dataset``, ``degradation``, ``level``,
@@ -52,7 +52,7 @@ class StudyResult:
     scores : DataFrame
         A row for each data set, degradation and method. ``clean`` is the metric after training on
         clean rows, and ``mean`` is its average over the levels. ``difference`` is ``mean`` less
-        that of ``plain``, and ``p_value`` is its Holm-corrected test. ``robustness`` and ``gain``
+        that of ``baseline``, and ``p_value`` is its corrected test. ``robustness`` and ``gain``
         measure how much of the clean score is retained. The columns that end in ``_low`` and
         ``_high`` bound 95% intervals.
     costs : DataFrame or None
@@ -117,7 +117,7 @@ class StudyResult:
 
     @property
     def scores(self) -> pd.DataFrame:
-        """A row for each data set, degradation and method, which compares it with ``plain``."""
+        """A row for each data set, degradation and method, which compares it with its baseline."""
         return self.findings.scores
 
     @property
@@ -132,7 +132,7 @@ class StudyResult:
 
     @property
     def verdict(self) -> str:
-        """Whether each method is better than ``plain``, worse, or unclear, with any caveats."""
+        """Whether each method is better than its baseline, worse, or unclear, with any caveats."""
         return "\n\n".join([str(self.findings.verdict), *self.findings.notes])
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:

@@ -137,15 +137,20 @@ def study(
     plan, scored_by = make_plan(theory, knowledge, sample, options)
 
     executor = _executor(jobs, scheduler, plan.settings.device)
-    ledger, saved = Ledger(plan), {"name": name, **record(plan, options), "notes": list(notes)}
-
+    ledger = Ledger(plan)
     with nullcontext() if out is None else writing_to(out) as folder:
+        earlier = ledger.take_up(folder) if folder and not overwrite else {}
+        plan = ledger.plan
+        saved = {"name": name, **record(plan, options), "notes": list(notes)}
         if folder:
-            saved = ledger.keep_in(folder, saved, overwrite=overwrite)
+            saved = ledger.keep_in(folder, saved, earlier)
         chunks = ledger.left()
         with executor.run(plan, chunks) as results:
             # This process has nothing else to do while the workers start.
-            saved["audit"] = audit_whole_table(plan, np.flatnonzero(sample.labelled))
+            if ledger.outdated and "audit" in earlier:
+                saved["audit"] = earlier["audit"]
+            else:
+                saved["audit"] = audit_whole_table(plan, np.flatnonzero(sample.labelled))
             _collect(ledger, chunks, results, progress)
         if scheduler is None and is_cpu(plan.settings.device) and energy.packages():
             _meter(plan, ledger)
@@ -159,7 +164,10 @@ def study(
 def _meter(plan: Plan, ledger: Ledger) -> None:
     clean = plan.cells[0]
     for method in plan.methods:
-        if f"{COST}joules_per_prediction" not in ledger.of(method)[clean]:
+        if (
+            method not in ledger.outdated
+            and f"{COST}joules_per_prediction" not in ledger.of(method)[clean]
+        ):
             ledger.add(Chunk(method, (clean,), 0), {clean: energy.energy_of(plan, method, clean)})
 
 

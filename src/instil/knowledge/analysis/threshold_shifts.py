@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from instil.data.sample import Sample
 from instil.knowledge.analysis.cut_points import roundest
 from instil.knowledge.circuit.builder import Builder
+from instil.knowledge.circuit.fuzzy import FuzzyReading
 from instil.knowledge.circuit.graph import Op
+from instil.knowledge.circuit.logics import LOGICS
 from instil.knowledge.knowledge import Knowledge
 
 _MOST_CELLS = 20_000_000
+_LEAST_SHARE_GAINED = 0.02
 _PRECISION = 0.02
 """In standard deviations. A smaller move is none."""
 
@@ -71,3 +75,31 @@ def shifted_thresholds(
             parts_nothing = not ((cells > now).any() and (cells <= now).any())
             moves[index] = Move(sides[0], sides[1], now - was, rows, parts_nothing, constant)
     return moves
+
+
+def fitted_shifts(knowledge: Knowledge, sample: Sample) -> dict[int, float]:
+    """For each threshold alone, the shift with which the classes' rules best match the labels."""
+    circuit, layout = knowledge.circuit, knowledge.fact_encoder.layout
+    movable = [i for i in circuit.comparisons if circuit.nodes[i].trainable]
+    if not (circuit.classes and movable and knowledge.classes):
+        return {}
+    sample = sample.take(np.arange(len(sample))[: _MOST_CELLS // (layout.width * len(movable))])
+    reading = FuzzyReading(circuit, list(circuit.classes.values()), LOGICS["exact"])
+    wanted, facts = sample.labels[:, None] == list(circuit.classes), knowledge.facts(sample.values)
+    shifts = {}
+    for index in movable:
+        known = facts[facts[:, layout.exact[index]] != 0]
+        margins, misses = known[:, layout.margin[index]], []
+        for truth in (-1, 1):
+            known[:, layout.exact[index]] = truth
+            misses.append(
+                (reading(known) != wanted[facts[:, layout.exact[index]] != 0]).any(axis=1)
+            )
+        # The rows that are gained if the test fails up to each margin, and holds beyond it.
+        distinct, place = np.unique(margins, return_inverse=True)
+        gains = np.cumsum(np.bincount(place, misses[1] * 1.0 - misses[0]))[:-1]
+        if len(gains):
+            written, best = (misses[1] * 1.0 - misses[0])[margins < 0].sum(), gains.argmax()
+            if gains[best] - written > _LEAST_SHARE_GAINED * len(sample):
+                shifts[index] = float(distinct[best : best + 2].mean())
+    return shifts

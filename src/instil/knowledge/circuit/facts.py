@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from instil.data.encoding import mean_and_spread
+from instil.data.encoding import mean_and_spread, without_outliers
 from instil.data.sample import Sample
 from instil.knowledge.circuit.constraints import Constraints
 from instil.knowledge.circuit.exact import Evaluation, ExactReading
@@ -61,7 +61,7 @@ class Calibration:
     """In regression, the mean and the standard deviation of the labels: `[2]`."""
 
     @classmethod
-    def fit(cls, reading: ExactReading, sample: Sample) -> "Calibration":
+    def fit(cls, reading: ExactReading, sample: Sample, robust: bool) -> "Calibration":
         circuit, values = reading.circuit, sample.values
         numbers = reading.evaluate(values[:: 1 + len(values) // _CALIBRATION_ROWS]).numbers
 
@@ -69,6 +69,7 @@ class Calibration:
         def describe(*operands: int) -> tuple[float, float, float]:
             cells = numbers[reading.places[operands[0]]]
             cells = cells - numbers[reading.places[operands[1]]] if operands[1:] else cells
+            cells = without_outliers(cells)[0] if robust else cells
             distinct = np.unique(cells[~np.isnan(cells)])
             spread = float(mean_and_spread(cells[:, None])[1][0])
             return spread or 1.0, even_spacing(distinct), distinct[0] if len(distinct) else 0.0

@@ -1,74 +1,122 @@
-"""Anchor: the rules as a prior, and the labels as unreliable witnesses."""
+"""Anchor as a method."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-import pandas as pd
-from torch import nn
+import numpy as np
 
-from instil.data.sample import Sample
 from instil.engine.settings import Settings
-from instil.engine.trainer import Checkpoint
-from instil.errors import look_up
+from instil.errors import InstilError, look_up
 from instil.knowledge.circuit.logics import Logic, as_logic
 from instil.knowledge.knowledge import Knowledge
-from instil.methods.anchor.anchored import AnchorNetwork
-from instil.methods.anchor.anchored_classes import AnchorClassifier
-from instil.methods.anchor.anchored_numbers import AnchorRegressor
-from instil.methods.anchor.annealing import Annealing
-from instil.methods.anchor.label_audit import audit
-from instil.methods.audit import Audit
-from instil.methods.injector import Injector
-from instil.methods.network_predictor import NetworkPredictor
-from instil.methods.predictor import Revision
-from instil.methods.tuning import Tuner
-from instil.nn.educated import Educated
-from instil.nn.staged import check_bound
+from instil.methods.anchor.model import Model
+from instil.methods.anchor.predictor import AnchorPredictor, FreshAnchorPredictor
+from instil.methods.interface import Method, TrainingSet, Workload
+from instil.methods.predictor import Predictor
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from instil.methods.injector import Injector
 
 
 @dataclass(frozen=True)
-class Anchor(Injector):
-    """Predicts by the rules, plus as much correction as the data can pay for.
+class Anchor(Method):
+    """The default method. It takes the rules as a prior, which the data corrects.
+
+    It is a Bayesian linear model over the rules and the columns, averaged with trees. It predicts
+    the label as it will be recorded, so its probabilities are calibrated and its numbers are
+    means. It trains no network, unless you give it one with `network=` or `inject`.
 
     Parameters
     ----------
     trust : {"labels", "rules"}, default "labels"
-        What to believe where labels and rules are opposed.
+        What to believe where most labels are against the rules. "rules" implies `denoise`. With
+        it, labels may be worse than chance, and so inverted rules go unnoticed.
     logic : str or Logic, default "godel"
-        How truths combine.
+        How truths combine beside a network of your own. The default model does not use it.
+    denoise : bool, default False
+        Whether some labels are taken to be wrong, so that the model predicts the true label and
+        not the recorded one. Leave it off where the outcome is partly chance.
+    use_rules : bool, default True
+        Without the rules it is the same model, which shows what they add. Constraints still hold.
 
     Examples
     --------
-    >>> Anchor(trust="rules").trust
-    'rules'
+    >>> import instil
+    >>> X, y, theory = instil.load_dataset("iris")
+    >>> model = instil.RuleClassifier(theory, method=instil.Anchor(denoise=True), random_state=0)
+    >>> model.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     trust: str = "labels"
     logic: str | Logic = "godel"
+    denoise: bool = False
+    use_rules: bool = True
 
     audits = True
+    version = 2
 
     def __post_init__(self) -> None:
         look_up("trust", self.trust, dict.fromkeys(["labels", "rules"]))
         as_logic(self.logic)
+        if self.trusts_rules and not self.use_rules:
+            raise InstilError("Anchor cannot trust rules that it does not use. Drop one option.")
 
-    def inject(self, network: nn.Module, knowledge: Knowledge) -> AnchorNetwork:
-        check_bound(knowledge)
-        if knowledge.target.is_numeric:
-            return AnchorRegressor(network, knowledge, as_logic(self.logic))
-        return AnchorClassifier(network, knowledge, as_logic(self.logic), self.trust == "rules")
+    @property
+    def trusts_rules(self) -> bool:
+        return self.trust == "rules"
 
-    def tuner(self, settings: Settings) -> Tuner:
-        return Annealing(settings, self.trust == "rules")
+    @property
+    def denoises(self) -> bool:
+        return self.denoise or self.trusts_rules
 
-    def predictor(self, module: Educated, checkpoint: Checkpoint | None = None) -> NetworkPredictor:
-        return AnchorPredictor(module, checkpoint)
+    def without_rules(self) -> "Anchor | None":
+        twin = replace(self, trust="labels", denoise=self.denoises, use_rules=False)
+        return twin if self.use_rules else None
 
+    def inject(self, network: "nn.Module", knowledge: Knowledge) -> "nn.Module":
+        """Put the rules beside a network of your own, as a prior that it corrects.
 
-class AnchorPredictor(NetworkPredictor):
-    module: AnchorNetwork
+        Parameters
+        ----------
+        network : torch.nn.Module
+            Any network, trained or not. It is copied, and never changed.
+        knowledge : Knowledge
+            The theory, as `Theory.bind` gives it.
 
-    def audit(self, sample: Sample, index: pd.Index) -> Audit:
-        return audit(self, self.module, sample, index)
+        Returns
+        -------
+        torch.nn.Module
+            A module with `forward(x, facts)`, `loss(x, y, facts)` and `predict_proba(x, facts)`.
+            It adds the rules' verdict to the network's logits. A regression starts from the
+            rules' number alone.
+        """
+        return self._injector().inject(network, knowledge)
 
-    def revision(self) -> Revision | None:
-        return (found := super().revision()) and found._replace(is_binding=False)
+    def fit(
+        self, training_sets: Iterable[TrainingSet], settings: Settings
+    ) -> Iterator[Predictor | None]:
+        if settings.network is not None:
+            return self._injector().fit(training_sets, settings)
+        return (FreshAnchorPredictor(self, training) for training in training_sets)
+
+    def restore(
+        self, knowledge: Knowledge, settings: Settings, arrays: Mapping[str, np.ndarray]
+    ) -> Predictor:
+        # In format 1, Anchor was always a network.
+        if "gate" in arrays:
+            return self._injector().restore(knowledge, settings, arrays)
+        return AnchorPredictor(knowledge, Model.from_arrays(arrays))
+
+    def workload(self, training: TrainingSet, settings: Settings) -> Workload:
+        if settings.network is not None:
+            return self._injector().workload(training, settings)
+        return Workload(fits=16, cost=5.0)
+
+    def _injector(self) -> "Injector":
+        from instil.methods.anchor.network import AnchorInjector
+
+        return AnchorInjector(self)

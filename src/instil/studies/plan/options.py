@@ -18,7 +18,7 @@ from instil.methods.catalogue import as_method, check_supports
 from instil.methods.interface import Method, TrainingSet
 from instil.robustness.degradations import Confuse, Custom, Degradation, Flip
 from instil.robustness.metrics import CLASS_METRICS, NUMBER_METRICS, Metric
-from instil.robustness.runs import BASELINE, CLEAN, RUN_COLUMNS
+from instil.robustness.runs import BASELINE, CLEAN, RUN_COLUMNS, TWIN
 from instil.studies.plan.plan import Plan
 from instil.studies.plan.presets import DEFAULT_DEGRADATIONS, PRESETS, Preset
 
@@ -89,6 +89,7 @@ def make_plan(
         repeats,
         fresh,
         options.seed,
+        preset.robust,
     ), metric
 
 
@@ -105,7 +106,7 @@ def _several(given: Any) -> Any:
 
 
 def _methods(options: Options, preset: Preset, target: Target) -> dict[str, Method]:
-    """By name, with `plain` first, since the others are compared with it."""
+    """By name, with `plain` first, and each method's twin after it."""
     wanted = preset.methods if options.methods is None else _several(options.methods)
     named = wanted.items() if isinstance(wanted, Mapping) else [(_name(m), m) for m in wanted]
     published = {} if target.is_numeric else preset.method_options
@@ -120,7 +121,12 @@ def _methods(options: Options, preset: Preset, target: Target) -> dict[str, Meth
             raise InstilError(
                 f"Two methods are called {name!r}. Name each: methods={{'a': ..., 'b': ...}}."
             )
-    return {BASELINE: as_method(BASELINE, options.logic)} | chosen
+    methods = {BASELINE: as_method(BASELINE, options.logic)}
+    for name, method in chosen.items():
+        methods[name] = method
+        if twin := method.without_rules():
+            methods.setdefault(name + TWIN, twin)
+    return methods
 
 
 def _name(method: Any) -> str:

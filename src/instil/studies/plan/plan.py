@@ -2,11 +2,14 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from instil.data.copies import with_copies_grouped
 from instil.data.sample import Sample
 from instil.data.splits import Split, folds, stratified_holdout
 from instil.engine.settings import Settings
@@ -18,6 +21,7 @@ from instil.robustness.metrics import Metric
 from instil.robustness.runs import CLEAN
 
 _CELLS_WORTH_SPLITTING = 32
+_LEAST_GROUPS = 6
 _MAGNITUDES = Workload(128, 0.05)
 
 
@@ -58,6 +62,17 @@ class Plan:
     repeats: int
     fresh_splits: bool
     seed: int
+    robust: bool
+
+    @cached_property
+    def grouped(self) -> Sample:
+        """The table to split. A class of too few distinct rows has to share them."""
+        sample = with_copies_grouped(self.sample) if self.robust else self.sample
+        if sample.groups is None:
+            return sample
+        distinct = pd.Series(sample.groups).groupby(sample.strata).transform("nunique").to_numpy()
+        apart = sample.groups.max() + 1 + np.arange(len(sample))
+        return replace(sample, groups=np.where(distinct < _LEAST_GROUPS, apart, sample.groups))
 
     @property
     def cells(self) -> list[Cell]:
@@ -70,7 +85,7 @@ class Plan:
 
     def split(self, repeat: int) -> Split:
         seed = seed_for("split", self.seed, repeat) if self.fresh_splits else self.seed
-        return folds(self.sample, stratified_holdout, seed)[0]
+        return folds(self.grouped, stratified_holdout, seed)[0]
 
     def scores(self, test: Sample, outputs: np.ndarray | None) -> dict[str, float]:
         """NaN for a run that failed."""
@@ -87,7 +102,8 @@ class Plan:
         """
         cells = sorted(self.cells, key=lambda cell: (_share_of_rows(cell), cell.repeat))
         chunks = []
-        for name, workload in [(None, _MAGNITUDES), *self.workloads.items()]:
+        for name in [None, *self.methods]:
+            workload = _MAGNITUDES if name is None else self.workloads[name]
             # Or the dearest method would keep one worker busy while the others wait.
             least = 1 + (workload.shares_cores and len(cells) >= _CELLS_WORTH_SPLITTING)
             parts = np.array_split(range(len(cells)), max(least, -(-len(cells) // workload.fits)))

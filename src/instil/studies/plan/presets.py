@@ -13,6 +13,8 @@ class Preset:
     methods: tuple[str, ...]
     repeats: int
     split: str
+    robust: bool
+    """Whether scales leave outliers out, and copies of a row stay on one side of each split."""
     degradations: Mapping[str, Degradation]
     levels: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     """Where they differ from a degradation's own."""
@@ -32,12 +34,14 @@ PRESETS = {
         methods=("plain", "rules", "kins", "kill", "kbann", "anchor"),
         repeats=8,
         split="fresh",
+        robust=True,
         degradations=_DEGRADATIONS,
     ),
     "paper": Preset(
         methods=("plain", "kins", "kill", "kbann"),
         repeats=30,
         split="fixed",
+        robust=False,
         method_options={"kill": {"form": "lambda"}},
         degradations=_DEGRADATIONS | {"noise": Noise(raw_units=True)},
         levels={

@@ -6,13 +6,16 @@ from functools import lru_cache
 
 import numpy as np
 
+from instil.data.copies import with_copies_grouped
 from instil.data.sample import Sample
 from instil.errors import InstilNotice
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.compiler.clauses import compile_program
 from instil.knowledge.knowledge import Knowledge
+from instil.methods.fitting import fitted
 from instil.methods.interface import TrainingSet
 from instil.methods.predictor import Predictor
+from instil.robustness.degradations import Custom
 from instil.robustness.magnitude import Magnitude
 from instil.robustness.runs import CLEAN
 from instil.robustness.wrong_rules import WrongRules
@@ -25,7 +28,7 @@ def run_chunk(plan: Plan, chunk: Chunk) -> Measurements:
     cells, work = sorted(chunk.cells, key=lambda cell: cell.repeat), Work(plan)
     if chunk.method is None:
         return {cell: {"magnitude": work.magnitude(cell)} for cell in cells}
-    predictors = plan.methods[chunk.method].fit(map(work.training_set, cells), plan.settings)
+    predictors = fitted(plan.methods[chunk.method], map(work.training_set, cells), plan.settings)
     measured, seconds = {}, 0.0
     for cell in cells:
         start = time.perf_counter()
@@ -44,7 +47,7 @@ def _is_measured(cell: Cell) -> bool:
 class Work:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._parts = lru_cache(1)(lambda split: list(map(plan.sample.take, plan.split(split))))
+        self._parts = lru_cache(1)(lambda split: list(map(plan.grouped.take, plan.split(split))))
         self._measure = lru_cache(1)(lambda split: Magnitude(self._parts(split)[0]))
 
     def _split(self, cell: Cell) -> int:
@@ -80,8 +83,12 @@ class Work:
                 exact = ExactReading(
                     compile_program(program, plan.theory.source, rows.schema, rows.target)
                 )
+        if plan.robust and isinstance(plan.degradations.get(cell.degradation), Custom):
+            rows = with_copies_grouped(rows)
         seed = seed_for("train", plan.seed, cell.repeat)
-        return TrainingSet(rows, Knowledge.fit(exact, rows), seed, traced=_is_measured(cell))
+        return TrainingSet(
+            rows, Knowledge.fit(exact, rows, plan.robust), seed, traced=_is_measured(cell)
+        )
 
     def test_rows(self, cell: Cell) -> Sample:
         return self._parts(self._split(cell))[1]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from instil.methods.fitting import fitted
 from instil.studies.plan.plan import Cell, Plan
 from instil.studies.run.chunks import Work
 from instil.studies.run.costs import ROWS_MEASURED, named_as_costs
@@ -56,7 +57,7 @@ def energy_of(plan: Plan, method: str, cell: Cell) -> dict[str, float]:
 
     with one_thread():
         predictor, joules = metered(
-            lambda: next(plan.methods[method].fit([training], plan.settings))
+            lambda: next(fitted(plan.methods[method], [training], plan.settings))
         )
         predictions, predicting = metered(predict)
     costs = {"joules_per_prediction": predicting / predictions} if predictions else {}

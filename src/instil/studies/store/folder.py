@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from instil.errors import InstilError, listed
 from instil.io.writing import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 SETTINGS_FILE, CHUNKS = "study.json", "chunks"
 CHUNK_FILES = f"{CHUNKS}/chunk-*.json"
 _OPTIONAL_TABLES = ("costs.csv", "curves.csv", "gains.tex")
@@ -79,7 +79,7 @@ def clear(folder: Path) -> None:
 
 
 def save_settings(folder: Path, settings: dict[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT, **settings}, indent=2, ensure_ascii=False)
+    text = json.dumps(settings | {"format": FORMAT}, indent=2, ensure_ascii=False)
     write_atomically(folder / SETTINGS_FILE, f"{text}\n".encode())
 
 

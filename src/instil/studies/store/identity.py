@@ -8,6 +8,7 @@ from instil.studies.plan.plan import Plan
 from instil.studies.store.fingerprints import fingerprint
 from instil.studies.store.folder import Identity
 
+ROBUST = "handling of outliers and copied rows"
 _TRAINING = ("hidden", "learning_rate", "batch_size", "epochs", "network")
 
 
@@ -19,8 +20,9 @@ def identify(plan: Plan) -> Identity:
         "rules": str(plan.theory),
         "seed": int(plan.seed),
         "split": plan.fresh_splits,
+        ROBUST: plan.robust,
         **{name: getattr(plan.settings, name) for name in _TRAINING},
-        # Anchor follows these only where the user chose them.
+        # A method may follow these only where the user chose them.
         "choice of training settings": sorted(set(plan.settings.explicit) & set(_TRAINING)),
     }
     groups: dict[str, Any] = {
@@ -33,6 +35,16 @@ def identify(plan: Plan) -> Identity:
         group: {name: fingerprint(each) for name, each in named.items()}
         for group, named in groups.items()
     }
+
+
+def in_current_format(identity: Identity) -> Identity:
+    """Format 1 scaled and split as the paper preset still does."""
+    settings = identity.get("setting")
+    return identity | {"setting": {ROBUST: fingerprint(False)} | settings} if settings else identity
+
+
+def is_robust(identity: Identity) -> bool:
+    return in_current_format(identity).get("setting", {}).get(ROBUST) != fingerprint(False)
 
 
 def _as_first_stored(method: Method) -> Method:

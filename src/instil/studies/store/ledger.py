@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from instil.errors import InstilError, listed, notify
 from instil.io.tables import read_table
 from instil.io.text import read_bytes
 from instil.io.writing import write_atomically
-from instil.robustness.runs import RUN_KEY
+from instil.robustness.runs import RUN_KEY, TWIN
 from instil.studies.plan.plan import Cell, Chunk, Measurements, Plan
 from instil.studies.store.folder import (
     CHUNK_FILES,
@@ -26,51 +27,98 @@ from instil.studies.store.folder import (
     save_settings,
     saved_settings,
 )
-from instil.studies.store.identity import identify
+from instil.studies.store.identity import identify, in_current_format, is_robust
 
 
 class Ledger:
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._measured: dict[str | None, Measurements] = defaultdict(dict)
+        self.plan = plan
+        self.outdated: list[str] = []
+        """The methods whose runs are all there, from an earlier version of them."""
+        self._versions = {name: method.version for name, method in plan.methods.items()}
+        self._measured: dict[tuple[str | None, int], Measurements] = defaultdict(dict)
         self._folder: Path | None = None
         self._identity: Identity = {}
         self._replacement: dict[str, Any] | None = None
 
-    def keep_in(self, folder: Path, settings: dict[str, Any], *, overwrite: bool) -> dict[str, Any]:
-        """Take up the work that is there. Returns the settings, with the folder's identity."""
-        self._folder, self._identity = folder, identify(self._plan)
-        if overwrite:
+    def take_up(self, folder: Path) -> dict[str, Any]:
+        """Load the work that is there, and bring `plan` in line with it. Returns its settings."""
+        has_runs = any(folder.glob(CHUNK_FILES))
+        if (
+            has_runs
+            and self.plan.robust
+            and not is_robust(saved_settings(folder).get("identity", {}))
+        ):
+            self.plan = replace(self.plan, robust=False)
+            notify(
+                "The folder's study scales by all cells and may part copies of a row, and it goes "
+                "on that way. A new folder leaves outliers out, and keeps copies together."
+            )
+        self._identity = identify(self.plan)
+        saved = _resumable(folder, self._identity)
+        known = merged(saved.get("identity", {}), self._identity)
+        for file in sorted(folder.glob(CHUNK_FILES)):
+            self._load(file, known)
+        for method in list(self.plan.methods):
+            self._choose_version(method)
+        return saved | {"identity": known}
+
+    def keep_in(
+        self, folder: Path, settings: dict[str, Any], saved: dict[str, Any]
+    ) -> dict[str, Any]:
+        """`saved` is what `take_up` gave, or empty to replace the folder's work. Returns the
+        settings, with the folder's identity."""
+        self._folder = folder
+        if not saved:
             # Not before this study has shown that it can run.
+            self._identity = identify(self.plan)
             self._replacement = settings | {"identity": self._identity}
             return dict(self._replacement)
-        saved = _resumable(folder, self._identity)
-        known = {"identity": merged(saved.get("identity", {}), self._identity)}
-        for file in sorted(folder.glob(CHUNK_FILES)):
-            self._load(file, known["identity"])
         # Until this study ends, the rest of the settings describe the report that is there.
-        save_settings(folder, (saved or settings) | known)
+        save_settings(folder, saved if "versions" in saved else settings | saved)
         self._tell_of_reuse(saved.get("versions", settings["versions"]), settings["versions"])
-        return settings | known
+        return settings | {"identity": saved["identity"]}
 
     def _load(self, file: Path, identity: Identity) -> None:
         if file.name != _name_of(data := read_bytes(file, "chunk")):
             notify(f"{str(file)!r} is damaged, so its runs are done again. Delete it.")
             return
         chunk = json.loads(data)
-        if changed := differences(chunk["identity"], identity):
+        if changed := differences(in_current_format(chunk["identity"]), identity):
             raise InstilError(
                 f"{str(file)!r} is from another study, which differs in: {', '.join(changed)}. "
                 "Move that study's chunks out of the folder."
             )
-        self._take(chunk["method"], {Cell(*cell): dict(each) for cell, each in chunk["runs"]})
+        runs = {Cell(*cell): dict(each) for cell, each in chunk["runs"]}
+        _add_to(self._measured[chunk["method"], chunk.get("version", 1)], runs)
 
-    def _take(self, method: str | None, measurements: Measurements) -> None:
-        known = self._measured[method]
-        known |= {cell: each | known.get(cell, {}) for cell, each in measurements.items()}
+    def _choose_version(self, method: str) -> None:
+        """Runs of another version of a method serve only if they are all there."""
+        others = [v for (name, v), runs in self._measured.items() if name == method and runs]
+        if not others or (current := self._versions[method]) in others:
+            return
+        self._versions[method] = max(others)
+        if not all(self._has(method, cell) for cell in self.plan.cells):
+            self._versions[method] = current
+            notify(
+                f"The folder's runs of {method!r} are of another version, so all are done again."
+            )
+            return
+        self.outdated.append(method)
+        notify(
+            f"The runs of {method!r} are of another version of it. To run this version, choose "
+            "another folder."
+        )
+        if not self._runs_of(twin := method + TWIN):
+            # Today's twin is not the same model as that version.
+            kept = {name: each for name, each in self.plan.methods.items() if name != twin}
+            self.plan = replace(self.plan, methods=kept)
+
+    def _runs_of(self, method: str | None) -> Measurements:
+        return self._measured[method, self._versions.get(method or "", 1)]
 
     def _tell_of_reuse(self, then: dict[str, str], now: dict[str, str]) -> None:
-        plan, cells = self._plan, self._plan.cells
+        plan, cells = self.plan, self.plan.cells
         reused = sum(self._has(method, cell) for method in plan.methods for cell in cells)
         if reused:
             notify(f"The folder has {reused:,} of the {len(cells) * len(plan.methods):,} runs.")
@@ -79,7 +127,7 @@ class Ledger:
         asked = set(cells)
         if spare := sum(
             method not in plan.methods or cell not in asked
-            for method, measured in self._measured.items()
+            for (method, _), measured in self._measured.items()
             if method is not None
             for cell in measured
         ):
@@ -89,45 +137,54 @@ class Ledger:
             )
 
     def _has(self, method: str | None, cell: Cell) -> bool:
-        return self._measured[method].get(cell, {}).keys() >= set(self._columns(method))
+        return self._runs_of(method).get(cell, {}).keys() >= set(self._columns(method))
 
     def _columns(self, method: str | None) -> list[str]:
-        return ["magnitude"] if method is None else list(self._plan.metrics)
+        return ["magnitude"] if method is None else list(self.plan.metrics)
 
     def left(self) -> list[Chunk]:
         """The plan's own chunks, so that a resumed study rounds as an unbroken one does."""
         parts = (
             chunk._replace(cells=tuple(c for c in chunk.cells if not self._has(chunk.method, c)))
-            for chunk in self._plan.chunks()
+            for chunk in self.plan.chunks()
         )
         return sorted((chunk for chunk in parts if chunk.cells), key=lambda chunk: -chunk.cost)
 
     def add(self, chunk: Chunk, measurements: Measurements) -> None:
         numbers = {c: {k: float(v) for k, v in each.items()} for c, each in measurements.items()}
-        self._take(chunk.method, numbers)
+        _add_to(self._runs_of(chunk.method), numbers)
         if not self._folder:
             return
         if self._replacement:
             clear(self._folder)
             save_settings(self._folder, self._replacement)
             self._replacement = None
-        record = {"method": chunk.method, "runs": list(numbers.items()), "identity": self._identity}
+        record = {
+            "method": chunk.method,
+            "version": self._versions.get(chunk.method or "", 1),
+            "runs": list(numbers.items()),
+            "identity": self._identity,
+        }
         data = json.dumps(record).encode()
         write_atomically(self._folder / CHUNKS / _name_of(data), data, make_folder=True)
 
     def of(self, method: str) -> Measurements:
-        return {cell: self._measured[method][cell] for cell in self._plan.cells}
+        return {cell: self._runs_of(method)[cell] for cell in self.plan.cells}
 
     def runs(self, name: str) -> pd.DataFrame:
-        plan, cells = self._plan, self._plan.cells
+        plan, cells = self.plan, self.plan.cells
         rows = [
             [name, cell.degradation, cell.level, method, cell.repeat]
-            + [self._measured[of][cell][key] for of in (None, method) for key in self._columns(of)]
+            + [self._runs_of(of)[cell][key] for of in (None, method) for key in self._columns(of)]
             for start in range(0, len(cells), plan.repeats)
             for method in plan.methods
             for cell in cells[start : start + plan.repeats]
         ]
         return pd.DataFrame(rows, columns=[*RUN_KEY, "magnitude", *plan.metrics])
+
+
+def _add_to(known: Measurements, more: Measurements) -> None:
+    known |= {cell: each | known.get(cell, {}) for cell, each in more.items()}
 
 
 def _name_of(chunk: bytes) -> str:
@@ -144,8 +201,13 @@ def _resumable(folder: Path, identity: Identity) -> dict[str, Any]:
         if "identity" not in saved:
             check_unused(folder)
         return {}
-    if changed := differences(saved.get("identity", {}), identity):
-        raise InstilError(f"{holds} another study, which differs in: {', '.join(changed)}. {MEND}")
+    if changed := differences(in_current_format(saved.get("identity", {})), identity):
+        rename = " To keep its other runs, give a changed method a new name." * all(
+            each.startswith("the method") for each in changed
+        )
+        raise InstilError(
+            f"{holds} another study, which differs in: {', '.join(changed)}. {MEND}{rename}"
+        )
     if runs.exists() and saved:
         methods = read_table(runs, text_columns=["method"]).get("method", ())
         if added := set(methods) - set(saved.get("identity", {}).get("method", ())):

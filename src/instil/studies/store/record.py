@@ -69,6 +69,7 @@ def audit_whole_table(plan: Plan, rows: np.ndarray) -> dict[str, Any] | None:
     suspects = found.suspects.head(_SUSPECTS_KEPT).reset_index()
     return {
         "wrong_share": found.wrong_share,
+        "is_upper_bound": found.is_upper_bound,
         "suspect_rows": len(found.suspects),
         "suspects": json.loads(suspects.to_json(orient="records")),
         "trust": json.loads(found.trust.to_json(orient="records")),

@@ -1,0 +1,33 @@
+"""Finds rows that are copies of one another, as after oversampling.
+
+A model that is tested on copies of its training rows is rewarded for memorising them. Rows that
+are equal by chance are another matter: in a table of a few yes-or-no columns, new rows will be
+equal to old ones too, and it is right to test on them.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from instil.data.sample import Sample
+
+MOST_COPIES = 10
+"""For each distinct row, on average. A table with more is one of a few kinds of row."""
+_MOST_EXPECTED = 0.1
+
+
+def with_copies_grouped(sample: Sample) -> Sample:
+    """Equal rows are copies if chance would hardly give even one such row, with independent
+    columns. Groups that the sample has already must be of equal rows too, and stay whole."""
+    table = pd.DataFrame(sample.values)
+    kinds, distinct = pd.factorize(pd.util.hash_pandas_object(table, index=False))
+    if not len(distinct) < len(sample) <= MOST_COPIES * len(distinct):
+        return sample
+    log_expected = np.full(len(sample), np.log(len(sample)))
+    for cells in sample.values.T:
+        codes = pd.factorize(cells, use_na_sentinel=False)[0]
+        log_expected += np.log(np.bincount(codes) / len(sample))[codes]
+    own = np.arange(len(sample)) if sample.groups is None else sample.groups
+    groups = np.where(log_expected < np.log(_MOST_EXPECTED), -1 - kinds, own)
+    return replace(sample, groups=groups) if len(np.unique(groups)) < len(sample) else sample

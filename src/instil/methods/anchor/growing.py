@@ -1,0 +1,102 @@
+"""Grows a forest and boosted trees, each with held-out predictions for its training rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from instil.methods.anchor.likelihoods import Likelihood
+from instil.methods.anchor.numerics import sigmoid
+from instil.methods.anchor.trees import Trees
+
+FOLDS = 4
+MOST_ROWS = 20_000
+"""A tree chooses its splits on at most this many rows. All rows of its folds fill its leaves."""
+INPUT_SHARE = 0.75
+"""The share of the inputs that a node chooses from, up to `MOST_INPUTS`."""
+MOST_INPUTS = 32
+FOREST_TREES, FOREST_DEPTH, FOREST_LEAVES = 64, 20, 2500
+BOOSTED_DEPTH, BOOSTED_LEAF, MOST_ROUNDS, PATIENCE = 4, 5, 80, 4
+GAIN, OCCAM_PENALTY = 0.1, 4.0
+"""The held-out log-likelihood that a round must add, and at which the trees get half weight."""
+LEARNING_RATE, LEAF_PRECISION = 0.25, 2.0
+"""A boosted leaf is a Newton step under a Gaussian prior of this precision, times the rate."""
+
+
+class Grown(NamedTuple):
+    trees: Trees
+    held_out: np.ndarray
+
+
+class Grower:
+    def __init__(self, inputs: np.ndarray, groups: np.ndarray, random: np.random.Generator) -> None:
+        self.inputs = np.ascontiguousarray(inputs, dtype=np.float32)
+        self.groups, self.random = groups, random
+        self.state = np.random.RandomState(random.integers(2**31))
+        self.can_grow = inputs.shape[1] > 0 and groups[-1] > 0
+
+    def forest(self, targets: np.ndarray, weights: np.ndarray) -> tuple[Grown, np.ndarray]:
+        """Extremely randomised trees for targets of mean 0, and each input's importance."""
+        from sklearn.tree import ExtraTreeRegressor
+
+        trees, held_out, importance = [], 0 * targets, np.zeros(self.inputs.shape[1])
+        leaf = 1 + min(len(targets), MOST_ROWS) // FOREST_LEAVES
+        model = ExtraTreeRegressor(max_depth=FOREST_DEPTH, min_samples_leaf=leaf)
+        gradient, curvature = targets * weights[:, None], weights[:, None] + 0 * targets
+        for _ in range(FOREST_TREES // FOLDS if self.can_grow else 0):
+            for out in self._folds():
+                values, leaves = self._grow(model, gradient, curvature, ~out, 1e-12)
+                trees.append((model.tree_, values / FOREST_TREES))
+                held_out[out] += values[leaves[out]] * FOLDS / FOREST_TREES
+                importance += model.feature_importances_
+        return Grown(Trees.of(trees, targets.shape[1]), held_out), importance
+
+    def boost(self, start: np.ndarray, likelihood: Likelihood) -> Grown:
+        """What trees add to the scores: a chain for each fold, stopped together and averaged."""
+        from sklearn.tree import DecisionTreeRegressor
+
+        model = DecisionTreeRegressor(max_depth=BOOSTED_DEPTH, min_samples_leaf=BOOSTED_LEAF)
+        chains = [(out, start.copy()) for out in self._folds()] if self.can_grow else []
+        trees, held_out = [], start.copy()
+        best_value, best_round, best = likelihood.value(start), 0, start
+        for rounds in range(1, MOST_ROUNDS + 1):
+            for out, scores in chains:
+                derivatives = likelihood.derivatives(scores)
+                values, leaves = self._grow(model, *derivatives, ~out, LEAF_PRECISION)
+                trees.append((model.tree_, values * LEARNING_RATE / FOLDS))
+                scores += LEARNING_RATE * values[leaves]
+                held_out[out] = scores[out]
+            if (value := likelihood.value(held_out)) > best_value + GAIN:
+                best_value, best_round, best = value, rounds, held_out.copy()
+            elif rounds >= PATIENCE + 1.25 * best_round:
+                break
+        # The best of many rounds looks good by luck too, so a small gain earns little weight.
+        weight = sigmoid(best_value - likelihood.value(start) - OCCAM_PENALTY)
+        trees = [(tree, weight * values) for tree, values in trees[: FOLDS * best_round]]
+        return Grown(Trees.of(trees, start.shape[1]), weight * (best - start))
+
+    def _folds(self) -> list[np.ndarray]:
+        folds = self.random.permutation(self.groups[-1] + 1)[self.groups] % FOLDS
+        return [folds == fold for fold in range(FOLDS)]
+
+    def _grow(
+        self,
+        model: Any,
+        gradient: np.ndarray,
+        curvature: np.ndarray,
+        inside: np.ndarray,
+        precision: float,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit one tree on the rows inside. Gives its nodes' Newton steps, and every row's leaf."""
+        rows = np.flatnonzero(inside)
+        if len(rows) > MOST_ROWS:
+            rows = self.random.choice(rows, MOST_ROWS, replace=False)
+        weights = curvature[rows].mean(1) + 1e-9
+        model.max_features = min(MOST_INPUTS, int(np.ceil(INPUT_SHARE * self.inputs.shape[1])))
+        model.random_state = self.state
+        model.fit(self.inputs[rows], gradient[rows] / weights[:, None], weights, check_input=False)
+        leaves = model.apply(self.inputs, check_input=False)
+        sums, totals = (
+            np.column_stack([np.bincount(leaves, c * inside, model.tree_.node_count) for c in x.T])
+            for x in (gradient, curvature)
+        )
+        return sums / (totals + precision), leaves

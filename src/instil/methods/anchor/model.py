@@ -1,0 +1,114 @@
+"""A fitted Anchor: arrays, and a prediction that runs on NumPy or torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from instil.knowledge.knowledge import Knowledge
+from instil.methods.anchor.columns import Columns, Interactions
+from instil.methods.anchor.numerics import Array, blocks, softmax
+from instil.methods.anchor.rules import Rules
+from instil.methods.anchor.trees import Trees
+
+SMOOTHING = 0.04
+"""The share of the base rates that is mixed into the forest's probabilities before their log."""
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    columns: Columns
+    interactions: Interactions
+    rules: Rules
+
+    def read(self, knowledge: Knowledge, values: Array, xp: Any = np) -> tuple[Array, Array, Array]:
+        """The trees' inputs, the rules' verdicts, and the linear model's features."""
+        inputs = self.columns.inputs(values, xp)
+        verdicts, of_rules = self.rules.read(knowledge, values, xp)
+        parts = self.columns.ramps, self.interactions.products, self.interactions.waves
+        features = [inputs, *(part(inputs, xp) for part in parts), of_rules]
+        return inputs, verdicts, xp.concatenate(features, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    features: Features
+    verdict_weights: np.ndarray
+    """`[outputs, readings]`."""
+    weights: np.ndarray
+    """`[features, outputs]`."""
+    intercepts: np.ndarray
+    forest: Trees
+    base: np.ndarray
+    """The labels' mean, for each output of the forest."""
+    boosted: Trees
+    mix: np.ndarray
+    """The weight of each member: the linear model (each link of it), forest and boosted trees."""
+    bias: np.ndarray
+    floors: np.ndarray
+    """The least probability of each class, which is 0 when denoising; or the least number."""
+
+    def predict(self, knowledge: Knowledge, values: Array, xp: Any = np) -> Array:
+        """Probabilities `[rows, classes]` or means `[rows]`, before constraints."""
+        if xp is not np:
+            return self._predict(knowledge, values, xp)
+        width = len(self.weights) + len(knowledge.circuit.nodes) + len(self.boosted.roots)
+        parts = (self._predict(knowledge, values[some], np) for some in blocks(len(values), width))
+        return np.concatenate([*parts])
+
+    def _predict(self, knowledge: Knowledge, values: Array, xp: Any) -> Array:
+        own = xp.asarray
+        inputs, verdicts, features = self.features.read(knowledge, values, xp)
+        scores = xp.sum(verdicts * own(self.verdict_weights), 2)
+        scores = scores + features @ own(self.weights) + own(self.intercepts)
+        forest, boosted = self.forest.predict(inputs, xp), self.boosted.predict(inputs, xp)
+        if knowledge.target.is_numeric:
+            members = [*link_means(scores, self.features.rules.units, xp), forest, boosted]
+        else:
+            members = [scores, forest_logits(forest, self.base, xp), boosted]
+        return self.combine(members, xp)
+
+    def combine(self, members: list[Array], xp: Any = np) -> Array:
+        """From each member's scores `[rows, outputs]` to the prediction."""
+        weighted = (weight * each for weight, each in zip(self.mix.tolist(), members, strict=True))
+        total = sum(weighted, xp.asarray(self.bias))
+        units, floors = xp.asarray(self.features.rules.units), xp.asarray(self.floors)
+        if len(units):
+            return xp.maximum(units[0] + units[1] * total[:, 0], floors)
+        return floors + (1 - xp.sum(floors)) * softmax(total, xp)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Under dotted names."""
+        return _flatten(self, "")
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Model":
+        return _restore(cls, "", arrays)
+
+
+def link_means(scores: Array, units: np.ndarray, xp: Any = np) -> list[Array]:
+    """What the identity link and the log link predict, each `[rows, 1]`."""
+    *_, mean, span = units.tolist()
+    highest = float(np.log(1.5 * span / mean))
+    return [mean + scores[:, :1], mean * xp.exp(xp.clip(scores[:, 1:], None, highest))]
+
+
+def forest_logits(deviations: Array, base: np.ndarray, xp: Any = np) -> Array:
+    """From the forest's probabilities less the base rates."""
+    p = xp.asarray(base) + (1 - SMOOTHING) * deviations
+    return xp.log(p / (1 - p) if len(base) == 1 else p)
+
+
+def _flatten(part: Any, name: str) -> dict[str, np.ndarray]:
+    if not is_dataclass(part):
+        return {name[1:]: part}
+    inner = (_flatten(getattr(part, each.name), f"{name}.{each.name}") for each in fields(part))
+    return {key: array for arrays in inner for key, array in arrays.items()}
+
+
+def _restore(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
+    if not is_dataclass(kind):
+        return np.asarray(arrays[name[1:]])
+    parts = (_restore(each.type, f"{name}.{each.name}", arrays) for each in fields(kind))
+    return cast(type, kind)(*parts)

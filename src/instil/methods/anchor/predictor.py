@@ -1,0 +1,79 @@
+"""Anchor's model as a predictor."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from instil.data.sample import Sample
+from instil.knowledge.knowledge import Knowledge
+from instil.methods.anchor.classification import fit_classes
+from instil.methods.anchor.diagnosis import audit
+from instil.methods.anchor.model import Model
+from instil.methods.anchor.regression import fit_numbers
+from instil.methods.anchor.rows import Rows
+from instil.methods.audit import Audit
+from instil.methods.interface import TrainingSet
+from instil.methods.predictor import Portable, Predictor, Revision
+
+if TYPE_CHECKING:
+    from instil.methods.anchor.method import Anchor
+
+
+class AnchorPredictor(Predictor):
+    def __init__(self, knowledge: Knowledge, model: Model) -> None:
+        super().__init__(knowledge)
+        self.model = model
+
+    def unconstrained(self, values: Any, xp: Any = np) -> Any:
+        predicted = self.model.predict(self.knowledge, values, xp)
+        if self.knowledge.target.is_numeric:
+            return predicted[:, None]
+        return xp.log(predicted.clip(1e-30, None))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.model.arrays()
+
+    def costs(self) -> Mapping[str, float]:
+        model = self.model
+        products = model.weights.size + model.features.interactions.frequencies.size
+        steps = sum(len(trees.roots) * int(trees.depth) for trees in (model.forest, model.boosted))
+        operands = self.knowledge.circuit.operand_count() * bool(model.verdict_weights.size)
+        parameters = sum(array.size for array in self.arrays().values())
+        return {"parameters": parameters, "flops": 2 * products + steps + operands}
+
+    def revision(self) -> Revision:
+        return Revision(None, [], is_binding=False)
+
+    def portable(self) -> Portable:
+        return lambda values, _, xp: self.unconstrained(values, xp)
+
+
+class FreshAnchorPredictor(AnchorPredictor):
+    """It still has its prediction for each training row, made without that row."""
+
+    def __init__(self, anchor: "Anchor", training: TrainingSet) -> None:
+        knowledge, sample = training.knowledge, training.sample
+        rows = Rows.of(sample)
+        options = knowledge, rows, training.seed, anchor.use_rules, anchor.denoises
+        model, members, self._floors = (
+            fit_numbers(*options)
+            if knowledge.target.is_numeric
+            else fit_classes(*options, anchor.trusts_rules)
+        )
+        super().__init__(knowledge, model)
+        self._held_out, self._places = model.combine(members), rows.places
+        self._denoises = anchor.denoises
+
+    def audit(self, sample: Sample, rows: np.ndarray, index: pd.Index) -> Audit:
+        sample, places = sample.take(rows), self._places[rows]
+        expected, unseen = self._held_out[places], places < 0
+        expected[unseen] = self.model.predict(self.knowledge, sample.values[unseen])
+        if sample.target.is_numeric:
+            # A number beside a sharp step is far off when held out, but the fit can explain it.
+            expected = (expected + self.model.predict(self.knowledge, sample.values)) / 2
+        return audit(self.knowledge, sample, index, expected, self._floors, self._denoises)
+
+    def for_serving(self) -> Predictor:
+        return AnchorPredictor(self.knowledge, self.model)
