@@ -1,4 +1,4 @@
-"""Anchor's accuracy and growth: `python benchmarks/anchor.py PART [DATA ...]`, a part of `PARTS`."""
+"""Anchor's accuracy and growth: `python benchmarks/anchor.py PART [DATA ...]`. See `PARTS`."""
 
 import resource
 import sys

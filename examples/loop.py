@@ -39,10 +39,10 @@ print(found)
 corrected = instil.Theory.parse(re.sub(r"age =< \d+, ", "", str(found)))
 print(corrected, end="\n\n")
 
-X_new, y_new = applicants(40)
+draws = [applicants(40) for _ in range(10)]
 theories = {"no rules": None, "extracted rules": found, "corrected rules": corrected}
-accuracies = {"old model": model.score(X_test, y_test)} | {
-    name: instil.RuleClassifier(theory, random_state=0).fit(X_new, y_new).score(X_test, y_test)
-    for name, theory in theories.items()
-}
+accuracies = {"old model": model.score(X_test, y_test)}
+for name, theory in theories.items():
+    new_model = instil.RuleClassifier(theory, random_state=0)
+    accuracies[name] = np.mean([new_model.fit(*draw).score(X_test, y_test) for draw in draws])
 print("Share of decisions that follow the policy:", pd.Series(accuracies).to_string(), sep="\n")

@@ -24,6 +24,12 @@ def test_rows_that_are_equal_by_chance_are_not(columns):
     assert groups_of((X.iloc[:, :columns] > 0).astype(int), Y) is None
 
 
+def test_nor_are_the_few_that_chance_gives_among_many_possible_rows():
+    table = pd.DataFrame(np.random.default_rng(0).integers(10, size=(1500, 5)), columns=[*"abcde"])
+    assert table.duplicated().any()
+    assert groups_of(table, np.resize(Y, 1500)) is None
+
+
 class Memory(instil.Method):
     """Right exactly on the rows that it has seen."""
 

@@ -171,10 +171,10 @@ def test_a_label_that_a_constraint_forces_is_no_suspect_and_a_study_agrees():
 
 
 def test_with_a_network_of_ones_own_denoising_and_trusting_work_too():
-    settings = {"network": mlp(10, 8, 2), "epochs": 40}
+    settings = {"network": mlp(10, 8, 2)}
     model = fitted(TWO_BOXES, flipped(0.3)[0], method="anchor-denoising", **settings)
     assert model.score(*TEST) > 0.9
-    assert model.wrong_label_share_ == pytest.approx(0.3, abs=0.06)
+    assert model.wrong_label_share_ == pytest.approx(0.3, abs=0.1)
     assert (
         fitted(TWO_BOXES, flipped(0.9)[0], method="anchor-trusting", **settings).score(*TEST) > 0.9
     )

@@ -15,11 +15,15 @@ from instil.data.sample import Sample
 MOST_COPIES = 10
 """For each distinct row, on average. A table with more is one of a few kinds of row."""
 _MOST_EXPECTED = 0.1
+_STANDARD_ERRORS = 4
 
 
 def with_copies_grouped(sample: Sample) -> Sample:
     """Equal rows are copies if chance would hardly give even one such row, with independent
-    columns. Groups that the sample has already must be of equal rows too, and stay whole."""
+    columns, and if there are clearly more of them than chance would give.
+
+    Groups that the sample has already must be of equal rows too, and stay whole.
+    """
     table = pd.DataFrame(sample.values)
     kinds, distinct = pd.factorize(pd.util.hash_pandas_object(table, index=False))
     if not len(distinct) < len(sample) <= MOST_COPIES * len(distinct):
@@ -28,6 +32,10 @@ def with_copies_grouped(sample: Sample) -> Sample:
     for cells in sample.values.T:
         codes = pd.factorize(cells, use_na_sentinel=False)[0]
         log_expected += np.log(np.bincount(codes) / len(sample))[codes]
+    is_unlikely = log_expected < np.log(_MOST_EXPECTED)
+    repeats = is_unlikely.sum() - len(np.unique(kinds[is_unlikely]))
+    by_chance = np.exp(log_expected[is_unlikely]).sum() / 2
+    if repeats <= by_chance + _STANDARD_ERRORS * np.sqrt(by_chance):
+        return sample
     own = np.arange(len(sample)) if sample.groups is None else sample.groups
-    groups = np.where(log_expected < np.log(_MOST_EXPECTED), -1 - kinds, own)
-    return replace(sample, groups=groups) if len(np.unique(groups)) < len(sample) else sample
+    return replace(sample, groups=np.where(is_unlikely, -1 - kinds, own))

@@ -51,7 +51,7 @@ def heading(sample: Sample, held: np.ndarray, answers: np.ndarray, is_draft: boo
         share = np.bincount(sample.labels[labelled]).max() / len(labelled)
         yield f"Always answering the commonest class would get {share:.3f}."
     if is_draft and rare_class_weights(sample.take(labelled)).max() > 1:
-        yield "Rare classes count for more here, so a rule for one may be wrong on most of its rows."
+        yield "Rare classes count for more here, so a rule for one may mostly be wrong."
     if is_draft:
         yield "These rules come from the rows, so they flatter any study of the same rows."
 

@@ -14,8 +14,11 @@ from instil.knowledge.circuit.fuzzy import FuzzyReading
 from instil.knowledge.circuit.graph import literal_of
 from instil.knowledge.circuit.logics import LOGICS, as_logic
 from instil.knowledge.knowledge import Knowledge
+from instil.methods.anchor.classification import NOISE
 from instil.methods.anchor.diagnosis import audit
+from instil.methods.anchor.likelihoods import Classes, Normal
 from instil.methods.anchor.migration import migrate_state
+from instil.methods.anchor.numerics import softmax
 from instil.methods.audit import Audit
 from instil.methods.injector import Injector
 from instil.methods.network_predictor import NetworkPredictor
@@ -66,11 +69,18 @@ class _Predictor(NetworkPredictor):
     def audit(self, sample: Sample, rows: np.ndarray, index: pd.Index) -> Audit:
         """From the fit itself, since no row was held out to the end."""
         sample, denoises = sample.take(rows), self.module.anchor.denoises
-        expected, floors = self.unconstrained(sample.values), np.zeros(len(self.knowledge.classes))
-        if isinstance(self.module, _AnchorClassifier):
-            expected, floors = np.exp(expected), floors + denoises * self.module.floor().item()
-        else:
-            expected = expected[:, 0]
+        scores = self.unconstrained(sample.values)
+        if not isinstance(self.module, _AnchorClassifier):
+            return audit(self.knowledge, sample, index, scores[:, 0], np.zeros(0), denoises)
+        known, classes = sample.labelled, scores.shape[1]
+        expected, floors = np.exp(scores), np.full(classes, self.module.floor().item())
+        if not denoises:
+            # It has no channel of its own, so one is fitted to its scores.
+            scores = np.diff(scores) if classes == 2 else scores
+            channel = Classes(sample.labels[known], np.ones(known.sum()), 0 * floors, NOISE)
+            (sharpness,), bias, channel, _ = channel.calibrate([scores[known]], [Normal(1.0, 1.0)])
+            floors = channel.floors
+            expected = floors + (1 - floors.sum()) * softmax(sharpness * scores + bias)
         return audit(self.knowledge, sample, index, expected, floors, denoises)
 
     def revision(self) -> Revision | None:

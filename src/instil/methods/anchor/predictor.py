@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from instil.data.sample import Sample
 from instil.knowledge.knowledge import Knowledge
@@ -57,11 +58,13 @@ class FreshAnchorPredictor(AnchorPredictor):
         knowledge, sample = training.knowledge, training.sample
         rows = Rows.of(sample)
         options = knowledge, rows, training.seed, anchor.use_rules, anchor.denoises
-        model, members, self._floors = (
-            fit_numbers(*options)
-            if knowledge.target.is_numeric
-            else fit_classes(*options, anchor.trusts_rules)
-        )
+        # Its matrices are small. Threads would wait on each other, and change the rounding.
+        with threadpool_limits(1, "blas"):
+            model, members, self._floors = (
+                fit_numbers(*options)
+                if knowledge.target.is_numeric
+                else fit_classes(*options, anchor.trusts_rules)
+            )
         super().__init__(knowledge, model)
         self._held_out, self._places = model.combine(members), rows.places
         self._denoises = anchor.denoises
