@@ -39,13 +39,15 @@ def with_rules(count: int) -> Callable[[], Any]:
     X = pd.DataFrame(random.normal(size=(1000, 20))).add_prefix("x")
     tests = [f"x{random.integers(20)} > {random.normal():.3f}" for _ in range(3 * count)]
     text = "\n".join(f"class({n % 2}) :- {', '.join(tests[n::count])}." for n in range(count))
-    return lambda: RuleClassifier(Theory.parse(text), epochs=1).fit(X, (X.x0 > 0).astype(int))
+    return lambda: RuleClassifier(Theory.parse(text), method="kins", epochs=1).fit(
+        X, (X.x0 > 0).astype(int)
+    )
 
 
 def with_rows(count: int, stage: str) -> Callable[[], Any]:
     """Train one epoch, or predict, on census rows drawn with replacement."""
     X, y, theory = load_dataset("census")
-    model = RuleClassifier(theory, epochs=1).fit(X, y)
+    model = RuleClassifier(theory, method="kins", epochs=1).fit(X, y)
     rows = np.random.default_rng(0).integers(len(X), size=count)
     X, y = X.iloc[rows], y.iloc[rows]
     return lambda: model.fit(X, y) if stage == "fit" else model.predict(X)

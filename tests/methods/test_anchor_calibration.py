@@ -90,3 +90,40 @@ def test_a_draft_has_a_rule_for_a_rare_class():
     assert flagged[is_fraud].mean() > 0.7
     assert flagged.mean() < 0.12
     assert "Rare classes count for more" in str(found)
+
+
+@pytest.mark.parametrize("noise", [0.3, 1])
+def test_the_share_of_wrong_numbers_is_an_upper_bound(noise):
+    random = np.random.default_rng(0)
+    y = (3 * X.a[:1000] + noise * random.normal(size=1000)).to_numpy(copy=True)
+    y[:200] = random.permutation(y)[:200]
+    assert 0.17 < instil.RuleRegressor(random_state=0).fit(X[:1000], y).wrong_label_share_ < 0.3
+
+
+def test_a_right_rule_for_a_noisy_number_is_not_doubtful():
+    y = np.random.default_rng(0).exponential(np.where(X.a > 1, 900, 200))
+    rules = "y(900) :- a > 1.  y(200) :- a =< 1."
+    assert (instil.RuleRegressor(rules, random_state=0).fit(X, y).trust_["remark"] == "").all()
+
+
+@pytest.mark.filterwarnings("error::instil.InstilNotice")
+def test_weights_make_no_label_suspect():
+    random, table = np.random.default_rng(2), X[:400][::-1]
+    y = np.where(random.random(400) < 1 / (1 + np.exp(-1.5 * table.a)), "p", "q")
+    plain, weighted = (
+        instil.RuleClassifier("p :- a > 0.", random_state=0).fit(table, y, weights)
+        for weights in (None, random.lognormal(0, 1, 400))
+    )
+    assert weighted.wrong_label_share_ == pytest.approx(plain.wrong_label_share_)
+    pd.testing.assert_frame_equal(weighted.suspects_, plain.suspects_)
+
+
+def test_more_thresholds_than_rows_are_not_taken_for_memorised():
+    random = np.random.default_rng(0)
+    tests = [f"{random.choice([*'abcdefghij'])} > {random.normal() + 0.5:.3f}" for _ in range(600)]
+    rules = ":- ordered. " + " ".join(
+        f"class({n % 2}) :- {', '.join(tests[n::200])}." for n in range(200)
+    )
+    labeller = instil.RuleClassifier(rules, method="rules").fit(X[:400], np.arange(400) % 2)
+    model = instil.RuleClassifier(rules, random_state=0).fit(X[:400], labeller.predict(X[:400]))
+    assert model.score(NEW, labeller.predict(NEW)) > 0.97

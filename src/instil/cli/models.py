@@ -138,7 +138,7 @@ def _show_audit(model: "RuleEstimator") -> None:
         likelier = f"{likelier:.4g}" if isinstance(likelier, float) else likelier
         print(f"  Row {row + 1}: labelled {label}, but more like {likelier} ({chance:.0%} wrong)")
     if len(model.trust_):
-        print("\nTrust in each rule, from 0 for the base rate to 1 for always right:")
+        print("\nTrust in each rule, from 0 for no better than a guess to 1 for always right:")
     for rule in model.trust_.itertuples():
         trust = "never fires" if math.isnan(rule.trust) else f"{rule.trust:.2f}"
         print(

@@ -71,6 +71,8 @@ class RuleEstimator(TableEstimator):
         self.__dict__.pop("predictor_", None)
         theory, method = as_theory(self.theory), as_method(self.method, self.logic)
         labels, table = as_labels(y, self), learn_columns(self, X)
+        if not isinstance(y, pd.Series | pd.DataFrame) and len(labels) == len(table):
+            labels.index = table.index
         index, rows, weights = table.index, np.arange(len(table)), np.ones(len(table))
         if sample_weight is not None and len(labels) == len(table):
             rows, weights = counted_rows(sample_weight, len(table))

@@ -108,6 +108,8 @@ def _helpful(
     lead = sharp.value - max(rough.value, channel.calibrate([by_forest], [FOREST_ALONE]).value)
     error = min(sharp.channel.floors.mean() + 1 / channel.weights.sum(), 0.99)
     thresholds = sum(circuit.nodes[index].trainable for index in circuit.comparisons)
+    # No learner sets more thresholds than it has rows, so those came from elsewhere.
+    thresholds *= thresholds < len(verdicts)
     earned = sigmoid(lead - thresholds * abs(np.log(1 / error - 1)) + NOT_FITTED)
     exact, freedom = sigmoid(lead) * earned, max(1 - sigmoid(lead) * (1 - earned), 1e-3)
 

@@ -27,17 +27,24 @@ def audit(
     held_out: np.ndarray,
     floors: np.ndarray,
     denoised: bool,
+    fitted: np.ndarray | None = None,
 ) -> Audit:
     """`floors` is the noise channel, which `held_out` has passed through unless it is denoised."""
     known, wrong = sample.labelled, np.full(len(sample), np.nan)
     values, labels = sample.values[known], sample.labels[known]
     fires = knowledge.firing(values).T
     if sample.target.is_numeric:
-        likelier = _constrained(knowledge, held_out[:, None], sample.values)[:, 0]
+        # A number beside a sharp step is far off when held out, but the fit can explain it.
+        expected = held_out if fitted is None else (held_out + fitted) / 2
+        likelier = _constrained(knowledge, expected[:, None], sample.values)[:, 0]
         wrong[known] = outlying = outlier_probabilities(
             labels, likelier[known], np.ones(len(labels))
         )
-        share = outlying.mean()
+        skill = np.clip(1 - np.mean((labels - held_out[known]) ** 2) / (labels.var() or 1), 0, 1)
+        # If a share of the labels is unrelated to the rows, R² is at most (1 - share)².
+        share = outlying.mean() if denoised else max(outlying.mean(), 1 - np.sqrt(skill))
+        # No rule can remove the part of the error that is chance.
+        useful = LEAST_USEFUL_TRUST * skill
         trust, highest = _trust_in_numbers(knowledge, values, labels, fires & (outlying <= 0.5))
     else:
         p = held_out if denoised else (held_out - floors) / (1 - floors.sum())
@@ -46,6 +53,7 @@ def audit(
         p /= p.sum(1, keepdims=True)
         share, wrong[known] = _wrong_classes(p, labels, floors)
         share = share if denoised else max(share, _confident_error(p, labels))
+        useful = LEAST_USEFUL_TRUST
         heads = np.array([rule.label for rule in knowledge.circuit.class_rules], dtype=int)
         trust, highest = _trust_in_classes(fires, heads, labels, floors * denoised)
     labelling = {
@@ -55,7 +63,7 @@ def audit(
     }
     suspects = pd.DataFrame(labelling).set_axis(index)[wrong > 0.5]
     suspects = suspects.sort_values("probability_wrong", ascending=False, kind="stable")
-    is_doubtful = [highest < 0, highest < LEAST_USEFUL_TRUST]
+    is_doubtful = [highest < 0, highest < useful]
     rules = {
         "line": [rule.clause.line for rule in knowledge.circuit.class_rules],
         "rule": [str(rule.clause) for rule in knowledge.circuit.class_rules],

@@ -30,6 +30,10 @@ class Prior(NamedTuple):
     levels: list[Level]
     """The first has all corrections to the rules in one group."""
 
+    def of_some(self, weights: np.ndarray) -> "Prior":
+        levels = [Level(groups[weights], confidence) for groups, confidence in self.levels]
+        return Prior(self.means[weights], self.spreads[weights], levels)
+
 
 def fit_linear(
     design: Design, prior: Prior, likelihood: Likelihood, groups: np.ndarray

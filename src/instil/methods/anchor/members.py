@@ -19,6 +19,8 @@ from instil.methods.anchor.rules import Rules
 
 READ_RELEVANCE = 2.0
 """How much more a column is expected to interact if the rules read it."""
+MOST_PRODUCTS_PER_ROW, LEAST_CORRECTIONS = 2e6, 100
+"""The linear model costs outputs × features² for each row, and is kept about within the first."""
 
 
 class Fitted(NamedTuple):
@@ -78,8 +80,31 @@ class Members:
         shared = (verdicts - centre) / scale
         design = Design(np.dstack([shared, shared @ beliefs.means]), self.table)
         prior = prior_for(self.features, self.read, beliefs, design)
+        kept = self._affordable(design.split(prior.spreads)[1])
+        if not kept.all():
+            design = design._replace(features=self.table[:, kept])
+            prior = prior.of_some(
+                np.append([True] * design.shared.shape[2], [kept] * len(shared[0]))
+            )
         weights, held_out, likelihood = fit_linear(design, prior, likelihood, self.groups)
-        a, W = design.split(weights)
+        a, fitted = design.split(weights)
+        W = np.zeros((len(fitted), len(kept)))
+        W[:, kept] = fitted
         a = (a[:-1] + a[-1] * beliefs.means) / scale
         intercepts = W[:, 0] - W[:, 1:] @ self.centre - (a * centre).sum(1)
         return Linear(a, W[:, 1:].T.copy(), intercepts, held_out), likelihood
+
+    def _affordable(self, spreads: np.ndarray) -> np.ndarray:
+        """Which features to fit, given their prior spreads as `[outputs, features]`.
+
+        With many classes or rules, those that the prior expects least of are left out. Each
+        column keeps its slope or its flags.
+        """
+        (rows, width), inputs = self.table.shape, 1 + len(self.features.columns.sources)
+        each = MOST_PRODUCTS_PER_ROW / len(spreads)
+        most = max(np.sqrt(each), each / rows, inputs + LEAST_CORRECTIONS)
+        if width <= most:
+            return np.ones(width, dtype=bool)
+        expected = spreads[0] * self.table[:: 1 + rows // 2000].std(axis=0)
+        expected[:inputs] = np.inf
+        return np.argsort(np.argsort(-expected, kind="stable")) < most

@@ -1,6 +1,7 @@
 """Anchor's model as a predictor."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -67,16 +68,22 @@ class FreshAnchorPredictor(AnchorPredictor):
             )
         super().__init__(knowledge, model)
         self._held_out, self._places = model.combine(members), rows.places
-        self._denoises = anchor.denoises
+        self._anchor, self._seed = anchor, training.seed
 
     def audit(self, sample: Sample, rows: np.ndarray, index: pd.Index) -> Audit:
+        if sample.weights is not None or len(rows) < len(sample):
+            # A label is no likelier to be wrong for the weight that it or any other has.
+            once = replace(sample.take(np.sort(rows)), weights=None)
+            unweighted = FreshAnchorPredictor(
+                self._anchor, TrainingSet(once, self.knowledge, self._seed)
+            )
+            return unweighted.audit(once, np.argsort(np.argsort(rows)), index)
         sample, places = sample.take(rows), self._places[rows]
         expected, unseen = self._held_out[places], places < 0
         expected[unseen] = self.model.predict(self.knowledge, sample.values[unseen])
-        if sample.target.is_numeric:
-            # A number beside a sharp step is far off when held out, but the fit can explain it.
-            expected = (expected + self.model.predict(self.knowledge, sample.values)) / 2
-        return audit(self.knowledge, sample, index, expected, self._floors, self._denoises)
+        knowledge, denoises = self.knowledge, self._anchor.denoises
+        fitted = self.model.predict(knowledge, sample.values) if sample.target.is_numeric else None
+        return audit(knowledge, sample, index, expected, self._floors, denoises, fitted)
 
     def for_serving(self) -> Predictor:
         return AnchorPredictor(self.knowledge, self.model)
