@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch  # noqa: F401  (so that no timing includes its import)
 from common import scikit_learn_network, seconds
 from sklearn.model_selection import train_test_split
 

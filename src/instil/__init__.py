@@ -1,4 +1,4 @@
-"""Put logic rules into neural networks, and measure whether they help.
+"""Put logic rules into models, and measure whether they help.
 
 Names load on first use, so that importing `instil` does not import torch.
 """
