@@ -9,6 +9,8 @@ from released.released import HERE, study as released_study
 from support import TWO_BOXES, two_boxes
 
 import instil
+from instil.methods.catalogue import as_method
+from instil.studies.store.fingerprints import fingerprint
 
 X, Y = two_boxes(150)
 QUICK = {"degrade": {"drop": [0.5]}, "jobs": 1, "progress": False}
@@ -79,3 +81,10 @@ def test_the_paper_preset_cannot_go_on_from_a_default_study(tmp_path):
     instil.study(X, Y, instil.Theory.parse(TWO_BOXES), **options)
     with pytest.raises(instil.InstilError, match="handling of outliers and copied rows"):
         instil.study(X, Y, instil.Theory.parse(TWO_BOXES), preset="paper", **options)
+
+
+def test_an_estimator_as_a_method_keeps_its_released_fingerprint_but_not_its_version():
+    method = as_method(instil.RuleClassifier(TWO_BOXES))
+    assert fingerprint(method) == "ff4bac76941eae9e71b1679eab5e0977"
+    assert (method.version, as_method("logistic").version) == (2, 1)
+    assert instil.Concepts(instil.Anchor(), "layer").version == instil.Anchor.version

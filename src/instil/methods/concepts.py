@@ -50,6 +50,10 @@ class Concepts(Injector):
     layer: str
     weight: float = 1.0
 
+    @property
+    def version(self) -> int:  # type: ignore[override]
+        return getattr(self.injector, "version", 1)
+
     def inject(self, network: nn.Module, knowledge: Knowledge) -> "ConceptNetwork":
         check_bound(knowledge)
         if not knowledge.circuit.concepts:

@@ -26,6 +26,12 @@ class ScikitLearn(Method):
 
     estimator: Any
 
+    @property
+    def version(self) -> int:  # type: ignore[override]
+        """Instil's own estimators changed their scales and their default method in format 2."""
+        options = {} if isinstance(self.estimator, str) else self.estimator.get_params()
+        return 1 + any(key.rpartition("__")[2] == "theory" for key in options)
+
     def supports(self, target: Target) -> bool:
         from sklearn.base import is_classifier, is_regressor
 

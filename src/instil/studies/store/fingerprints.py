@@ -84,7 +84,9 @@ def _parts(thing: Any) -> list[Any] | None:
         return [thing.__func__]
     if isinstance(thing, property):
         return [thing.fget]
-    if dataclasses.is_dataclass(thing) and type(thing).__module__.startswith("instil."):
+    is_ours = type(thing).__module__.startswith("instil.")
+    # An estimator is known as scikit-learn's are, by all its attributes.
+    if is_ours and dataclasses.is_dataclass(thing) and not hasattr(thing, "get_params"):
         # A later release may move the class, or give it a new option.
         values = [(field, getattr(thing, field.name)) for field in dataclasses.fields(thing)]
         chosen = [(f.name, value) for f, value in values if repr(value) != repr(f.default)]
