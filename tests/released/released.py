@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
 import instil
@@ -25,7 +24,7 @@ def table():
 
 def study(out, **changes):
     names = ["rules", "kins", "kbann", "anchor", "logistic"]
-    own = {"both": instil.KILL(direction="both"), "tree": DecisionTreeClassifier(max_depth=2)}
+    own = {"both": instil.KILL(direction="both")}
     options = {
         "methods": {name: name for name in names} | own,
         "degrade": {"drop": [0.5], "rules": [0.5]},

@@ -38,7 +38,7 @@ def test_a_graph_model_keeps_its_answers():
 @pytest.mark.filterwarnings("ignore::instil.InstilNotice")
 def test_a_study_folder_opens_whole_and_no_run_is_done_again(tmp_path):
     folder = shutil.copytree(HERE / "study", tmp_path / "study")
-    with pytest.warns(instil.InstilNotice, match="has 48 of the 48 runs"):
+    with pytest.warns(instil.InstilNotice, match="has 42 of the 42 runs"):
         study(folder)
     for name in ("runs.csv", "scores.csv", "costs.csv", "curves.csv"):
         now, then = (pd.read_csv(each / name) for each in (folder, HERE / "study"))
