@@ -30,6 +30,13 @@ def test_wild_cells_in_training_cost_little(method, wild):
     assert model.fit(X, y).score(*test) > clean - 0.02
 
 
+def test_training_outliers_are_read_close_to_the_other_cells():
+    cells = np.r_[[-999.0] * 8, np.linspace(35, 40, 101)]
+    _, lowest, highest = without_outliers(cells)
+    assert 34 - 0.1 < lowest < 35
+    assert highest > 43
+
+
 @pytest.mark.parametrize("method", METHODS[:4])
 def test_a_far_cell_has_a_bounded_effect_and_is_named(method):
     model = instil.RuleClassifier(RULES, method=method, random_state=0).fit(*patients(200, 0))

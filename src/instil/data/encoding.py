@@ -101,7 +101,7 @@ def without_outliers(cells: np.ndarray) -> tuple[np.ndarray, float, float]:
     however often it occurs. An outlier lies more than five widths beyond them.
 
     >>> without_outliers(np.array([-999, -999, 36, 37, 38, 39.0]))
-    (array([nan, nan, 36., 37., 38., 39.]), 34.0, 41.0)
+    (array([nan, nan, 36., 37., 38., 39.]), 35.5, 41.0)
     """
     distinct = np.unique(cells[~np.isnan(cells)])
     if len(distinct) < 2:
@@ -109,9 +109,11 @@ def without_outliers(cells: np.ndarray) -> tuple[np.ndarray, float, float]:
     tail = max(len(distinct) > 2, len(distinct) // 10)
     low, high = distinct[int(tail)], distinct[-1 - tail]
     width = max(high - low, np.diff(distinct).min())
-    is_outlier = (cells < low - _FENCE * width) | (cells > high + _FENCE * width)
-    kept = np.where(is_outlier, np.nan, cells)
-    return kept, float(np.nanmin(kept) - width), float(np.nanmax(kept) + width)
+    too_low, too_high = cells < low - _FENCE * width, cells > high + _FENCE * width
+    kept = np.where(too_low | too_high, np.nan, cells)
+    # Outliers are read at the margin in training too, where a wide one lets them bend the fit.
+    below, above = (width / 4 if side.any() else width for side in (too_low, too_high))
+    return kept, float(np.nanmin(kept) - below), float(np.nanmax(kept) + above)
 
 
 def mean_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
