@@ -33,6 +33,8 @@ def learn_columns(estimator: Any, X: Any) -> pd.DataFrame:
     X = as_pandas(X)
     table = as_frame(X, getattr(estimator, "columns", None), type(estimator).__name__)
     estimator.columns_ = list(table.columns)
+    formats = getattr(X, "attrs", {}).get("formats", {})
+    estimator.formats_ = {name: formats[name] for name in table.columns if name in formats}
     estimator.n_features_in_ = table.shape[1]
     vars(estimator).pop("feature_names_in_", None)
     if has_names(X):

@@ -66,6 +66,7 @@ def load(
         recipe, hidden=tuple(recipe.hidden), network=model.network, device="cpu"
     )
     model.theory_, model.columns_ = theory, description["columns"]
+    model.formats_ = description.get("formats", {})
     model.n_features_in_ = len(model.columns_)
     if description["columns_named"]:
         model.feature_names_in_ = np.array(model.columns_, dtype=object)

@@ -25,6 +25,7 @@ def write_model(model: Any, path: str | os.PathLike[str]) -> None:
         "settings": {name: _recorded(value) for name, value in settings.items()},
         "recipe": {name: _recorded(value) for name, value in vars(model.settings_).items()},
         "columns": model.columns_,
+        "formats": model.formats_,
         "columns_named": hasattr(model, "feature_names_in_"),
         "layers": model.predictor_.layers(),
         **described,
