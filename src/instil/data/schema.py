@@ -26,11 +26,15 @@ from instil.errors import InstilError, listed, look_up, notify, suggest
 UNSEEN = -1.0
 """The code of a category that the schema does not know. A missing cell is NaN."""
 
+WITHHELD = "(withheld) "
+"""Starts a placeholder. It holds a category's place, so that a network's inputs do not move."""
+
 _YES_NO = ({"false", "true"}, {"no", "yes"}, {"n", "y"})
 ANSWERS = {"true": True, "yes": True, "y": True, "1": True}
 ANSWERS |= {"false": False, "no": False, "n": False, "0": False}
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key)$|^unnamed: \d+$)|[a-z](Id|ID)$")
-_VALIDATION_ROWS_IDS = 20
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key)$|^unnamed: \d+$)|[a-z](Id|ID)$")
+_ROW_NUMBER_NAME = re.compile(r"(?i)index|row[\W_]?(names?|no|number)?|(s\.? ?)?n[or]\.?|#")
+_LEAST_ROWS_FOR_IDS = 20
 
 
 class Kind(StrEnum):
@@ -56,6 +60,15 @@ class Column:
     """Whether a network predicts this yes-or-no column, which a table may then lack."""
     sequence: str | None = None
     """The text column of which this column is one position."""
+    declared: tuple[str, ...] = ()
+    """The categories that the theory lists."""
+    is_open: bool = False
+    """Whether the theory says that a new value is a category of its own, and no slip."""
+
+    @cached_property
+    def withheld(self) -> np.ndarray:
+        """For each category, whether it is only a placeholder for a value that few rows share."""
+        return np.array([each.startswith(WITHHELD) for each in self.categories], dtype=bool)
 
     @property
     def is_yes_no(self) -> bool:
@@ -280,11 +293,13 @@ def _cell_values(column: Column, cells: pd.Series) -> np.ndarray:
     codes = pd.Index(column.categories).get_indexer(texts).astype(float)
     for place in np.flatnonzero((codes == UNSEEN) & texts.notna()):
         codes[place] = column.code_by_meaning(texts[place])
-    if len(new := texts[~(codes >= 0) & texts.notna()]):
+    expects_new = column.is_open or 2 * column.withheld.sum() > len(column.categories)
+    if not expects_new and len(new := texts[~(codes >= 0) & texts.notna()]):
         reading = (
             "counts as missing" if column.codes_meaning(True) is not None else "equals no known one"
         )
-        notify(f"A new category of {column.name!r} {reading}: {listed(new)}.")
+        kind = "new or rare" if column.withheld.any() else "new"
+        notify(f"A {kind} category of {column.name!r} {reading}: {listed(new)}.")
     codes[texts.isna().to_numpy()] = np.nan
     return np.append(codes, np.nan)[row_codes]
 
@@ -298,7 +313,7 @@ def _letter_codes(letters: np.ndarray, known: tuple[str, ...]) -> np.ndarray:
 
 def _identifies_rows(column: Column, cells: np.ndarray, *, read_by_rules: bool) -> bool:
     known = cells[~np.isnan(cells)]
-    if column.sequence or len(known) < _VALIDATION_ROWS_IDS:
+    if column.sequence or len(known) < _LEAST_ROWS_FOR_IDS:
         return False
     if column.kind is Kind.CATEGORY:
         return len(np.unique(known)) > 0.9 * len(known)
@@ -306,4 +321,5 @@ def _identifies_rows(column: Column, cells: np.ndarray, *, read_by_rules: bool) 
         return False
     if _ID_NAME.search(column.name):
         return len(np.unique(known)) > 0.9 * len(known)
-    return bool((np.diff(known) == 1).all())
+    is_count = bool((np.diff(np.sort(known)) == 1).all())
+    return is_count and bool(_ROW_NUMBER_NAME.fullmatch(column.name))

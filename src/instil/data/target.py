@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from instil.data.cells import as_numbers, as_pandas, as_text, sort_texts
-from instil.errors import InstilError, listed, notify
+from instil.data.labels import class_spelt, main_spellings
+from instil.errors import InstilError, listed
 
 UNLABELLED = -1
 
+MOST_CLASSES = 1000
 _LEAST_ROWS_PER_CLASS = 3
 
 
@@ -75,15 +77,9 @@ class ClassTarget(Target):
     def of(cls, y: Any, classes: Sequence[Any] | None = None) -> Self:
         labels = as_series(y)
         name = _name(labels)
-        if classes is None and isinstance(labels.dtype, pd.CategoricalDtype):
-            classes = labels.cat.categories.tolist()
         if classes is None:
-            distinct = labels.dropna().drop_duplicates()
-            by_text = dict(zip(as_text(distinct), distinct.tolist(), strict=True))
-            folded = Counter(text.casefold() for text in by_text if text)
-            if alike := [text for text in by_text if text and folded[text.casefold()] > 1]:
-                notify(f"The labels {listed(alike)} differ only in case, and are separate classes.")
-            classes = [by_text[text] for text in sort_texts(filter(None, by_text))]
+            classes = _classes_in(labels)
+        _check_few(len(classes), name)
         if len(classes) < 2:
             found = f"a single class, {listed(classes)}" if len(classes) else "no labels"
             raise InstilError(
@@ -104,6 +100,8 @@ class ClassTarget(Target):
         row_codes, distinct = pd.factorize(as_series(y))
         texts = as_text(pd.Series(distinct))
         codes = pd.Index(self.names).get_indexer(texts)
+        for place in np.flatnonzero((codes < 0) & texts.notna())[:MOST_CLASSES]:
+            codes[place] = class_spelt(texts[place], self.names)
         if len(unknown := texts[(codes < 0) & texts.notna()]):
             raise InstilError(
                 f"The label {listed(unknown)} is not among the classes {listed(self.names)}. "
@@ -180,6 +178,34 @@ class NumberTarget(Target):
                 f"A regression needs {2 * _LEAST_ROWS_PER_CLASS} rows and a target that varies. "
                 "Add rows, or check that this is the right column."
             )
+
+
+def _classes_in(labels: pd.Series) -> list[Any]:
+    """In the order of a categorical column's categories, and otherwise sorted."""
+    counts = labels.value_counts(sort=False)
+    # Twice the limit leaves room for other spellings.
+    if len(counts) > 2 * MOST_CLASSES:
+        _check_few(len(counts), _name(labels))
+    by_text: dict[str, Any] = {}
+    totals: Counter[str] = Counter()
+    for text, label, count in zip(
+        as_text(counts.index), counts.index.tolist(), counts, strict=True
+    ):
+        if text:
+            by_text[text] = label
+            totals[text] += count
+    kept = set(main_spellings(totals))
+    is_categorical = isinstance(labels.dtype, pd.CategoricalDtype)
+    return [by_text[t] for t in (by_text if is_categorical else sort_texts(by_text)) if t in kept]
+
+
+def _check_few(classes: int, name: str | None) -> None:
+    if classes > MOST_CLASSES:
+        raise InstilError(
+            f"The target {name or 'y'!r} has {classes:,} different labels, and the limit is "
+            f"{MOST_CLASSES:,} classes. Check that it is the right column. If it is a number, "
+            "use --task regression, or RuleRegressor."
+        )
 
 
 def target_of(name: str | None, classes: Iterable[Any]) -> Target:

@@ -19,8 +19,10 @@ from instil.estimators.frames import Table, as_fitted, as_labels, as_theory, lea
 from instil.estimators.model_file import write_model
 from instil.estimators.tags import TableEstimator
 from instil.estimators.weights import counted_rows
+from instil.estimators.wrappers import check_raw_units, label_changing_caller
 from instil.knowledge.circuit.logics import Logic
 from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.privacy import withheld
 from instil.knowledge.theory import Theory
 from instil.methods.audit import Audit
 from instil.methods.catalogue import MethodLike, as_method
@@ -49,6 +51,7 @@ class RuleEstimator(TableEstimator):
     random_state: int | np.random.RandomState | None = None
 
     _task: ClassVar[str]
+    _wrapper = None
 
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from a table and the rules.
@@ -76,16 +79,23 @@ class RuleEstimator(TableEstimator):
         index, rows, weights = table.index, np.arange(len(table)), np.ones(len(table))
         if sample_weight is not None and len(labels) == len(table):
             rows, weights = counted_rows(sample_weight, len(table))
-            table, labels = table.iloc[rows], labels.iloc[rows]
+            table, labels = table.iloc[np.unique(rows)], labels.iloc[np.unique(rows)]
+        labels = self._decoded(labels, theory)
         knowledge, sample = theory.bind_rows(
             table,
-            self._decoded(labels),
+            labels,
             classes=self._declared_classes(labels),
             task=self._task,
             inputs=self.inputs,
             scale=self.scale,
             concepts=self.concepts,
         )
+        check_raw_units(knowledge, table)
+        typed = [name for name, dtype in table.dtypes.items() if dtype == "category"]
+        sample = withheld(sample, knowledge.circuit, reads_inputs=method.reads_inputs, listed=typed)
+        if about := knowledge.constraints.about_new_categories(sample.values):
+            notify(f"The model keeps no text that few rows share. {about}")
+        sample = sample.take(np.unique(rows, return_inverse=True)[1])
         if (labelled := np.count_nonzero(sample.labelled)) < 2:
             raise InstilError(
                 f"Fitting needs two labelled rows or more, and got {labelled} sample."
@@ -132,7 +142,14 @@ class RuleEstimator(TableEstimator):
     def _training_settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in SETTINGS if getattr(self, name) is not None}
 
-    def _decoded(self, labels: pd.Series) -> pd.Series:
+    def __sklearn_clone__(self) -> Self:
+        """A clone remembers a wrapper that will change its labels, in any worker process."""
+        clone = super().__sklearn_clone__()
+        if wrapper := label_changing_caller(self._wrapper):
+            clone._wrapper = wrapper
+        return clone
+
+    def _decoded(self, labels: pd.Series, theory: Theory) -> pd.Series:
         return labels
 
     def _declared_classes(self, labels: pd.Series) -> Sequence[Any] | None:
@@ -163,6 +180,8 @@ class RuleEstimator(TableEstimator):
     def _outputs(self, X: Any) -> np.ndarray:
         _, values = self.coded(X)
         outputs = self.predictor_.outputs(values)
+        if about := self.knowledge_.constraints.about_new_categories(values):
+            notify(about)
         if len(broken := np.flatnonzero(np.isnan(outputs).any(axis=1))):
             raise InstilError(
                 f"The model gives no number for row {broken[0] + 1}. Check its cells."

@@ -15,6 +15,8 @@ from instil.data.target import ClassTarget
 from instil.errors import InstilError
 from instil.estimators.base import RuleEstimator
 from instil.estimators.frames import Table
+from instil.estimators.wrappers import classes_by_position
+from instil.knowledge.theory import Theory
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -105,6 +107,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
     """
 
     _task = "classification"
+    _is_renumbered = False
 
     classes: Sequence[str | int | float] | None = None
     class_weight: Mapping[Hashable, float] | str | None = None
@@ -112,6 +115,8 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
     @property
     def classes_(self) -> np.ndarray:
         classes = self.knowledge_.classes
+        if self._is_renumbered:
+            return np.argsort(np.argsort(classes))
         return np.array(classes, dtype=None if len(set(map(type, classes))) == 1 else object)
 
     def predict(self, X: Table) -> np.ndarray:
@@ -145,13 +150,12 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         """
         return softmax(self._outputs(X), axis=1)
 
-    def _decoded(self, labels: pd.Series) -> pd.Series:
-        """`cross_val_predict` hands over positions among the sorted classes, not the labels."""
-        if self.classes is None or labels.dtype.kind != "i" or labels.isin(self.classes).all():
-            return labels
-        if not labels.between(0, len(self.classes) - 1).all():
-            return labels
-        return labels.map(dict(enumerate(sorted(self.classes))))
+    def _decoded(self, labels: pd.Series, theory: Theory) -> pd.Series:
+        """The rules get the real labels, and a wrapper gets back the numbers that it gave."""
+        wrapper = self._wrapper if theory.clauses else None
+        classes = classes_by_position(labels, self.classes, wrapper)
+        self._is_renumbered = classes is not None
+        return labels if classes is None else labels.map(dict(enumerate(classes)))
 
     def _declared_classes(self, labels: pd.Series) -> Sequence[Any]:
         """Sorted, since scikit-learn's metrics take the columns of `predict_proba` to be."""

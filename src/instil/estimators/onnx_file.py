@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -128,7 +129,10 @@ def _input_type(column: Column) -> int:
 
 
 def _codes(column: Column) -> dict[str, Any]:
-    spellings = {*column.categories, *(ANSWERS if column.codes_meaning(True) is not None else ())}
+    spellings = {
+        *compress(column.categories, ~column.withheld),
+        *(ANSWERS if column.codes_meaning(True) is not None else ()),
+    }
     spellings |= {str(number) for number in column.codes_by_number}
     spellings |= {case(text) for text in spellings for case in (str.lower, str.upper, str.title)}
     known = {text: code for code, text in enumerate(column.categories)}

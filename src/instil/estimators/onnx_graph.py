@@ -34,7 +34,7 @@ class Whole(nn.Module):
         evaluation = knowledge.exact.evaluate(values, xp)
         outputs = self.unconstrained(values, evaluation, xp)
         if constraints.each:
-            limits = constraints.limits_in(evaluation, xp=xp)
+            limits = constraints.limits_for(values, xp)
             outputs = constraints.restrict(outputs, limits, xp)
         outputs = outputs if knowledge.target.is_numeric else outputs.softmax(1)
         if constraints.each:

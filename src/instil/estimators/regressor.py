@@ -1,10 +1,14 @@
 """A regressor that learns from rows and rules."""
 
 import numpy as np
+import pandas as pd
 from sklearn.base import RegressorMixin
 
+from instil.errors import InstilError
 from instil.estimators.base import RuleEstimator
 from instil.estimators.frames import Table
+from instil.estimators.wrappers import TARGET_TRANSFORMER
+from instil.knowledge.theory import Theory
 
 
 class RuleRegressor(RegressorMixin, RuleEstimator):
@@ -100,3 +104,11 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
             The numbers, within the bounds of the constraints.
         """
         return self._outputs(X)[:, 0]
+
+    def _decoded(self, labels: pd.Series, theory: Theory) -> pd.Series:
+        if theory.clauses and self._wrapper == TARGET_TRANSFORMER:
+            raise InstilError(
+                f"{TARGET_TRANSFORMER} changes the unit of the numbers that the rules speak of. "
+                "Pass the raw target to RuleRegressor, which allows for a skewed one itself."
+            )
+        return labels

@@ -70,7 +70,7 @@ class Bins:
             if (column := sample.schema.columns[position]).kind is Kind.CATEGORY:
                 counts = np.bincount(own[own >= 0].astype(int), None, len(column.categories))
                 kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_BINS])
-                features.append(Feature(position, categories=kept))
+                features.append(Feature(position, categories=kept[~column.withheld[kept]]))
             else:
                 features.append(Feature(position, cuts=cuts(own, most_cuts)))
         return cls(features, cells)

@@ -14,7 +14,9 @@ from instil.data.sequences import is_aligned_dna
 from instil.data.target import ClassTarget, NumberTarget
 from instil.errors import InstilError, listed, notify
 from instil.estimators.frames import as_frame, as_theory, has_names
+from instil.knowledge.compiler.clauses import compile_program
 from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.privacy import withheld
 from instil.knowledge.theory import NO_RULES
 from instil.language.syntax import Name, SequenceDirective, SyntaxTree
 from instil.methods.predictor import Predictor
@@ -103,9 +105,9 @@ def of_model(model: Any, X: Any) -> Subject:
 def of_labels(X: Any, y: Any, task: str | None) -> Subject:
     table = as_frame(as_pandas(X), None, "draft")
     theory = replace(NO_RULES, program=SyntaxTree((), sequence=_sequence(table)))
-    _, sample = theory.bind_rows(table, y, task=task)
+    knowledge, sample = theory.bind_rows(table, y, task=task)
     _check_enough(int(sample.labelled.sum()), "labelled rows")
-    return Subject(sample)
+    return Subject(withheld(sample, knowledge.circuit))
 
 
 def _check_enough(count: int, kind: str) -> None:
@@ -176,4 +178,5 @@ def _of_estimator(model: Any, X: Any) -> Subject:
         }
         return target.codes(predict(pd.DataFrame(made)).ravel())
 
-    return Subject(Sample.of(table, answers, schema, target), ask)
+    no_rules = compile_program(NO_RULES.program, NO_RULES.source, schema, target)
+    return Subject(withheld(Sample.of(table, answers, schema, target), no_rules), ask)

@@ -93,7 +93,7 @@ class Knowledge:
 
     @cached_property
     def constraints(self) -> Constraints:
-        return constraints_on(self.exact, self.schema, self.target)
+        return constraints_on(self.circuit, self.schema, self.target)
 
     @cached_property
     def fact_encoder(self) -> FactEncoder:

@@ -47,9 +47,9 @@ def record_knowledge(theory: Theory, knowledge: Knowledge) -> tuple[dict[str, An
 
 def restore_knowledge(described: dict[str, Any], arrays: Arrays) -> tuple[Theory, Knowledge]:
     theory = Theory.parse(**described["theory"]) if described["theory"]["text"] else NO_RULES
-    columns = (Column(**each) for each in described["schema"]["columns"])
+    columns = (Column(**_with_tuples(each)) for each in described["schema"]["columns"])
     schema = Schema(
-        tuple(replace(c, kind=Kind(c.kind), categories=tuple(c.categories)) for c in columns),
+        tuple(replace(column, kind=Kind(column.kind)) for column in columns),
         described["schema"]["scaled"],
     )
 
@@ -69,6 +69,10 @@ def restore_knowledge(described: dict[str, Any], arrays: Arrays) -> tuple[Theory
     )
 
 
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(each) if isinstance(each, list) else each for name, each in fields.items()}
+
+
 def _circuit(saved: dict[str, Any], theory: Theory) -> Circuit:
     headless = [clause for clause in theory.clauses if clause.head is None]
     return Circuit(
@@ -85,4 +89,5 @@ def _circuit(saved: dict[str, Any], theory: Theory) -> Circuit:
             for clause, (forbids, bounds) in zip(headless, saved["constraints"], strict=True)
         ),
         tuple(saved["concepts"]),
+        theory.program.declarations,
     )

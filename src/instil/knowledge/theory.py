@@ -10,19 +10,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from instil.data.sample import Sample
-from instil.data.schema import Schema, with_text_names
-from instil.data.sequences import looks_like_dna, split_letters
+from instil.data.schema import with_text_names
 from instil.data.target import Target
-from instil.errors import InstilError, listed, look_up, notify, suggest
+from instil.errors import InstilError, look_up, notify
 from instil.io.text import read_text
 from instil.knowledge.analysis.check import Check, check
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.compiler.clauses import compile_program
-from instil.knowledge.compiler.names import Names
+from instil.knowledge.compiler.declarations import declared_schema
 from instil.knowledge.compiler.targets import infer_target
 from instil.knowledge.knowledge import Knowledge
 from instil.language.parser import DIALECTS, parse
-from instil.language.source import Mistake, Source
+from instil.language.source import Source
 from instil.language.syntax import Clause, SyntaxTree
 
 Dialect = Literal["instil", "towell"]
@@ -299,7 +298,7 @@ class Theory:
             # A network reads its columns in the order in which they are listed.
             inputs = [inputs] if isinstance(inputs, str) else [*map(str, inputs)]
             X = X[[*dict.fromkeys([*(name for name in inputs if name in X), *X])]]
-        schema = Schema.infer(X, sequences=self._sequences(X), concepts=concepts)
+        schema = declared_schema(self.program, self.source, X, concepts, self.dialect == "towell")
         target = y if isinstance(y, Target) else infer_target(self.program, y, classes, task)
         if target.name in schema.sources and np.array_equal(X[target.name], np.asarray(y)):
             raise InstilError(
@@ -316,16 +315,6 @@ class Theory:
             schema = schema.with_inputs(inputs)
         sample = replace(sample, schema=replace(schema.in_use(circuit.columns), scaled=scale))
         return Knowledge.fit(ExactReading(circuit), sample), sample
-
-    def _sequences(self, X: pd.DataFrame) -> dict[str, int]:
-        if not (directive := self.program.sequence):
-            return _centred_sequence(X) if self.dialect == "towell" else {}
-        columns, wanted = list(X.columns), directive.column
-        with self.source.reporting():
-            if (position := Names(columns).find(wanted)) is None:
-                mend = suggest(wanted.text, columns)
-                raise Mistake(f"Unknown column {wanted.text!r}. {mend}", wanted.span)
-        return {columns[position]: directive.start}
 
     def __str__(self) -> str:
         return "\n".join(map(str, (*self.program.directives, *self.clauses)))
@@ -345,19 +334,3 @@ def _checked(options: BindingOptions) -> BindingOptions:
 
 def _is_shuffled(one: pd.Index, other: pd.Index) -> bool:
     return len(one) == len(other) and not one.equals(other) and bool(one.isin(other).all())
-
-
-def _centred_sequence(X: pd.DataFrame) -> dict[str, int]:
-    found = [name for name, cells in X.items() if looks_like_dna(cells)]
-    length = split_letters(found[0], X[found[0]]).shape[1] if len(found) == 1 else 1
-    if length % 2:
-        cause = (
-            f"the sequences in {found[0]!r} have {length} letters, and so no middle"
-            if len(found) == 1
-            else f"the table has {listed(found) or 'none'}"
-        )
-        raise InstilError(
-            f"Towell's notation is centred on the table's one column of DNA, but {cause}. Name "
-            "the column and its first position in the rule file: ':- sequence(dna, -50).'"
-        )
-    return {found[0]: -length // 2}

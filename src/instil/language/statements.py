@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 
+from instil.language.directives import directed
 from instil.language.source import MAX_NESTING, Mistake, Source
 from instil.language.syntax import (
-    Call,
     Clause,
     Name,
-    Number,
     Operation,
-    SequenceDirective,
     Span,
     SyntaxTree,
     Term,
-    Text,
     is_operation,
     variables,
 )
@@ -41,8 +38,8 @@ def program_of(statements: list[Statement], source: Source) -> SyntaxTree:
     for statement in statements:
         try:
             _check_nesting(statement)
-            if statement.left is None and (directed := _directed(program, statement.right)):
-                program = directed
+            if statement.left is None and (found := directed(program, statement.right, source)):
+                program = found
             else:
                 clauses.append(_clause(statement, source))
         except Mistake as mistake:
@@ -50,26 +47,6 @@ def program_of(statements: list[Statement], source: Source) -> SyntaxTree:
     if mistakes:
         raise source.error(mistakes)
     return replace(program, clauses=tuple(clauses))
-
-
-def _directed(program: SyntaxTree, goal: Term | None) -> SyntaxTree | None:
-    match goal:
-        case Name("ordered"):
-            return replace(program, ordered=True)
-        case Call(Name("sequence"), (Name() | Text() as column, Number(start))) if (
-            start.is_integer() and start != 0
-        ):
-            if program.sequence:
-                raise Mistake("A theory has one sequence column. Remove one directive.", goal.span)
-            if isinstance(column, Text):
-                column = Name(column.text, True, span=column.span)
-            return replace(program, sequence=SequenceDirective(column, int(start)))
-        case Call(Name("sequence")):
-            raise Mistake(
-                "Name a column and its first position, which cannot be 0: ':- sequence(dna, -30).'",
-                goal.span,
-            )
-    return None
 
 
 def _clause(statement: Statement, source: Source) -> Clause:

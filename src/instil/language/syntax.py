@@ -143,14 +143,30 @@ class SequenceDirective:
 
 
 @dataclass(frozen=True)
+class Declaration:
+    """A directive about one column, such as `:- categories(job, [clerk, miner]).`"""
+
+    kind: str
+    column: Name
+    arguments: tuple[Term, ...] = ()
+    line: int = field(default=0, compare=False)
+    span: Span = field(default=Span(), compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return f":- {self.kind}({_items((self.column, *self.arguments))})."
+
+
+@dataclass(frozen=True)
 class SyntaxTree:
     clauses: tuple[Clause, ...]
     ordered: bool = False
     sequence: SequenceDirective | None = None
+    declarations: tuple[Declaration, ...] = ()
 
     @property
     def directives(self) -> list[str]:
-        return [str(each) for each in (self.ordered and ":- ordered.", self.sequence) if each]
+        found = self.ordered and ":- ordered.", self.sequence, *self.declarations
+        return [str(each) for each in found if each]
 
 
 def is_operation(term: Term | None, *operators: str) -> bool:

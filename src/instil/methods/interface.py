@@ -66,6 +66,9 @@ class Method(ABC):
     ----------
     audits : bool
         Whether its predictors say which labels and rules are doubtful. False by default.
+    reads_inputs : bool
+        Whether it learns from columns that the rules do not read. If not, a model file holds
+        none of their values. True by default.
     version : int
         Raise it when a change gives other results, and no study folder will mix the runs of
         the two. It is 1 by default.
@@ -85,6 +88,7 @@ class Method(ABC):
     """
 
     audits: ClassVar[bool] = False
+    reads_inputs: ClassVar[bool] = True
     version: ClassVar[int] = 1
 
     @abstractmethod

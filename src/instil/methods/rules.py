@@ -13,6 +13,8 @@ from instil.methods.predictor import Portable, Predictor
 
 @dataclass(frozen=True)
 class RulesAlone(Method):
+    reads_inputs = False
+
     def fit(self, training_sets: Iterable[TrainingSet], settings: Settings) -> Iterator[Predictor]:
         return (RulesPredictor(each.knowledge) for each in training_sets)
 

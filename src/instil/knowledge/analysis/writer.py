@@ -63,7 +63,8 @@ class Writer:
             for column in self.schema.columns
             if column.sequence
         )
-        return SyntaxTree((*helpers, *new), ordered, next(directives, None))
+        sequence = next(directives, None)
+        return SyntaxTree((*helpers, *new), ordered, sequence, self.circuit.declarations)
 
     def helpers_under(self, clauses: Iterable[Clause]) -> set[Helper]:
         """The theory's own helpers that these clauses use, however indirectly."""

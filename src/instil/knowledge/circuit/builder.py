@@ -12,22 +12,22 @@ class Builder:
     def __init__(self, nodes: Iterable[Node] = ()) -> None:
         self.nodes = list(nodes)
         self._known = {node: index for index, node in enumerate(self.nodes)}
-        self._add(Node(Op.TRUE))
+        self.add(Node(Op.TRUE))
 
-    def _add(self, node: Node) -> int:
+    def add(self, node: Node) -> int:
         index = self._known.setdefault(node, len(self.nodes))
         if index == len(self.nodes):
             self.nodes.append(node)
         return index
 
     def column(self, position: int) -> int:
-        return self._add(Node(Op.COLUMN, constants=(position,)))
+        return self.add(Node(Op.COLUMN, constants=(position,)))
 
     def constant(self, value: float) -> int:
-        return self._add(Node(Op.CONSTANT, constants=(value,)))
+        return self.add(Node(Op.CONSTANT, constants=(value,)))
 
     def prediction(self) -> int:
-        return self._add(Node(Op.PREDICTION))
+        return self.add(Node(Op.PREDICTION))
 
     def value_of(self, number: int) -> float | None:
         node = self.nodes[number]
@@ -40,17 +40,17 @@ class Builder:
                 folded = float(ARITHMETIC[op](np, np.array(values)))
             if np.isfinite(folded):
                 return self.constant(folded)
-        return self._add(Node(op, tuple(numbers)))
+        return self.add(Node(op, tuple(numbers)))
 
     def select(self, alternatives: Sequence[tuple[int, int]]) -> int:
         """Alternatives are (literal, number) pairs that agree wherever several hold."""
         literals, numbers = zip(*alternatives, strict=True)
-        return self._add(Node(Op.SELECT, numbers, literals))
+        return self.add(Node(Op.SELECT, numbers, literals))
 
     def indicator(self, literal: int) -> int:
         if literal in (TRUE, FALSE):
             return self.constant(float(literal == TRUE))
-        return self._add(Node(Op.INDICATOR, literals=(literal,)))
+        return self.add(Node(Op.INDICATOR, literals=(literal,)))
 
     def compare(self, operator: str, left: int, right: int, trainable: bool = False) -> int:
         """Every comparison is `>` or `=`, perhaps negated, so opposites share one node."""
@@ -61,18 +61,18 @@ class Builder:
         if a is not None and b is not None:
             literal = TRUE if (a == b if equality else a > b) else FALSE
         elif equality:
-            literal = literal_of(self._add(Node(Op.EQUAL, tuple(sorted((left, right))))))
+            literal = literal_of(self.add(Node(Op.EQUAL, tuple(sorted((left, right))))))
         else:
-            literal = literal_of(self._add(Node(Op.GREATER, (left, right), trainable=trainable)))
+            literal = literal_of(self.add(Node(Op.GREATER, (left, right), trainable=trainable)))
         return negate(literal) if operator in ("\\=", "=<", ">=") else literal
 
     def member(self, number: int, members: Iterable[float]) -> int:
         # No cell holds -2, so an empty set is false, yet still unknown for a missing cell.
         constants = tuple(sorted(set(members))) or (-2,)
-        return literal_of(self._add(Node(Op.MEMBER, (number,), constants=constants)))
+        return literal_of(self.add(Node(Op.MEMBER, (number,), constants=constants)))
 
     def missing(self, number: int) -> int:
-        return literal_of(self._add(Node(Op.MISSING, (number,))))
+        return literal_of(self.add(Node(Op.MISSING, (number,))))
 
     def all_of(self, literals: Iterable[int], trainable: bool = False) -> int:
         return self._junction(Op.AND, literals, TRUE, trainable)
@@ -84,10 +84,10 @@ class Builder:
         if count == 0:
             return TRUE
         node = Node(Op.AT_LEAST, (), tuple(literals), (count,), trainable)
-        return literal_of(self._add(node))
+        return literal_of(self.add(node))
 
     def connect(self, op: Op, left: int, right: int, trainable: bool) -> int:
-        return literal_of(self._add(Node(op, literals=(left, right), trainable=trainable)))
+        return literal_of(self.add(Node(op, literals=(left, right), trainable=trainable)))
 
     def _junction(self, op: Op, literals: Iterable[int], neutral: int, trainable: bool) -> int:
         distinct = set(literals) - {neutral}
@@ -96,4 +96,4 @@ class Builder:
         if len(distinct) < 2:
             return distinct.pop() if distinct else neutral
         node = Node(op, literals=tuple(sorted(distinct)), trainable=trainable)
-        return literal_of(self._add(node))
+        return literal_of(self.add(node))

@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from instil.data.schema import Schema
+from instil.data.schema import UNSEEN, Schema
 from instil.data.target import Target
 from instil.errors import InstilError, listed
 from instil.knowledge.circuit.exact import Evaluation, ExactReading
-from instil.knowledge.circuit.graph import Constraint
+from instil.knowledge.circuit.graph import Circuit, Constraint
+from instil.knowledge.circuit.new_categories import closed_columns, failing_closed
+from instil.language.syntax import Name
 
 
 class Constraints(ABC):
@@ -18,21 +21,25 @@ class Constraints(ABC):
 
     _noun: str
 
-    def __init__(self, exact: ExactReading, schema: Schema, target: Target) -> None:
-        self._exact = exact
+    def __init__(self, circuit: Circuit, schema: Schema, target: Target) -> None:
+        self._exact = ExactReading(failing_closed(circuit, schema))
         self._schema = schema
         self._target = target
-        self.each = exact.circuit.constraints
+        self.each = circuit.constraints
+        self._own = self._exact.circuit.constraints
+        self._closed = closed_columns(circuit, schema)
 
     @property
     @abstractmethod
     def free(self) -> np.ndarray:
         """The limits of one row to which no constraint applies."""
 
-    def limits_in(
-        self, evaluation: Evaluation, only: Sequence[Constraint] | None = None, xp: Any = np
-    ) -> Any:
-        return self._limits_of(self.each if only is None else only, evaluation, xp)
+    def limits_for(self, values: Any, xp: Any = np) -> Any:
+        """Also for rows on which nothing is allowed."""
+        if xp is not np:
+            return self._limits_of(self._own, self._exact.evaluate(values, xp), xp)
+        blocks = self._exact.blocks(values)
+        return np.hstack([self._limits_of(self._own, each, np) for _, each in blocks])
 
     @abstractmethod
     def _limits_of(self, chosen: Sequence[Constraint], evaluation: Evaluation, xp: Any) -> Any: ...
@@ -56,24 +63,21 @@ class Constraints(ABC):
         """None if the theory has no constraints. A row with nothing allowed is an error."""
         if not self.each:
             return None
-        limits = self._limits(values)
+        limits = self.limits_for(values)
         if len(stuck := np.flatnonzero(~self.possible(limits))):
             raise self._dead_end(values, stuck)
         return limits
 
     def allow_something(self, values: np.ndarray) -> np.ndarray:
         """`[rows]`."""
-        return self.possible(self._limits(values)) if self.each else np.ones(len(values), bool)
-
-    def _limits(self, values: np.ndarray) -> np.ndarray:
-        return np.hstack([self.limits_in(each) for _, each in self._exact.blocks(values)])
+        return self.possible(self.limits_for(values)) if self.each else np.ones(len(values), bool)
 
     def broken(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """`[constraints, rows]`: which constraints forbid these class codes or numbers."""
         broken = np.empty((len(self.each), len(values)), dtype=bool)
         for rows, evaluation in self._exact.blocks(values):
-            for place, constraint in enumerate(self.each):
-                limits = self.limits_in(evaluation, [constraint])
+            for place, constraint in enumerate(self._own):
+                limits = self._limits_of([constraint], evaluation, np)
                 broken[place, rows] = ~self.allow(limits, predicted[rows])
         return broken
 
@@ -81,10 +85,23 @@ class Constraints(ABC):
         limits = self.limits(values)
         return outputs if limits is None else self.restrict(outputs, limits)
 
+    def about_new_categories(self, values: np.ndarray) -> str:
+        """Sentences for a user, if a constraint reads a new category in any of these rows."""
+        is_new = (values[:, self._closed] == UNSEEN).any(axis=0)
+        if not (names := [self._schema.names[p] for p in compress(self._closed, is_new)]):
+            return ""
+        return (
+            f"A value of {listed(names)} that the model does not know may be a slip, so the "
+            "constraints that read it apply. To make a value known, fit with "
+            f"':- categories({Name(names[0])}, [...]).' among the rules."
+        )
+
     def _dead_end(self, values: np.ndarray, stuck: np.ndarray) -> InstilError:
         cells = values[stuck[:1]]
         evaluation = self._exact.evaluate(cells)
-        binding = [c for c in self.each if np.any(self.limits_in(evaluation, [c]) != self.free)]
+        binding = [
+            c for c in self._own if np.any(self._limits_of([c], evaluation, np) != self.free)
+        ]
         read = self._exact.circuit.columns_under(n for each in binding for n in each.nodes)
         missing = [self._schema.names[column] for column in read if np.isnan(cells[0, column])]
         others = f" (and {len(stuck) - 1:,} more)" if len(stuck) > 1 else ""
@@ -92,7 +109,7 @@ class Constraints(ABC):
             f"A constraint also applies where a missing cell leaves it unknown: fill in "
             f"{listed(missing)}, or add '\\+ missing(...)' to the constraint."
             if missing
-            else "Loosen one of them, or correct the row."
+            else self.about_new_categories(cells) or "Loosen one of them, or correct the row."
         )
         lines = "".join(f"\n  line {each.clause.line}: {each.clause}" for each in binding)
         return InstilError(
@@ -167,5 +184,5 @@ class _Bounds(Constraints):
         return xp.minimum(xp.maximum(outputs, limits[:1].T), limits[1:].T)
 
 
-def constraints_on(exact: ExactReading, schema: Schema, target: Target) -> Constraints:
-    return (_Bounds if target.is_numeric else _ForbiddenClasses)(exact, schema, target)
+def constraints_on(circuit: Circuit, schema: Schema, target: Target) -> Constraints:
+    return (_Bounds if target.is_numeric else _ForbiddenClasses)(circuit, schema, target)

@@ -121,7 +121,7 @@ class FactEncoder:
             facts[: self.layout.values.stop, rows] = self.of(evaluation, calibration)
             if self._constraints.each:
                 facts[self.layout.limits, rows] = _narrowed(
-                    self._constraints.limits_in(evaluation), self._reading.circuit
+                    self._constraints.limits_for(values[rows]), self._reading.circuit
                 )
         if concepts:
             # The network will tell the concepts, so only other missing cells leave a rule unknown.

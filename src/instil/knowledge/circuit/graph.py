@@ -12,7 +12,7 @@ from functools import cached_property, reduce
 from operator import or_
 from typing import NamedTuple
 
-from instil.language.syntax import Clause
+from instil.language.syntax import Clause, Declaration
 
 TRUE, FALSE = 0, 1
 
@@ -140,6 +140,7 @@ class Circuit:
     constraints: tuple[Constraint, ...]
     concepts: tuple[int, ...]
     """The columns that a network predicts."""
+    declarations: tuple[Declaration, ...] = ()
 
     @cached_property
     def class_rules(self) -> tuple[Rule, ...]:
@@ -180,11 +181,16 @@ class Circuit:
 
     def operand_count(self) -> int:
         """Of all the nodes that the conclusions rest on, which is their cost in arithmetic."""
-        needed = {*map(node_of, self.classes.values()), *self.values}
+        needed = self.nodes_under([*map(node_of, self.classes.values()), *self.values])
+        return sum(len(self.nodes[index].children) for index in needed)
+
+    def nodes_under(self, nodes: Iterable[int]) -> list[int]:
+        """These nodes and all that they rest on, children first."""
+        needed = set(nodes)
         for index in range(max(needed, default=0), 0, -1):
             if index in needed:
                 needed.update(self.nodes[index].children)
-        return sum(len(self.nodes[index].children) for index in needed)
+        return sorted(needed)
 
     def formula_nodes(self, literals: Iterable[int]) -> list[int]:
         """The gates and atoms that these literals are made of, children first."""

@@ -16,7 +16,8 @@ from instil.knowledge.compiler.vocabulary import Vocabulary
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, Name, Span, SyntaxTree, walk
 
-_CLOSE_TO_A_LABEL = 0.75
+_CLOSE_TO_A_LABEL, _ALMOST_A_LABEL = 0.75, 0.85
+"""For a helper that no rule uses; and for one that a rule uses, beside a class with no rule."""
 _BLOCK = 24
 
 
@@ -153,6 +154,7 @@ class _Compiler:
             self._program.ordered,
             constraints,
             self._concepts,
+            self._program.declarations,
         )
 
     def class_truth(self, concluded: Class) -> int:
@@ -242,17 +244,46 @@ class _Compiler:
             for constraint in circuit.constraints
             if set(circuit.concepts) & set(circuit.columns_under(constraint.nodes))
         ]
-        return found + self._misspelt_heads(after_other_mistakes=bool(found))
+        found += self._misspelt_heads(after_other_mistakes=bool(found))
+        return found or self._idle_constraints()
+
+    def _idle_constraints(self) -> list[Mistake]:
+        """Such a one would forbid every class, so a name in it is not what it seems."""
+        predicates = self.predicates
+        return [
+            Mistake(
+                "This constraint names no class, so it does not say what is forbidden. Add one, "
+                f"as in ':- class({Name(predicates.labels.names[0])}), ...'. The classes are "
+                f"{listed(predicates.labels.names)}.",
+                self._program.clauses[place].span,
+            )
+            for place in (() if predicates.is_numeric else predicates.constraints)
+            if not any(isinstance(each, Class) for each in predicates.needed_by([place]))
+        ]
 
     def _misspelt_heads(self, after_other_mistakes: bool) -> list[Mistake]:
+        predicates, clauses = self.predicates, self._program.clauses
         # A clause with a mistake may have been given up before it used its helpers.
-        bodies = [c.body for c in self._program.clauses if after_other_mistakes]
+        bodies = [c.body for c in clauses if after_other_mistakes]
         mentioned = {signature(term) for term in walk(*bodies) if not term.parts}
+        unused = set(self.unused_helpers()) - mentioned
+        in_rules = predicates.needed_by(predicates.label_of)
+        names = predicates.concluding
+        unruled = [name for at, name in enumerate(names) if Class(at) not in predicates.definitions]
         found = []
-        for helper in set(self.unused_helpers()) - mentioned:
-            head = self._program.clauses[self.predicates.definitions[helper][0]].head
-            near = nearest(helper.name, self.predicates.concluding, _CLOSE_TO_A_LABEL)
-            if head and near and helper.arity == self.predicates.is_numeric:
-                message = f"{helper.name!r} concludes nothing, and nothing uses it as a helper."
-                found.append(Mistake(f"{message} Did you mean {near[0]!r}?", head.span))
+        for helper, places in predicates.definitions.items():
+            if not isinstance(helper, Helper) or helper.arity != predicates.is_numeric:
+                continue
+            if helper in in_rules and helper not in unused:
+                near = nearest(helper.name, [n for n in unruled if len(n) > 4], _ALMOST_A_LABEL)
+            else:
+                near = nearest(helper.name, names, _CLOSE_TO_A_LABEL)
+            if near and (head := clauses[places[0]].head):
+                message = (
+                    f"{helper.name!r} concludes nothing, and nothing uses it as a helper."
+                    if helper in unused
+                    else f"{helper.name!r} is close to what is predicted, but is only a helper."
+                )
+                mend = " If not, give the helper another name." * (helper not in unused)
+                found.append(Mistake(f"{message} Did you mean {near[0]!r}?{mend}", head.span))
         return found

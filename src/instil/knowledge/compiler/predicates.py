@@ -1,7 +1,7 @@
 """Sorts a theory's clauses into class rules and helpers, and orders them by dependence."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -53,6 +53,12 @@ class Predicates:
         """The names of heads that conclude something."""
         self._target_is_named = target.name is not None
         self.is_numeric = target.is_numeric
+        heads, called = heads_and_calls([clause for clause in self.clauses if clause.head])
+        is_y_a_helper = Helper("y", 1) in heads and (
+            Helper("y", 1) in called or any(self._target.matches(Name(h.name)) for h in heads)
+        )
+        self._stand_ins = ("class",) if is_y_a_helper else ("class", "y")
+        """What stands for a target of any name."""
         self._labelled = self._find_valued() if target.is_numeric else self._find_labelled()
         self.constraints: list[int] = []
         self.definitions: dict[Predicate, list[int]] = defaultdict(list)
@@ -116,7 +122,7 @@ class Predicates:
 
     def _names_target(self, call: Call) -> bool:
         return len(call.arguments) == 1 and (
-            call.name.text == "class" or bool(self._target.matches(call.name))
+            call.name.text in self._stand_ins or bool(self._target.matches(call.name))
         )
 
     def _find_valued(self) -> set[Helper]:
@@ -215,6 +221,16 @@ class Predicates:
         except CycleError as error:
             self.mistakes.append(self.recursion(error.args[1][:0:-1]))
             return []
+
+    def needed_by(self, places: Iterable[int]) -> set[Predicate]:
+        """The helpers and classes that these clauses use, directly or through helpers."""
+        needed: set[Predicate] = set()
+        while found := {each for place in places for each in self._mentions(place)} - needed:
+            needed |= found
+            places = [
+                p for each in found if isinstance(each, Helper) for p in self.definitions[each]
+            ]
+        return needed
 
     def _needs(self, place: int) -> Iterator[Predicate]:
         return (each for each in self._mentions(place) if each in self.definitions)

@@ -35,7 +35,7 @@ def _suggests_regression(program: SyntaxTree, y: pd.Series) -> bool:
     if y.dtype.kind not in "iuf":
         return False
     calls = [t for c in program.clauses for t in walk(c.head, c.body) if isinstance(t, Call)]
-    target = Names([str(y.name or "y")])
+    target = Names([str(y.name or "y"), "y"])
     if any(target.matches(call.name) and variables(call.arguments[-1]) for call in calls):
         return True
     if any(call.name.text == "class" for call in calls):

@@ -1,0 +1,90 @@
+"""Takes the text cells that may belong to one person out of what a model or a draft learns from."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from instil.data.sample import Sample
+from instil.data.schema import UNSEEN, WITHHELD, Column, Kind
+from instil.knowledge.circuit.graph import Circuit, Op, node_of
+from instil.knowledge.circuit.new_categories import closed_columns
+
+SEVERAL, FEWEST, SHARE = 5, 2, 0.05
+"""A value is shared if `SEVERAL` rows hold it. In a small table, that share of them is enough."""
+MOST_SHARED = 512
+"""No method learns from more of one column's categories."""
+MANY = 15
+"""A column of this many values or more names people, if most rows hold one that is not shared."""
+
+_E_MAIL = re.compile(r"\S@\S+\.\w")
+
+
+def withheld(
+    sample: Sample, circuit: Circuit, *, reads_inputs: bool = True, listed: Collection[str] = ()
+) -> Sample:
+    """Keep only the categories that the rules name, or that are used and that several rows share.
+
+    The others become new categories. `listed` names the columns whose type lists their categories.
+    """
+    columns, values = list(sample.schema.columns), sample.values
+    named, closed = _named(circuit), closed_columns(circuit, sample.schema)
+    for position, column in enumerate(columns):
+        is_answer = column.codes_meaning(True) is not None
+        if column.kind is not Kind.CATEGORY or column.sequence or is_answer:
+            continue
+        cells = sample.values[:, position]
+        counts = np.bincount(cells[cells >= 0].astype(int), minlength=len(column.categories))
+        kept = np.zeros(len(counts), dtype=bool)
+        is_used = (column.is_input and reads_inputs) or position in circuit.columns
+        if is_used and not _names_people(counts):
+            kept = _shared(column, counts, len(cells), position in closed, column.name in listed)
+        declared = set(column.declared)
+        kept |= np.array([each in declared for each in column.categories], dtype=bool)
+        kept[list(named[position])] = True
+        if not kept.all():
+            pairs = enumerate(zip(column.categories, kept, strict=True))
+            names = (name if is_kept else f"{WITHHELD}{code}" for code, (name, is_kept) in pairs)
+            columns[position] = replace(column, categories=tuple(names))
+            values = values.copy(order="K") if values is sample.values else values
+            values[np.isin(cells, np.flatnonzero(~kept)), position] = UNSEEN
+    return replace(sample, schema=replace(sample.schema, columns=tuple(columns)), values=values)
+
+
+def _names_people(counts: np.ndarray) -> bool:
+    return np.count_nonzero(counts) >= MANY and 2 * counts[counts < SEVERAL].sum() > counts.sum()
+
+
+def _shared(
+    column: Column, counts: np.ndarray, rows: int, is_constrained: bool, is_listed: bool
+) -> np.ndarray:
+    kept = counts >= np.clip(math.ceil(SHARE * rows), FEWEST, SEVERAL)
+    if not is_constrained:
+        kept[np.argsort(-counts, kind="stable")[MOST_SHARED:]] = False
+    elif is_listed:
+        kept[:] = True
+    return kept & np.array([not _E_MAIL.search(each) for each in column.categories], dtype=bool)
+
+
+def _named(circuit: Circuit) -> dict[int, set[int]]:
+    """For each column, the codes that the rules test for."""
+    nodes = circuit.nodes
+    # To compare two columns, the compiler tests for every category. The user named none of them.
+    recodings = {
+        number
+        for node in nodes
+        if node.op is Op.EQUAL and all(nodes[n].op is not Op.CONSTANT for n in node.numbers)
+        for number in node.numbers
+        if nodes[number].op is Op.SELECT
+    }
+    tests = {node_of(rule.body) for rule in circuit.rules}
+    tests.update(node for each in circuit.constraints for node in each.nodes)
+    tests.update(c for at, node in enumerate(nodes) if at not in recodings for c in node.children)
+    named: dict[int, set[int]] = defaultdict(set)
+    for node in (nodes[test] for test in tests if nodes[test].op is Op.MEMBER):
+        position = int(nodes[node.numbers[0]].constants[0])
+        named[position].update(int(code) for code in node.constants if code >= 0)
+    return named

@@ -1,0 +1,51 @@
+"""Statements with no head that say how to read the theory or the table."""
+
+from dataclasses import replace
+
+from instil.language.source import Mistake, Source
+from instil.language.syntax import (
+    Call,
+    Declaration,
+    Name,
+    Number,
+    Operation,
+    SequenceDirective,
+    SyntaxTree,
+    Term,
+    Text,
+)
+
+_USAGE = {
+    "sequence": "Name a column and its first position, which cannot be 0: ':- sequence(dna, -30).'",
+    "categories": "Name a column and list its values: ':- categories(job, [clerk, miner]).' If "
+    "they cannot be listed, write ':- categories(job, any).'",
+}
+
+
+def directed(program: SyntaxTree, goal: Term | None, source: Source) -> SyntaxTree | None:
+    """The program with this directive, or None if the goal is no directive."""
+    if goal == Name("ordered"):
+        return replace(program, ordered=True)
+    if not isinstance(goal, Call) or (kind := goal.name.text) not in _USAGE:
+        return None
+    column, *rest = goal.arguments
+    if isinstance(column, Text):
+        column = Name(column.text, True, span=column.span)
+    match kind, column, rest:
+        case "sequence", Name() as name, [Number(start)] if start.is_integer() and start != 0:
+            if program.sequence:
+                raise Mistake("A theory has one sequence column. Remove one directive.", goal.span)
+            return replace(program, sequence=SequenceDirective(name, int(start)))
+        case "categories", Name() as name, [values] if values == Name("any") or _is_list(values):
+            line = source.line(goal.span.start)
+            declaration = Declaration(kind, name, tuple(rest), line, goal.span)
+            return replace(program, declarations=(*program.declarations, declaration))
+    raise Mistake(_USAGE[kind], goal.span)
+
+
+def _is_list(term: Term) -> bool:
+    """Of one constant or more."""
+    match term:
+        case Operation("list", items) if items:
+            return all(isinstance(item, Name | Text | Number) for item in items)
+    return False
