@@ -21,6 +21,7 @@ from instil.data.cells import (
     sort_texts,
 )
 from instil.data.sequences import alphabet, position_name, positions, split_letters
+from instil.data.times import times_and_zone
 from instil.errors import InstilError, listed, look_up, notify, suggest
 
 UNSEEN = -1.0
@@ -60,6 +61,10 @@ class Column:
     """Whether a network predicts this yes-or-no column, which a table may then lack."""
     sequence: str | None = None
     """The text column of which this column is one position."""
+    has_times: bool = False
+    """Whether a date has a time other than midnight."""
+    zone: str | None = None
+    """The time zone of the dates, if they have one."""
     declared: tuple[str, ...] = ()
     """The categories that the theory lists."""
     is_open: bool = False
@@ -259,7 +264,7 @@ def _describe(name: str, cells: pd.Series) -> Column:
         return Column(name, Kind.CATEGORY, tuple(declared), has_missing=has_missing)
     content = pd.api.types.infer_dtype(cells, skipna=True)
     if content in ("datetime64", "datetime", "date"):
-        return Column(name, Kind.DATE, has_missing=has_missing)
+        return _describe_dates(name, cells, has_missing)
     if content in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
         numbers = as_numbers(name, cells)
         known = numbers[~np.isnan(numbers)]
@@ -270,8 +275,13 @@ def _describe(name: str, cells: pd.Series) -> Column:
         return Column(name, Kind.CATEGORY, ("False", "True"), has_missing=has_missing)
     texts = as_text(pd.Series(cells.unique())).dropna().unique()
     if len(texts) and all(map(ISO_DATE.match, texts)):
-        return Column(name, Kind.DATE, has_missing=has_missing)
+        return _describe_dates(name, cells, has_missing)
     return Column(name, Kind.CATEGORY, sort_texts(texts), has_missing=has_missing)
+
+
+def _describe_dates(name: str, cells: pd.Series, has_missing: bool) -> Column:
+    has_times, zone = times_and_zone(cells)
+    return Column(name, Kind.DATE, has_missing=has_missing, has_times=has_times, zone=zone)
 
 
 def _describe_sequence(name: str, cells: pd.Series, start: int) -> list[Column]:

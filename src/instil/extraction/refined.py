@@ -11,7 +11,7 @@ from instil.data.cells import ISO_DATE, as_days
 from instil.data.schema import Column, Kind
 from instil.extraction.rule_file import WAS, Remarks
 from instil.knowledge.analysis.decompiler import Describer
-from instil.knowledge.analysis.rule_terms import cell_text
+from instil.knowledge.analysis.rule_terms import date_term
 from instil.knowledge.analysis.threshold_shifts import Move
 from instil.knowledge.analysis.writer import Writer
 from instil.knowledge.circuit.graph import Rule, literal_of, node_of
@@ -111,23 +111,28 @@ def _rewritten(
         value = part.value if isinstance(part, Number) else None
         if isinstance(part, Text) and ISO_DATE.match(part.text):
             value = as_days("", pd.Series([part.text]))[0]
+        # `x > day` and `x =< day` compare with the start of the next day.
+        is_day = isinstance(part, Text) and ":" not in part.text
         alike = [
-            index
+            (index, shift)
             for index in own
-            if index in circuit.comparisons
-            and value in map(writer.builder.value_of, circuit.nodes[index].numbers)
+            for shift in range(1 + is_day)
+            if value is not None
+            and index in circuit.comparisons
+            and value + shift in map(writer.builder.value_of, circuit.nodes[index].numbers)
             and circuit.columns_under([index]) == columns
         ]
-        if (
-            value is None
-            or len(alike) != 1
-            or not (move := moves.get(alike[0]))
-            or move.now is None
-        ):
+        if len(alike) != 1 or not (move := moves.get(alike[0][0])) or move.now is None:
             return part
-        done.add(alike[0])
-        is_date = isinstance(part, Text)
-        return Text(cell_text(Column("", Kind.DATE), move.now)) if is_date else Number(move.now)
+        index, shift = alike[0]
+        done.add(index)
+        if not isinstance(part, Text):
+            return Number(move.now)
+        dated = (writer.schema.columns[each] for each in columns)
+        column = next((each for each in dated if each.kind is Kind.DATE), Column("", Kind.DATE))
+        if is_day and not column.zone and move.now % 1 == 0:
+            return date_term(column, move.now - shift, as_moment=False)
+        return date_term(column, move.now, as_moment=True)
 
     parts = tuple(map(moved, term.parts))
     return replace(term, **{"arguments" if is_range else "operands": parts})  # type: ignore[arg-type]

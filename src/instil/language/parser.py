@@ -3,19 +3,23 @@
 import re
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 
 from lark import Lark, TextSlice, Token, UnexpectedInput, UnexpectedToken, v_args
 
 from instil.errors import InstilError
-from instil.language.source import MAX_CHARACTERS, MAX_MISTAKES_SHOWN, Mistake, Source
+from instil.language.size import check_repeats
+from instil.language.slips import percent_signs
+from instil.language.source import MAX_CHARACTERS, MAX_MISTAKES_SHOWN, MAX_REPEATS, Mistake, Source
 from instil.language.statements import Prefix, Statement, program_of
-from instil.language.syntax import Name, Span, SyntaxTree, Term
+from instil.language.syntax import Call, Name, Span, SyntaxTree, Term
 from instil.language.term_builder import TermBuilder, span_of
 
 DIALECTS = {"instil": "", "towell": r"%override NAME: /[^\W\d]\w*(-\w+)*/"}
 """What each adds to the grammar. In Towell's notation, a hyphen is part of a name."""
 
 _END_OF_CLAUSE = re.compile(r"\.(?=\s|$)")
+_LEADING_CONNECTIVE = re.compile(r"\n[ \t]*[,;∧∨]")
 _EXPECTED = {
     "NAME": "a name",
     "NUMBER": "a number",
@@ -28,6 +32,9 @@ _EXPECTED = {
     "DOT": "a full stop",
 }
 _HINTS = (
+    (r"[$€£¥₹°‰％]", "Write the number alone, in the unit of the column, as in 50000."),
+    (r"(?<=\d)['’.]\d|(?<=\d\s)\d{3}\b", 'Write numbers like 50000, and dates like "2024-01-31".'),
+    (r"(?<=\d)(:|T\d\d:)\d\d", 'Write a time in quotes, with its day: "2024-01-31 09:30".'),
     (r"['\"‘’“”`]", "Close the quote on the same line, as in 'a name'."),
     (r"(?i:and\b)|&", "Write ',' for and."),
     (r"(?i:or\b)|\|", "Write ';' for or."),
@@ -38,6 +45,7 @@ _HINTS = (
     (r"\w+/\d+\s*[,.]", "Predicates need no declaration. Delete this directive."),
     (r"::(?!-)", "A truth is a decimal number at the start of a clause: '0.5 :: a.'"),
     (r"(?<=\d)_\d", "Write numbers like 50000."),
+    (r"(?<=\d)[^\W\d]", "Write a number in full, with no unit, and a category in quotes."),
     (r"(?i:then\b|if\b)", "Write 'conclusion :- condition.'"),
     (r"[!~](?!=)", "Write '\\+' for not."),
     (r"#|//?(?!\*)", "Start a comment with '%'."),
@@ -60,19 +68,53 @@ def parse(source: Source, dialect: str) -> SyntaxTree:
     start = 0
     while len(mistakes) < MAX_MISTAKES_SHOWN:
         try:
-            statements = _parser(dialect).parse(TextSlice(source.text, start, len(source.text)))
+            statements = _statements(source.text, start, dialect)
         except UnexpectedInput as error:
             mistakes.append(_explain(error, source.text))
         except Mistake as mistake:
             mistakes.append(mistake)
         else:
             if not mistakes:
-                return program_of(statements.children, source)  # type: ignore[arg-type]
+                return program_of(statements, source)
             break
         if not (end := _END_OF_CLAUSE.search(source.text, mistakes[-1].span.start)):
             break
         start = end.end()
-    raise source.error(mistakes)
+    # A percent sign that swallowed a full stop is the cause of the errors after it.
+    raise source.error([*islice(percent_signs(source.text), MAX_MISTAKES_SHOWN), *mistakes])
+
+
+def _statements(text: str, start: int, dialect: str) -> list[Statement]:
+    statements: list[Statement]
+    try:
+        tree = _parser(dialect).parse(TextSlice(text, start, len(text)))
+        statements = tree.children  # type: ignore[assignment]
+    except UnexpectedToken as error:
+        parser, end = error.interactive_parser, error.token.end_pos or len(text)
+        if error.token.type != "$END" or "DOT" not in parser.accepts():
+            raise
+        parser.feed_token(Token("DOT", "."))
+        statements = parser.feed_eof().children
+        if not _looks_whole(statements[-1], text, end):
+            raise Mistake(
+                "Syntax error: the text ends inside a clause, so it may have been cut short. If "
+                "the clause is whole, end it with a full stop.",
+                Span(end, end),
+            ) from None
+    check_repeats((part for each in statements for part in (each.left, each.right)), MAX_REPEATS)
+    return statements
+
+
+def _looks_whole(last: Statement, text: str, end: int) -> bool:
+    """Whether a last clause with no full stop shows that the text was not cut inside it."""
+    if last.right is None or (not text[end:].isspace() and end < len(text)):
+        return False
+    written = text[last.span.start : end]
+    # PSyKE ends a theory so, with no line end. Any other word or number may have lost its end.
+    lists_columns = isinstance(last.left, Call) and len(last.left.arguments) > 1
+    if last.right == Name("true") or (lists_columns and written.endswith((")", "]"))):
+        return True
+    return "\n" in text[end:] and not _LEADING_CONNECTIVE.search(written)
 
 
 @v_args(inline=True)

@@ -1,5 +1,6 @@
 """Rule text, the limits on its size, and errors that point into it."""
 
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,8 +16,12 @@ MAX_NESTING = 100
 """Levels of terms inside terms, counting those of the helpers with arguments that they call."""
 MAX_ALTERNATIVES = 10_000
 """Combinations of values that the variables of one clause may take."""
-MAX_EXPANSION = 500_000
-"""Goals, once every call of a helper with arguments is written out."""
+MAX_EXPANSION = 60_000
+"""Terms, once every distinct call of a helper with arguments is written out."""
+MAX_EXPANSION_PER_TERM = 10
+"""What each term of the theory itself adds to `MAX_EXPANSION`."""
+MAX_REPEATS = 1_000_000
+"""Terms that chained comparisons repeat. Higher than the compiler's limit, for saved models."""
 
 MAX_MISTAKES_SHOWN = 20
 _CONTEXT = 60
@@ -35,6 +40,10 @@ class Mistake(Exception):
 class Source:
     text: str
     name: str = "<rules>"
+
+    def __post_init__(self) -> None:
+        # An accent, or the stroke of ≠, may be saved as a character of its own.
+        object.__setattr__(self, "text", unicodedata.normalize("NFC", self.text))
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 
 from instil.data.cells import parse_number
 from instil.data.schema import UNSEEN, Column, Kind, Schema
+from instil.data.times import moment_at, zone_named
 from instil.language.syntax import Name, Number, Term, Text
 
 _PLAIN_NAME = re.compile(r"(?!(true|false|not|not_in|in|is|of|ordered)$)[a-z]\w*")
@@ -19,8 +20,19 @@ def cell_text(column: Column, cell: float) -> str:
     if column.kind is Kind.CATEGORY:
         return "a new category" if cell == UNSEEN else column.categories[int(cell)]
     if column.kind is Kind.DATE:
-        return str(pd.Timestamp(cell, unit="D").round("s")).removesuffix(" 00:00:00")
+        moment = moment_at(cell)
+        if column.zone:
+            with suppress(OverflowError):
+                moment = moment.astimezone(zone_named(column.zone))
+            return str(moment)
+        return str(moment.replace(tzinfo=None)).removesuffix(" 00:00:00")
     return str(Number(float(cell)))
+
+
+def date_term(column: Column, days: float, *, as_moment: bool) -> Text:
+    """With `as_moment`, midnight is written out, since a day alone stands for all of that day."""
+    text = cell_text(column, days)
+    return Text(f"{text} 00:00:00" if as_moment and " " not in text else text)
 
 
 def name_term(text: str) -> Name:

@@ -9,9 +9,11 @@ from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import FALSE, TRUE, Circuit, Constraint, Rule, negate
 from instil.knowledge.circuit.prover import contradictory
 from instil.knowledge.compiler.bounds import bounds_in
+from instil.knowledge.compiler.budget import LimitReached
+from instil.knowledge.compiler.misreadings import refuse_misreadings
 from instil.knowledge.compiler.predicates import Class, Helper, Predicate, Predicates, signature
 from instil.knowledge.compiler.solutions import Choice, Origin, Solution, Word, collapse, is_unbound
-from instil.knowledge.compiler.solver import LimitReached, Solver
+from instil.knowledge.compiler.solver import Solver
 from instil.knowledge.compiler.vocabulary import Vocabulary
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, Name, Span, SyntaxTree, walk
@@ -25,11 +27,12 @@ def compile_program(program: SyntaxTree, source: Source, schema: Schema, target:
     if weighted := [clause.span for clause in program.clauses if clause.confidence < 1]:
         message = "A rule about a table takes no truth before '::'. Remove it: Anchor learns one."
         raise source.error(Mistake(message, span) for span in weighted)
+    refuse_misreadings(program, source, schema)
     compiler = _Compiler(program, schema, target)
     try:
         circuit = compiler.run()
     except LimitReached as limit:
-        raise source.error([limit.mistake]) from None
+        raise source.error(limit.mistakes) from None
     if mistakes := compiler.mistakes(circuit):
         raise source.error(mistakes)
     if program.clauses and not (circuit.classes or circuit.constraints):

@@ -11,6 +11,7 @@ from instil.data.schema import ANSWERS, Kind
 from instil.errors import suggest
 from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import FALSE, TRUE, Op, negate
+from instil.knowledge.compiler.budget import Budget
 from instil.knowledge.compiler.dates import Dates
 from instil.knowledge.compiler.names import Names, loosely, spelling
 from instil.knowledge.compiler.predicates import Predicate
@@ -22,8 +23,13 @@ from instil.language.syntax import Name, Number, Span, Term, Text
 
 class Values:
     def __init__(
-        self, builder: Builder, vocabulary: Vocabulary, truth_of: Callable[[Predicate], int]
+        self,
+        builder: Builder,
+        vocabulary: Vocabulary,
+        truth_of: Callable[[Predicate], int],
+        budget: Budget,
     ) -> None:
+        self._budget = budget
         self._builder = builder
         self._vocabulary = vocabulary
         self._truth_of = truth_of
@@ -53,7 +59,7 @@ class Values:
             return value
         found = self.column(value)
         if found and found.column.kind is not Kind.CATEGORY:
-            return self._builder.column(found.position)
+            return self._dates.column(found.position)
         return None
 
     def number(self, value: Word | int) -> int:
@@ -72,7 +78,7 @@ class Values:
                 )
             return self._builder.indicator(self.goal(value, value.term))
         position, column = found
-        cells = self._builder.column(position)
+        cells = self._dates.column(position)
         if column.kind is not Kind.CATEGORY:
             return cells
         if column.is_yes_no:
@@ -96,7 +102,7 @@ class Values:
         assert not isinstance(value, Choice)
         found = self.column(value)
         cells = self._builder.column(found.position) if found else self.number(value)
-        return self._builder.missing(cells)
+        return self._builder.missing(int(cells))
 
     def _recode(self, cells: int, numbers: Sequence[float]) -> int:
         codes: dict[float, list[int]] = defaultdict(list)
@@ -147,9 +153,7 @@ class Values:
         numbers = [each if isinstance(each, Choice) else self.number(each) for each in operands]
         plain = [each for each in numbers if isinstance(each, int)]
         if len(plain) == len(numbers):
-            result = self._builder.arithmetic(op, plain)
-            self._dates.note(result, op, plain)
-            return result
+            return self._dates.arithmetic(op, plain, written)
         if len(numbers) == 1:
             return self._combine(op, numbers, written)
         return reduce(lambda left, right: self._combine(op, [left, right], written), numbers)
@@ -157,7 +161,7 @@ class Values:
     def _combine(self, op: Op, operands: Sequence[Choice | int], written: Term) -> Choice:
         guards: dict[int, list[int]] = defaultdict(list)
         for guard, numbers in self._ways(operands, written):
-            guards[self._builder.arithmetic(op, numbers)].append(guard)
+            guards[self._dates.arithmetic(op, numbers, written)].append(guard)
         return Choice(tuple((self._builder.any_of(each), n) for n, each in guards.items()))
 
     def _ways(self, operands: Sequence[Choice | int], written: Term) -> list[tuple[int, list[int]]]:
@@ -166,6 +170,7 @@ class Values:
             options = operand.options if isinstance(operand, Choice) else ((TRUE, operand),)
             if len(ways) * len(options) > MAX_ALTERNATIVES:
                 raise too_many_alternatives(written)
+            self._budget.spend(len(ways) * len(options) - 1, written)
             ways = [
                 (self._builder.all_of([guard, further]), [*numbers, number])
                 for guard, numbers in ways
@@ -179,9 +184,8 @@ class Values:
             if equal is not None:
                 return equal if operator == "=" else negate(equal)
         operands = [self._beside(left, right), self._beside(right, left)]
-        self._dates.check(operands, at)
         return self._builder.any_of(
-            self._builder.all_of([guard, self._builder.compare(operator, a, b, trainable)])
+            self._builder.all_of([guard, self._dates.compare(operator, a, b, at, trainable)])
             for guard, (a, b) in self._ways(operands, at)
         )
 
@@ -226,7 +230,7 @@ class Values:
         term: Term
         if isinstance(value, Word):
             term = value.term
-        elif isinstance(value, int) and (number := self._builder.value_of(value)) is not None:
+        elif type(value) is int and (number := self._builder.value_of(value)) is not None:
             term = Number(number, span=at.span)
         else:
             return None

@@ -1,6 +1,7 @@
 """How a name in a rule finds a column, a category or a class."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -24,6 +25,7 @@ def loosely(text: str) -> str:
 class Names:
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
+        names = [unicodedata.normalize("NFC", name) for name in names]  # As rule text is.
         self._exact = {name: index for index, name in enumerate(names)}
         self._loose: dict[str | float, list[int]] = defaultdict(list)
         for index, name in enumerate(names):

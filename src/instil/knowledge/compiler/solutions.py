@@ -16,6 +16,7 @@ from typing import NamedTuple
 from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import FALSE
 from instil.knowledge.circuit.prover import contradictory
+from instil.knowledge.compiler.dates import are_alike, selected
 from instil.language.syntax import Name, Text
 
 _MOST_WAYS_TO_PROVE = 32
@@ -79,6 +80,7 @@ def collapse(
     solutions: Sequence[Solution],
     as_number: Callable[[Value], int | None],
     trainable: bool,
+    on_proof: Callable[[], None] = lambda: None,
 ) -> list[Solution]:
     """One solution in place of several, where the values that differ are numbers."""
     solutions = [solution for solution in solutions if FALSE not in solution.conditions]
@@ -95,8 +97,10 @@ def collapse(
     guards = [builder.all_of(solution.conditions, trainable) for solution in solutions]
     options = {name: tuple(zip(guards, each, strict=True)) for name, each in numbers.items()}
     joined: Bindings
-    if all(_agree(builder, each) for each in options.values()):
-        joined = {name: builder.select(each) for name, each in options.items()}
+    if all(
+        are_alike(numbers[name]) and _agree(builder, options[name], on_proof) for name in options
+    ):
+        joined = {name: selected(builder, each) for name, each in options.items()}
     elif len(options) == 1:
         joined = {name: Choice(each) for name, each in options.items()}
     else:
@@ -104,11 +108,17 @@ def collapse(
     return [Solution((builder.any_of(guards, trainable),), first | joined)]
 
 
-def _agree(builder: Builder, options: Sequence[tuple[int, int]]) -> bool:
-    return len(options) <= _MOST_WAYS_TO_PROVE and all(
-        x == y or contradictory(builder.nodes, [a, b, builder.compare("\\=", x, y)])
-        for (a, x), (b, y) in combinations(options, 2)
-    )
+def _agree(
+    builder: Builder, options: Sequence[tuple[int, int]], on_proof: Callable[[], None]
+) -> bool:
+    if len(options) > _MOST_WAYS_TO_PROVE:
+        return False
+    for (a, x), (b, y) in combinations(options, 2):
+        if x != y:
+            on_proof()
+            if not contradictory(builder.nodes, [a, b, builder.compare("\\=", x, y)]):
+                return False
+    return True
 
 
 def split_choices(solution: Solution, names: Sequence[str]) -> Iterable[Solution]:

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import Op, negate
 from instil.knowledge.compiler import built_ins
+from instil.knowledge.compiler.budget import Budget, LimitReached
 from instil.knowledge.compiler.comparisons import Values, too_many_alternatives
 from instil.knowledge.compiler.predicates import Class, Helper, Predicate, Predicates, signature
 from instil.knowledge.compiler.scopes import Scopes, conjuncts
@@ -24,13 +26,14 @@ from instil.knowledge.compiler.solutions import (
     split_choices,
 )
 from instil.knowledge.compiler.vocabulary import Vocabulary
-from instil.language.source import MAX_ALTERNATIVES, MAX_EXPANSION, MAX_NESTING, Mistake
+from instil.language.source import MAX_ALTERNATIVES, MAX_NESTING, Mistake
 from instil.language.syntax import (
     COMPARISONS,
     Call,
     Name,
     Number,
     Operation,
+    Span,
     Term,
     Text,
     is_operation,
@@ -40,12 +43,9 @@ from instil.language.syntax import (
 
 Names = frozenset[str]
 
-
-class LimitReached(Exception):
-    """Ends compilation at once, where other mistakes let it go on to find more."""
-
-    def __init__(self, mistake: Mistake) -> None:
-        self.mistake = mistake
+_STEPS_PER_PROOF = 2
+_MOST_MISTAKES = 50
+"""Each may search all names for the nearest, and no message shows this many."""
 
 
 class Solver:
@@ -62,14 +62,15 @@ class Solver:
         self._predicates = predicates
         self._truth_of = truth_of
         self._scopes = Scopes(predicates, vocabulary.has_meaning)
-        self.values = Values(builder, vocabulary, truth_of)
+        self._budget = Budget(predicates.clauses)
+        self.values = Values(builder, vocabulary, truth_of, self._budget)
         self.mistakes: list[Mistake] = []
         self.instances: dict[int, list[int]] = defaultdict(list)
         """For each clause, the literal of its body in each call."""
         self.calls: dict[Helper, dict[tuple[Value, ...], list[Solution]]] = defaultdict(dict)
         self._place = 0
         self._depth = 0
-        self._work = 0
+        self._faulty: set[Span] = set()
 
     @property
     def _trainable(self) -> bool:
@@ -106,13 +107,18 @@ class Solver:
 
     def _joined(self, ways: list[Solution], keep: Names, trainable: bool) -> list[Solution]:
         merged = merge(self._builder, ways, keep, trainable)
-        return collapse(self._builder, merged, self.values.plain_number, trainable)
+        at = Term(span=self._predicates.clauses[self._place].span)
+        on_proof = partial(self._budget.spend, _STEPS_PER_PROOF, at)
+        return collapse(self._builder, merged, self.values.plain_number, trainable, on_proof)
 
     def _conjunction(
         self, goals: Sequence[Term], bindings: Bindings, keep: Names
     ) -> list[Solution]:
         unbound = [name for name, value in bindings.items() if is_unbound(value)]
-        goals = self._scopes.schedule(goals, unbound) if unbound else goals
+        if unbound and goals:
+            # Each goal that is placed looks at all the others.
+            self._budget.spend(len(goals) * min(len(goals), len(unbound)) // 10, goals[0])
+            goals = self._scopes.schedule(goals, unbound)
         later = Counter(name.text for goal in goals for name in variables(goal) if bindings)
         solutions = [Solution((), bindings)]
         for goal in goals:
@@ -148,18 +154,21 @@ class Solver:
         """Go on after a mistake, to find the clause's others, unless variables hang on it."""
         try:
             with self._nested(goal):
-                return self._solve(goal, bindings, keep)
+                solutions = self._solve(goal, bindings, keep)
+            # Each solution copies the bindings.
+            self._budget.spend(max(len(solutions) - 1, 0) + len(bindings) // 10, goal)
+            return solutions
         except Mistake as mistake:
             self.mistakes.append(mistake)
+            self._faulty.add(mistake.span)
+            if len(self._faulty) > _MOST_MISTAKES or len(self.mistakes) > 10 * _MOST_MISTAKES:
+                raise LimitReached(*self.mistakes) from None
             binds = any(is_unbound(bindings.get(name.text)) for name in variables(goal))
             return [] if binds else [Solution((), bindings)]
 
     @contextmanager
     def _nested(self, term: Term) -> Iterator[None]:
-        self._work += 1
-        if self._work > MAX_EXPANSION:
-            message = f"Written out, the helpers come to more than {MAX_EXPANSION:,} goals."
-            raise LimitReached(Mistake(f"{message} Call them with fewer arguments.", term.span))
+        self._budget.spend(1, term)
         if self._depth >= MAX_NESTING:
             message = f"Helpers with arguments nest more than {MAX_NESTING} levels deep here."
             raise LimitReached(Mistake(f"{message} Those without may nest freely.", term.span))
@@ -297,6 +306,7 @@ class Solver:
         return built_ins.OPERATORS.get(term.operator) if isinstance(term, Operation) else None
 
     def value(self, term: Term, bindings: Bindings) -> Value:
+        self._budget.spend(1, term)
         if isinstance(term, Number):
             return self._builder.constant(term.value)
         if isinstance(term, Name) and term.is_variable and term.text in bindings:

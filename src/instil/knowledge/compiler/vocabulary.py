@@ -25,6 +25,9 @@ class Indicator(NamedTuple):
 
 Meaning = TableColumn | Indicator | Helper | Class | bool
 
+_LONGEST_INDICATOR = 1000
+"""Characters in `column_value`. Each `_` is tried as the cut, which would make a long name slow."""
+
 
 class Vocabulary:
     def __init__(
@@ -70,6 +73,8 @@ class Vocabulary:
         return readings
 
     def _indicators(self, name: Name) -> list[Indicator]:
+        if len(name.text) > _LONGEST_INDICATOR:
+            return []
         cuts = (cut for cut, char in enumerate(name.text[1:-1], 1) if char == "_")
         return [
             Indicator(position, code)

@@ -1,0 +1,54 @@
+"""Refuses, before any clause is compiled, a theory that would not mean what was typed."""
+
+from collections.abc import Iterator
+
+from instil.data.schema import Schema
+from instil.knowledge.compiler.built_ins import USAGE
+from instil.knowledge.compiler.names import Names
+from instil.knowledge.compiler.predicates import signature
+from instil.language.size import check_repeats
+from instil.language.slips import slips
+from instil.language.source import MAX_EXPANSION, Mistake, Source
+from instil.language.syntax import Call, Name, SyntaxTree, Term, is_operation, walk
+
+
+def refuse_misreadings(program: SyntaxTree, source: Source, schema: Schema) -> None:
+    with source.reporting():
+        parts = [part for clause in program.clauses for part in (clause.head, clause.body)]
+        check_repeats(parts, MAX_EXPANSION // 10)
+        terms = list(walk(*(clause.body for clause in program.clauses)))
+        _check_not_fold(program, terms, schema)
+    if mistakes := [*slips(source.text, program.clauses), *_split_names(terms, source, schema)]:
+        raise source.error(mistakes)
+
+
+def _check_not_fold(program: SyntaxTree, terms: list[Term], schema: Schema) -> None:
+    defined = {signature(clause.head) for clause in program.clauses}
+    columns = Names(schema.names)
+    for term in terms:
+        match term:
+            case Call(name, (Name(is_variable=True), value)) if (
+                signature(term) not in defined and name.text not in USAGE and columns.matches(name)
+            ):
+                is_variable = isinstance(value, Name) and value.is_variable
+                test = f"{name} > 70" if is_variable else f"{name} = {value}"
+                raise Mistake(
+                    "These rules read a cell as column(X, Value), the form of FOLD-RM. "
+                    f"Here a column's name stands for its cell, as in '{test}'. Drop the row's "
+                    "variable from each head and goal too: 'class(a) :- age > 70, not ab1.' For "
+                    "FOLD's order of rules, add ':- ordered.'",
+                    term.span,
+                )
+
+
+def _split_names(terms: list[Term], source: Source, schema: Schema) -> Iterator[Mistake]:
+    """`pre-tax` is a subtraction, and a valid one if `pre` and `tax` are columns too."""
+    for term in terms:
+        if is_operation(term, "+"):
+            written = source.text[term.span.start : term.span.end]
+            if written in schema.sources and " " not in written:
+                yield Mistake(
+                    f"This is read as arithmetic. For the column, quote the name: {written!r}. "
+                    "For arithmetic, put spaces around the sign.",
+                    term.span,
+                )
