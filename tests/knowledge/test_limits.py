@@ -27,8 +27,9 @@ STEPS = " ".join(f"f(X, Y) :- {n} =< X < {n + 1}, Y is X * {n}." for n in range(
         (doubling("h0(X) :- X > typo.", 40), "Unknown column or helper 'typo'"),
         (chained(16), "chained comparisons"),
         (chained(45), "chained comparisons"),
+        (f"hit :- '{'x' * 20_000}' > 1.", "characters long"),
     ],
-    ids=["deep", "wide", "proofs", "faulty", "chains", "longer chains"],
+    ids=["deep", "wide", "proofs", "faulty", "chains", "longer chains", "long name"],
 )
 def test_a_theory_that_blows_up_is_refused(rules, words):
     assert words in complaint(rules, X)

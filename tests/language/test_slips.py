@@ -32,6 +32,8 @@ SLIPS = [
     ("hit :- debt >= 2024-06.", "date in quotes"),
     ("hit :- age = 18-65.", "between(18, 65, x)"),
     ("hit :- age in [18-65, 70].", "between(18, 65, x)"),
+    ("old :- age > 60. hit :- debt > 3. old.", "put a comma"),
+    ("hit :- debt > 3. job.", "put a comma"),
     ("hit :- debt-age > 1.", "quote the name: 'debt-age'"),
 ]
 

@@ -13,10 +13,10 @@ from instil.language.syntax import Call, Clause, Number, Span, Term, is_operatio
 
 # The grammar's quoted texts and comments.
 _QUOTE_OR_COMMENT = re.compile(
-    r"""'(?:[^'\\\n]|\\.)*+'|[‘’`][^‘’'`\n]*+[‘’']|"(?:[^"\\\n]|\\.)*+"|[“”„][^“”"\n]*+[“”"]"""
+    r"""'(?:[^'\\\n]++|\\.)*+'|[‘’`][^‘’'`\n]*+[‘’']|"(?:[^"\\\n]++|\\.)*+"|[“”„][^“”"\n]*+[“”"]"""
     r"|%.*|/\*(?s:.*?)(?:\*/|\Z)"
 )
-_LAST_OPERAND = re.compile(r"(?:(?<![\w.])(?P<number>[\d.]*\d)|\w+|\))(?P<gap>[^\S\n]*)\Z")
+_LAST_OPERAND = re.compile(r"(?:(?<![\w.])(?P<number>[\d.]*\d)|[\w)])(?P<gap>[^\S\n]*)\Z")
 _PUNCTUATION = re.compile(r"\s*(?:[,;)\]∧∨→]|\.(?!\.))")
 _MORE_OF_A_CLAUSE = re.compile(r"\s*(?:$|[*/+×]|-\s*\d|(?:of|and|or)\b)|\s+%|.*[<>=≤≥≠]")
 _AFTER_A_NAME = re.compile(r"\s*(?:\d+[\s)]*)?(?:[<>=≤≥≠\\!:]{1,3}\s*-?\d|=\s*[^\W\d]\w*\s*[,;.])")

@@ -12,6 +12,8 @@ from instil.language.syntax import Span
 
 # Far above real use, so that a runaway theory is refused at once.
 MAX_CHARACTERS = 5_000_000
+MAX_NAME = 10_000
+"""Characters in a name or a quoted text."""
 MAX_NESTING = 100
 """Levels of terms inside terms, counting those of the helpers with arguments that they call."""
 MAX_ALTERNATIVES = 10_000

@@ -27,7 +27,7 @@ def compile_program(program: SyntaxTree, source: Source, schema: Schema, target:
     if weighted := [clause.span for clause in program.clauses if clause.confidence < 1]:
         message = "A rule about a table takes no truth before '::'. Remove it: Anchor learns one."
         raise source.error(Mistake(message, span) for span in weighted)
-    refuse_misreadings(program, source, schema)
+    refuse_misreadings(program, source, schema, target)
     compiler = _Compiler(program, schema, target)
     try:
         circuit = compiler.run()

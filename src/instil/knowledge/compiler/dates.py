@@ -188,7 +188,8 @@ class Dates:
         if not zones:
             raise Mistake(
                 "This time has a zone, and the dates that it meets have none. Leave the zone "
-                "out, and write the time on the same clock as theirs.",
+                "out, and write the time on the same clock as theirs. Times that a file gives "
+                "with a zone are read as UTC.",
                 at.span,
             )
         if cells_lack_zone and zones != {"UTC"}:

@@ -3,23 +3,36 @@
 from collections.abc import Iterator
 
 from instil.data.schema import Schema
+from instil.data.target import Target
 from instil.knowledge.compiler.built_ins import USAGE
 from instil.knowledge.compiler.names import Names
 from instil.knowledge.compiler.predicates import signature
 from instil.language.size import check_repeats
 from instil.language.slips import slips
-from instil.language.source import MAX_EXPANSION, Mistake, Source
-from instil.language.syntax import Call, Name, SyntaxTree, Term, is_operation, walk
+from instil.language.source import MAX_EXPANSION, MAX_NAME, Mistake, Source
+from instil.language.syntax import Call, Name, SyntaxTree, Term, Text, is_operation, walk
 
 
-def refuse_misreadings(program: SyntaxTree, source: Source, schema: Schema) -> None:
+def refuse_misreadings(program: SyntaxTree, source: Source, schema: Schema, target: Target) -> None:
     with source.reporting():
         parts = [part for clause in program.clauses for part in (clause.head, clause.body)]
         check_repeats(parts, MAX_EXPANSION // 10)
-        terms = list(walk(*(clause.body for clause in program.clauses)))
+        terms = list(walk(*parts))
+        _check_lengths(terms)
         _check_not_fold(program, terms, schema)
-    if mistakes := [*slips(source.text, program.clauses), *_split_names(terms, source, schema)]:
+    if mistakes := [
+        *slips(source.text, program.clauses),
+        *_split_names(terms, source, schema),
+        *_stray_goals(program, schema, target),
+    ]:
         raise source.error(mistakes)
+
+
+def _check_lengths(terms: list[Term]) -> None:
+    for term in terms:
+        name = term.name if isinstance(term, Call) else term
+        if isinstance(name, Name | Text) and len(name.text) > MAX_NAME:
+            raise Mistake(f"This is over {MAX_NAME:,} characters long. Shorten it.", name.span)
 
 
 def _check_not_fold(program: SyntaxTree, terms: list[Term], schema: Schema) -> None:
@@ -39,6 +52,22 @@ def _check_not_fold(program: SyntaxTree, terms: list[Term], schema: Schema) -> N
                     "FOLD's order of rules, add ':- ordered.'",
                     term.span,
                 )
+
+
+def _stray_goals(program: SyntaxTree, schema: Schema, target: Target) -> Iterator[Mistake]:
+    """A full stop in place of a comma turns the last goal of a rule into a fact."""
+    facts = [c.head for c in program.clauses if c.body is None and isinstance(c.head, Name)]
+    if not facts:
+        return
+    concluded = {clause.head for clause in program.clauses if clause.body}
+    columns, labels = Names(schema.names), Names(target.names)
+    for fact in facts:
+        if (fact in concluded or columns.matches(fact)) and not labels.matches(fact):
+            yield Mistake(
+                f"This says that {fact} always holds, though a column or a rule decides that. If "
+                "it is a goal of the rule before, put a comma in place of that full stop.",
+                fact.span,
+            )
 
 
 def _split_names(terms: list[Term], source: Source, schema: Schema) -> Iterator[Mistake]:
