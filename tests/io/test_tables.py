@@ -86,14 +86,14 @@ def test_a_liberty_comes_with_a_notice(read, content, notice):
         assert_frame_equal(read(content), EXPECTED)
 
 
-def test_a_workbook_reads_from_its_largest_sheet(tmp_path):
+def test_a_workbook_reads_from_its_only_table(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])
     sheet = book.create_sheet("members")
     for row in [EXPECTED.columns, *EXPECTED.itertuples(index=False)]:
         sheet.append([None, *(None if pd.isna(cell) else cell for cell in row)])
     book.save(tmp_path / "table.xlsx")
-    with pytest.warns(InstilNotice, match="largest sheet, 'members'"):
+    with pytest.warns(InstilNotice, match="sheet 'members', the only one with a table"):
         assert_frame_equal(read_table(tmp_path / "table.xlsx"), EXPECTED)
 
 
@@ -214,7 +214,7 @@ def test_saved_row_labels_get_the_name_of_an_id(read):
         ("a;b\n12;x\n1.234;y\n", "'a' holds '1.234' on line 3.*decimals or thousands"),
         ('a,b\n"1,234",x\n', "'a' holds '1,234' on line 2.*decimals or thousands"),
         ("a\n$1\n€2\n", "mixes the units"),
-        ("d\n01/01/2024\n01/02/2024\n", "'01/02/2024' on line 3.*year first"),
+        ("d\n01/01/2024\n01/02/2024\n", "'01/02/2024' on line 3.*--date-order dmy or --date-order mdy"),
         ("d\n2024-01-31\n2024-02-31\n2024-03-31\n", "'2024-02-31' on line 3, which is not a date"),
     ],
 )

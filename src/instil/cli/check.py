@@ -5,23 +5,26 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from instil.cli.data import Columns, Data, Ordered, Rules, TargetName, Task, load_problem
+from instil.cli.data import Data, Ordered, Rules, TargetName, Task, load_problem
+from instil.cli.reading import GUESSED, reads_table
+from instil.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from instil.knowledge.analysis.check import Check
 
 
+@reads_table
 def check(
     data: Data,
     rules: Rules = None,
     target: TargetName = None,
     ordered: Ordered = False,
-    columns: Columns = None,
+    reading: ReadOptions = GUESSED,
     task: Task = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show coverage, precision, conflicts and dead rules, with no training."""
-    problem = load_problem(data, rules, target, ordered, columns)
+    problem = load_problem(data, rules, target, ordered, reading)
     found = problem.theory.check(problem.X, problem.y, task=task)
     if as_json:
         print(json.dumps(found.to_dict() | {"notes": problem.notes}, indent=2))

@@ -1,19 +1,20 @@
 """The DATA argument, and the options that go with it."""
 
 import shlex
-from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
 from instil.errors import InstilError, listed, suggest
+from instil.io.options import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from instil.data.schema import Schema
     from instil.datasets.catalogue import BuiltIn
+    from instil.estimators.base import RuleEstimator
     from instil.knowledge.theory import Theory
 
 Data = Annotated[
@@ -27,9 +28,6 @@ Data = Annotated[
 Rules = Annotated[str | None, Option(metavar="FILE", help="The rule file.")]
 TargetName = Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")]
 Ordered = Annotated[bool, Option("--ordered", help="The first class rule that fires wins.")]
-Columns = Annotated[
-    str | None, Option(metavar="A,B,...", help="The names of the columns of a file with no header.")
-]
 Task = Annotated[
     str | None, Option(help="classification or regression.  [default: by the labels and rules]")
 ]
@@ -48,12 +46,12 @@ class Problem(NamedTuple):
 
 
 def load_problem(
-    data: str, rules: str | None, target: str | None, ordered: bool, columns: str | None
+    data: str, rules: str | None, target: str | None, ordered: bool, reading: ReadOptions
 ) -> Problem:
     from instil.datasets.catalogue import BUILT_IN, built_in_theory
     from instil.knowledge.theory import Theory
 
-    X, y = load_labelled(data, target, columns, "" if rules else "--rules FILE and ")
+    X, y = load_labelled(data, target, reading, "" if rules else "--rules FILE and ")
     if not _is_built_in(data, target):
         if not rules:
             raise InstilError(
@@ -69,20 +67,20 @@ def load_problem(
 
 
 def load_labelled(
-    data: str, target: str | None, columns: str | None, also_needed: str = ""
+    data: str, target: str | None, reading: ReadOptions, also_needed: str = ""
 ) -> tuple["pd.DataFrame", "pd.Series"]:
     from instil.datasets.catalogue import BUILT_IN
 
     if _is_built_in(data, target):
         entry = BUILT_IN[data]
-        if target not in (None, entry.target) or columns:
+        if target not in (None, entry.target) or reading != ReadOptions():
             raise InstilError(
                 f"The built-in {data!r} has its own columns, and the target {entry.target!r}. "
-                "Drop --target and --columns."
+                "Drop --target and --columns, and any other option for reading a file."
             )
         table, target = entry.table(), entry.target
     else:
-        table = _read_file(data, columns)
+        table = _read_file(data, replace(reading, target=target)).reset_index(drop=True)
     if not target:
         raise InstilError(
             f"A table's file needs {also_needed}--target COLUMN. Its columns are "
@@ -93,15 +91,28 @@ def load_labelled(
     return table.drop(columns=target), table[target]
 
 
-def load_rows_for(schema: "Schema", data: str, columns: str | None) -> "pd.DataFrame":
-    """What was text in training stays text, however it looks in this file."""
+def load_rows_for(model: "RuleEstimator", data: str, reading: ReadOptions) -> "pd.DataFrame":
+    """Rows read as in training, each indexed by its place among the file's rows, blank or not."""
     from instil.data.schema import Kind
     from instil.datasets.catalogue import BUILT_IN
+    from instil.io.spelling import MISSING
 
     if data in BUILT_IN and not Path(data).is_file():
         return BUILT_IN[data].table()
-    texts = [c.sequence or c.name for c in schema.columns if c.kind is Kind.CATEGORY]
-    return _read_file(data, columns, texts)
+    formats: dict[str, dict[str, Any]] = {}
+    for column in model.knowledge_.schema.columns:
+        name = column.sequence or column.name
+        kind = "text" if column.kind is Kind.CATEGORY else column.kind.value
+        saved = model.formats_.get(name, {})
+        if saved.get("type") != kind:
+            # The model was fitted on a DataFrame, or on a column that was converted after reading.
+            saved = {key: saved[key] for key in ("missing", "not_missing") if key in saved}
+            saved.setdefault("not_missing", sorted(MISSING.intersection(column.categories)))
+            if column.integer and not column.binary and name not in model.formats_:
+                saved["percent"] = "points"
+        if column.is_read:
+            formats[name] = saved | {"type": kind}
+    return _read_file(data, replace(reading, formats=formats, others_as_text=True))
 
 
 def _is_built_in(data: str, target: str | None) -> bool:
@@ -110,15 +121,11 @@ def _is_built_in(data: str, target: str | None) -> bool:
     return data in BUILT_IN and not (target and Path(data).is_file())
 
 
-def _read_file(data: str, columns: str | None, texts: Collection[str] = ()) -> "pd.DataFrame":
+def _read_file(data: str, reading: ReadOptions) -> "pd.DataFrame":
     from instil.datasets.catalogue import BUILT_IN
-    from instil.io.tables import read_table
+    from instil.io.tables import read_rows
 
     if not Path(data).suffix and not Path(data).exists():
         mend = suggest(data, BUILT_IN)
         raise InstilError(f"{data!r} is neither a file nor a built-in data set. {mend}")
-    return read_table(data, columns=split_names(columns) if columns else None, text_columns=texts)
-
-
-def split_names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+    return read_rows(data, reading)

@@ -5,11 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from instil.cli.data import Columns, Seed, Task, load_labelled, load_rows_for
+from instil.cli.data import Seed, Task, load_labelled, load_rows_for
 from instil.cli.output import OutFile, check_destination, write_text
+from instil.cli.reading import GUESSED, reads_table
 from instil.errors import InstilError
+from instil.io.options import ReadOptions
 
 
+@reads_table
 def extract(
     first: Annotated[
         str, Argument(metavar="MODEL", help="A file that fit wrote. For a draft, the table alone.")
@@ -34,7 +37,7 @@ def extract(
     diff: Annotated[
         bool, Option("--diff", help="Print how the rules differ from the model's own.")
     ] = False,
-    columns: Columns = None,
+    reading: ReadOptions = GUESSED,
     task: Task = None,
     out: OutFile = None,
     seed: Seed = 0,
@@ -50,7 +53,7 @@ def extract(
                 "Name a model and rows for it: instil extract MODEL DATA. To draft rules with no "
                 "model, and no --method or --diff: instil extract DATA --target COLUMN."
             )
-        X, y = load_labelled(first, target, columns)
+        X, y = load_labelled(first, target, reading)
         found = extraction.draft(X, y, max_rules=max_rules, task=task, random_state=seed)
     else:
         from instil.estimators.loading import load_estimator
@@ -58,7 +61,7 @@ def extract(
         model = load_estimator(first)
         if task or target not in (None, model.knowledge_.target.name):
             raise InstilError("A model has its own target. Drop --target and --task.")
-        X = load_rows_for(model.knowledge_.schema, data, columns)
+        X = load_rows_for(model, data, reading).reset_index(drop=True)
         method = "refined" if diff and not (method or max_rules) else method
         found = extraction.extract(model, X, max_rules=max_rules, method=method, random_state=seed)
     if out or not diff:

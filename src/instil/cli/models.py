@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from instil.cli.data import (
-    Columns,
     Data,
     Device,
     LogicName,
@@ -21,7 +20,9 @@ from instil.cli.data import (
     load_rows_for,
 )
 from instil.cli.output import OutFile, check_destination, write_text
+from instil.cli.reading import GUESSED, reads_table
 from instil.errors import InstilError
+from instil.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from instil.estimators.base import RuleEstimator
@@ -29,13 +30,14 @@ if TYPE_CHECKING:
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
 
 
+@reads_table
 def fit(
     data: Data,
     out: Annotated[Path, Option(metavar="MODEL", help="The model's file.")],
     rules: Rules = None,
     target: TargetName = None,
     ordered: Ordered = False,
-    columns: Columns = None,
+    reading: ReadOptions = GUESSED,
     task: Task = None,
     method: Annotated[
         str,
@@ -49,7 +51,7 @@ def fit(
     device: Device = "cpu",
 ) -> None:
     """Train one predictor on all the rows, and save it."""
-    problem = load_problem(data, rules, target, ordered, columns)
+    problem = load_problem(data, rules, target, ordered, reading)
     check_destination(out, data, rules)
 
     from instil.estimators.classifier import RuleClassifier
@@ -74,10 +76,11 @@ def fit(
     print(f"Model: {out.resolve()}")
 
 
+@reads_table
 def predict(
     model: Model,
     data: Data,
-    columns: Columns = None,
+    reading: ReadOptions = GUESSED,
     out: OutFile = None,
     explain: Annotated[
         bool, Option("--explain", help="Give each row's reasons as text, or in a .csv as columns.")
@@ -97,7 +100,8 @@ def predict(
             raise InstilError(f"predict writes CSV, not {out.suffix}. Name a .csv file.")
     fitted = load_estimator(model)
     knowledge = fitted.knowledge_
-    X = load_rows_for(knowledge.schema, data, columns)
+    X = load_rows_for(fitted, data, reading)
+    places, X = X.index, X.reset_index(drop=True)
     if explain:
         table = fitted.explain(X)
     elif isinstance(fitted, RuleClassifier):
@@ -106,12 +110,19 @@ def predict(
         table.insert(0, "prediction", names[table.to_numpy().argmax(axis=1)])
     else:
         table = pd.DataFrame({"prediction": fitted.predict(X)})
+    rows = range(places[-1] + 1)
     if explain and not (out and out.suffix == ".csv"):
-        write_text("\n\n".join(as_text(table)) + "\n", out)
+        reasons = {
+            p: text.partition(": ")[2] for p, text in zip(places, as_text(table), strict=True)
+        }
+        paragraphs = (f"Row {row + 1}: {reasons.get(row, '(blank)')}" for row in rows)
+        write_text("\n\n".join(paragraphs) + "\n", out)
     else:
+        if len(table) < len(rows):
+            table = table.astype(object).set_axis(places).reindex(rows, fill_value="")
         write_csv(table, out or sys.stdout)
     if out:
-        print(f"Wrote {len(table):,} rows to {out.resolve()}", file=sys.stderr)
+        print(f"Wrote {len(rows):,} rows to {out.resolve()}", file=sys.stderr)
 
 
 def export(

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from instil.cli.data import (
-    Columns,
     Data,
     Device,
     LogicName,
@@ -18,9 +17,10 @@ from instil.cli.data import (
     TargetName,
     Task,
     load_problem,
-    split_names,
 )
+from instil.cli.reading import GUESSED, reads_table, split_names
 from instil.errors import InstilError, notify
+from instil.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from instil.studies.result import StudyResult
@@ -32,12 +32,13 @@ Overwrite = Annotated[
 Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes.  [default: all cores]")]
 
 
+@reads_table
 def study(
     data: Data,
     rules: Rules = None,
     target: TargetName = None,
     ordered: Ordered = False,
-    columns: Columns = None,
+    reading: ReadOptions = GUESSED,
     task: Task = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The results' folder.  [default: DATA-study]")
@@ -78,7 +79,7 @@ def study(
     The same command resumes a study that was stopped, and reuses its runs for more repeats,
     levels or methods.
     """
-    problem = load_problem(data, rules, target, ordered, columns)
+    problem = load_problem(data, rules, target, ordered, reading)
     out = out or Path(f"{problem.name}-study")
     training: dict[str, Any] = {"device": device}
     if preset == "paper" and problem.built_in and problem.built_in.paper_layers:

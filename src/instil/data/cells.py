@@ -44,9 +44,11 @@ def as_days(name: str, cells: pd.Series) -> np.ndarray:
         else cells
     )
     moments = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
-    days = (moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    _refuse_unread(name, cells, days.isna().to_numpy(), "a date like 2024-01-31")
-    return days.to_numpy(float, na_value=np.nan)
+    # Nanoseconds end in 2262, and databases write 9999-12-31 for "no end".
+    since = moments.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")
+    days = since / np.timedelta64(1, "D")
+    _refuse_unread(name, cells, np.isnan(days), "a date like 2024-01-31")
+    return days
 
 
 def as_text(cells: pd.Series) -> pd.Series:

@@ -1,16 +1,16 @@
 """Where the table lies among a file's rows: its title, its header and its body."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from instil.errors import InstilError, listed, notify
+from instil.io.options import ReadOptions
 from instil.io.sniffing import cells_like_data
 from instil.io.spelling import MISSING, unguard
 
@@ -20,7 +20,7 @@ Batch = tuple[np.ndarray, pa.Array]
 """The lines of some rows, and a list of cells for each."""
 
 _ROWS_SNIFFED = 200
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+_RENAME = "Name every column with --columns, and the line that they replace with --header-row."
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,23 +29,35 @@ class Grid:
     """Each column's cells, as text."""
     lines: np.ndarray
     """Each row's line in the file."""
+    header_line: int
+    """The line above the first row, blank or not."""
 
     @classmethod
     def of(
         cls,
         rows: Iterable[Row],
-        names: list[str] | None,
+        options: ReadOptions,
         rows_from: Callable[[int], Iterable[Batch]] | None = None,
     ) -> "Grid":
         """`rows_from` is a faster way to the same rows, from some line on."""
-        filled = (row for row in rows if any(map(str.strip, row[1])))
+        header, skipped = options.header_row, set(options.skip_rows)
+        names = None if options.columns is None else [name.strip() for name in options.columns]
+        filled = (
+            (line, cells)
+            for line, cells in takewhile(lambda row: row[0] <= (options.last_row or row[0]), rows)
+            if line >= (header or 0) and line not in skipped and any(map(str.strip, cells))
+        )
         top = [(n, [cell.strip() for cell in cells]) for n, cells in islice(filled, _ROWS_SNIFFED)]
+        if header and (not top or top[0][0] != header):
+            raise InstilError(f"Line {header} is empty. Give --header-row the line of the names.")
         if not top:
             raise InstilError("It is empty. Check that it is the right file, and was saved.")
-        top = _below_title(top, names)
+        first = top[0][0]
+        top = top if header else _below_title(top, names)
+        header_line = top[0][0]
         if names is None:
-            names, top = _header(top), top[1:]
-        elif top[0][1] == names:
+            names, top = [*map(unguard, top[0][1])] if header else _header(top), top[1:]
+        elif header or top[0][1] == names:
             top = top[1:]
         elif (width := _usual(len(cells) for _, cells in top)) < len(names) or all(
             extent(cells) > len(names) for _, cells in top
@@ -53,29 +65,25 @@ class Grid:
             raise InstilError(
                 f"It has {width} columns, but --columns names {len(names)}. Give one name each."
             )
+        else:
+            header_line = 0 if header_line == first else header_line - 1
         if not top:
             raise InstilError("It has a header but no rows. Add rows below the header.")
-        body = rows_from(top[0][0]) if rows_from else _batches(chain(top, filled))
+        body = (
+            rows_from(top[0][0])
+            if rows_from and not (skipped or options.last_row)
+            else _batches(chain(top, filled))
+        )
         lines, columns = _transpose(body, extent(names), top)
-        grid = cls(_named(names, columns, lines), lines)
-        grid._refuse_footer()
-        return grid
+        return cls(_named(names, columns, lines), lines, header_line)
 
-    def _refuse_footer(self) -> None:
-        last = [(cells, cells[-1].as_py().strip()) for cells in self.columns.values()]
-        (cells, text), *others = [pair for pair in last if pair[1]]
-        is_total = others and _TOTAL.fullmatch(text)
-        is_note = not others and len(last) > 2 and (np.diff(self.lines[-2:]) > 1).any()
-        if (is_total or is_note) and pc.index(cells, cells[-1]).as_py() == len(cells) - 1:
-            raise InstilError(
-                f"Line {self.lines[-1]} starts with {text!r}, so it looks like a total or a note "
-                "below the table. Delete that line."
-            )
+    def row(self, index: int) -> list[str]:
+        return [cells[index].as_py().strip() for cells in self.columns.values()]
 
 
 def check_names(names: list[str]) -> None:
     if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise InstilError(f"More than one column is named {listed(twice)}. Rename them.")
+        raise InstilError(f"More than one column is named {listed(twice)}. {_RENAME}")
 
 
 def _usual(counts: Iterable[int]) -> int:
@@ -104,7 +112,10 @@ def _below_title(top: list[Row], names: list[str] | None) -> list[Row]:
         start = len(top) - 1 if len(top[-1][1]) > 1 else 0
     if start:
         title = next(filter(None, top[0][1]))
-        notify(f"Skipped the text above line {top[start][0]} as a title: {title!r}.")
+        notify(
+            f"Skipped the text above line {top[start][0]} as a title: {title!r}. To start "
+            "elsewhere, pass --header-row."
+        )
     return top[start:]
 
 
@@ -114,7 +125,7 @@ def _header(top: list[Row]) -> list[str]:
     if suspects := cells_like_data(names, columns, typed=True):
         raise InstilError(
             f"It seems to have no header: line {line} holds {listed(suspects)}, like the rows "
-            "below it. Add a line of column names, or give them with --columns."
+            f"below it. Name the columns with --columns, or pass --header-row {line} if it is one."
         )
     return [unguard(name) for name in names]
 
@@ -143,8 +154,8 @@ def _transpose(
             found = [cell.strip() for cell in rows[row].as_py()]
             raise InstilError(
                 f"Line {lines[row]} has {len(found)} cell(s), {listed(found)}, but the table has "
-                f"{width} columns. Give every row and the header one cell per column, and put "
-                "quotes around a cell that holds the separator."
+                f"{width} columns. Put quotes around a cell that holds the separator, name the "
+                f"separator with --separator, or leave the line out with --skip-rows {lines[row]}."
             )
         kept.append(lines[is_filled])
         starts = starts[:-1][is_filled]
@@ -166,7 +177,7 @@ def _named(names: list[str], columns: list[pa.Array], lines: np.ndarray) -> dict
             if place:
                 raise InstilError(
                     f"Column {place + 1} has no name, but holds {cells[row].as_py()!r} on line "
-                    f"{lines[row]}. Name the column, or delete it."
+                    f"{lines[row]}. {_RENAME}"
                 )
             # pandas and R save row labels so. Schemas know this name as an id.
             named.append(("Unnamed: 0", cells))

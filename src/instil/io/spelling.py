@@ -5,6 +5,8 @@ import re
 from instil.data.cells import parse_number
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
+# A spreadsheet's error cells, as it exports them.
+MISSING |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 
 _FORMULA = re.compile(r"[=@]|[-+].", re.DOTALL)
 

@@ -1,28 +1,32 @@
 """A table file as a DataFrame."""
 
 import csv
-import io
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from instil.data.cells import as_text
-from instil.errors import InstilError, listed, notify
-from instil.io.grid import Batch, Grid, Row, check_names
-from instil.io.parsing import parse_columns, parse_text
-from instil.io.sniffing import sniff_separator
+from instil.errors import InstilError
+from instil.io.grid import Batch, Grid, Row
+from instil.io.margins import check_margins, check_unlabelled_total
+from instil.io.options import Formats, ReadOptions
+from instil.io.parsing import Parsed, parse_columns
+from instil.io.sniffing import table_separator
+from instil.io.stored import read_arff, read_parquet
 from instil.io.text import decode, read_bytes
+from instil.io.workbooks import read_sheet
 
 _WHAT = "data file"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def read_table(
@@ -30,30 +34,87 @@ def read_table(
     *,
     columns: Sequence[str] | None = None,
     text_columns: Collection[str] = (),
+    target: str | None = None,
+    formats: Mapping[str, Mapping[str, Any]] | None = None,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    last_row: int | None = None,
+    skip_rows: Collection[int] = (),
+    keep_blank_rows: bool | None = None,
+    types: Mapping[str, str] | None = None,
+    date_order: str | Mapping[str, str] | None = None,
+    century: int | Mapping[str, int] | None = None,
+    zone: str | Mapping[str, str] | None = None,
+    decimal: str | Mapping[str, str] | None = None,
+    percent: str | Mapping[str, str] | None = None,
+    missing: Collection[str] | Mapping[str, Collection[str]] | None = None,
+    not_missing: Collection[str] | Mapping[str, Collection[str]] | None = None,
 ) -> pd.DataFrame:
-    r"""Read a local CSV, TSV, Parquet or xlsx file into numbers, dates and trimmed text.
+    r"""Read a local CSV, TSV, ARFF, Parquet or xlsx file into numbers, dates and trimmed text.
 
-    The separator, the encoding and the decimal mark are found from the file. Where a liberty is
-    taken, such as skipping a title above the header, an `InstilNotice` says so.
+    What the options do not say is found from the file, and a file with two readings is refused.
+    Messages spell options as the command line does: `--date-order` is `date_order`. Each option
+    from `date_order` on takes one value for all columns, or a dict with a value for some.
 
     Parameters
     ----------
     path : str or os.PathLike
         A local file. One that ends in `.parquet` or `.pq` is read as Parquet, and one that ends
-        in `.xlsx`, `.xlsm`, `.xls` or `.ods` as a workbook, from its largest visible sheet. Any
-        other is read as text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252.
+        in `.xlsx`, `.xlsm`, `.xls` or `.ods` as a workbook. Any other is read as text: ARFF if
+        it ends in `.arff`, or else cells between separators.
     columns : sequence of str, default=None
         A name for each column of a file that has no header. A first row that repeats these names
         is skipped. With None, the header names the columns. A Parquet file takes only None.
     text_columns : collection of str, default=()
         The columns that stay text, even if they look like numbers or dates. Names that the file
         lacks are ignored.
+    target : str, default=None
+        The column of labels. It is refused if reading might lose a class, such as `NA`.
+    formats : dict, default=None
+        A model's `formats_`, to read each column as in training. Other options override it.
+    sheet : str or int, default=None
+        A workbook's sheet, by name or by number from 1. It is needed if several hold a table.
+    separator : str, default=None
+        The character between cells, or "tab" or "space".
+    encoding : str, default=None
+        The text's encoding. With None, UTF-8, UTF-16 with a byte-order mark, or Windows-1252.
+    header_row : int, default=None
+        The line that names the columns, counted from 1. With `columns`, its names are replaced.
+    last_row : int, default=None
+        The line of the last row of data.
+    skip_rows : collection of int, default=()
+        The lines to leave out, such as a row of units.
+    keep_blank_rows : bool, default=None
+        Whether a blank or skipped row above the last stays, as a row of missing cells, so that
+        predictions line up with the file. With None, it stays only if `formats` is given.
+    types : dict, default=None
+        "number", "date" or "text" for some columns. Dates may then also be written as 20240131,
+        or as a spreadsheet's serial numbers.
+    date_order : {"dmy", "mdy", "ymd"} or dict, default=None
+        The order of day, month and year in dates such as `01/02/03`.
+    century : int or dict, default=None
+        The first of the hundred years in which years of two digits lie, such as 1930.
+    zone : str or dict, default=None
+        The zone of times that have none, such as "Europe/Rome". Those that have one are moved
+        to it. With None, they are moved to UTC.
+    decimal : {".", ","} or dict, default=None
+        The decimal mark.
+    percent : {"points", "fraction", "times-100"} or dict, default=None
+        With "points", as by default, `55%` is 55. With "fraction" it is 0.55. With "times-100",
+        both `55%` and `0.55` are 55.
+    missing : collection of str or dict, default=None
+        More marks of a missing cell, such as "-999".
+    not_missing : collection of str or dict, default=None
+        Marks that are ordinary text here, such as "NA".
 
     Returns
     -------
     pandas.DataFrame
         The file's rows, numbered from 0. Each column holds numbers, dates, booleans or text.
-        Empty cells and marks such as `NA` and `?` are missing values.
+        Empty cells and marks such as `NA` and `?` are missing values. `attrs["formats"]` says how
+        each column was read, and a model that is fitted on the table keeps it.
 
     Raises
     ------
@@ -83,33 +144,105 @@ def read_table(
     1   51     no
     >>> folder.cleanup()
     """
+    said: dict[str, Any] = {
+        "type": types,
+        "date_order": date_order,
+        "century": century,
+        "zone": zone,
+        "decimal": decimal,
+        "percent": percent,
+        "missing": missing,
+        "not_missing": not_missing,
+    }
+    settings = [
+        (column, setting, value)
+        for setting, values in said.items()
+        for column, value in (values if isinstance(values, Mapping) else {None: values}).items()
+        if value is not None
+    ]
+    options = ReadOptions(
+        columns=columns,
+        sheet=sheet,
+        separator=separator,
+        encoding=encoding,
+        header_row=header_row,
+        last_row=last_row,
+        skip_rows=skip_rows,
+        target=target,
+        settings=settings,
+        text_columns=text_columns,
+        formats=formats or {},
+    )
+    table = read_rows(path, options)
+    if formats is not None if keep_blank_rows is None else keep_blank_rows:
+        return table.reindex(range(table.index[-1] + 1))
+    return table.set_axis(range(len(table)))
+
+
+def read_rows(path: str | os.PathLike[str], options: ReadOptions) -> pd.DataFrame:
+    """The rows that hold data, each indexed by its place among all rows below the header."""
     data, suffix = read_bytes(path, _WHAT), Path(path).suffix.lower()
-    names = None if columns is None else [name.strip() for name in columns]
-    text = "" if suffix in _PARQUET + WORKBOOKS else decode(data, path, _WHAT)
+    text = "" if suffix in _PARQUET + WORKBOOKS else decode(data, path, _WHAT, options.encoding)
     try:
+        if options.sheet is not None and suffix not in WORKBOOKS:
+            raise InstilError("It is not a workbook, and has no sheets. Leave out --sheet.")
         if suffix in _PARQUET:
-            return _read_parquet(data, names, text_columns)
+            return _frame(read_parquet(data, options))
+        if suffix == ".arff":
+            return _frame(read_arff(text, options))
         if suffix in WORKBOOKS:
-            return parse_columns(Grid.of(sheet_rows(data), names), text_columns)
-        separator = _separator(text, names)
-        rest = None if '"' in text or separator == " " else partial(_split_lines, text, separator)
-        grid = Grid.of(text_rows(text, separator), names, rest)
-        return parse_columns(grid, text_columns, points_may_group=separator == ";")
+            rows, written = read_sheet(data, options)
+            return _read_grid(Grid.of(rows, options), options, written=written)
+        return _read_text(text, options)
     except InstilError as error:
         raise InstilError(f"Cannot read {os.fspath(path)!r}. {error}") from None
 
 
-def _separator(text: str, names: list[str] | None) -> str:
-    if (width := len(names) if names else 2) == 1:
-        return ","
-    first = text.lstrip().partition("\n")[0].strip()
-    separator = sniff_separator(text, width, 1, "\t;|,~^") or sniff_separator(text, 2)
-    # Files aligned by eye mix tabs with spaces, so their tabs part fewer cells than are named.
-    if names and separator == "\t" and not sniff_separator(text, width, 0.51, "\t"):
-        return " "
-    # Spaces and colons are common inside cells, so they count only where nothing else can.
-    rare = "".join(mark for mark in "~^: " if mark in first)
-    return separator or sniff_separator(first, 2) or sniff_separator(text, 2, 0.5, rare) or ","
+def sheet_rows(data: bytes) -> Iterator[Row]:
+    return iter(read_sheet(data, ReadOptions())[0])
+
+
+def _read_text(text: str, options: ReadOptions) -> pd.DataFrame:
+    if options.header_row or options.last_row or options.skip_rows:
+        # Emptied, these lines can neither mislead the sniffer nor open a quote.
+        start, end, skipped = options.header_row or 1, options.last_row, set(options.skip_rows)
+        lines = enumerate(text.split("\n")[:end], start=1)
+        text = "\n".join("" if n < start or n in skipped else line for n, line in lines)
+    names = len(options.columns) if options.columns else None
+    separator = options.separator or table_separator(text, names)
+    if len(separator := _SEPARATORS.get(separator, separator)) != 1 or separator in '"\r\n':
+        raise InstilError(f"--separator takes one character, tab or space, not {separator!r}.")
+    starts: list[int] = []
+
+    def rows() -> Iterator[Row]:
+        for row in text_rows(text, separator):
+            starts.append(row[0])
+            yield row
+
+    rest = None if '"' in text or separator == " " else partial(_split_lines, text, separator)
+    grid = Grid.of(rows(), options, rest)
+    table = _read_grid(grid, options, points_may_group=separator == ";")
+    if not rest:
+        # A quoted cell may hold several lines.
+        places = np.searchsorted(starts, [grid.header_line, *grid.lines], side="right")
+        table.index = places[1:] - places[0] - 1
+    return table
+
+
+def _read_grid(grid: Grid, options: ReadOptions, **hints: Any) -> pd.DataFrame:
+    options.check_columns(grid.columns)
+    check_margins(grid, options)
+    table = _frame(parse_columns(grid.columns, grid.lines, options, **hints))
+    if options.last_row is None:
+        check_unlabelled_total(table, grid.lines)
+    table.index = grid.lines - grid.header_line - 1
+    return table
+
+
+def _frame(columns: dict[str, Parsed]) -> pd.DataFrame:
+    table = pd.DataFrame({name: cells for name, (cells, _) in columns.items()})
+    table.attrs["formats"] = Formats({n: found.described() for n, (_, found) in columns.items()})
+    return table
 
 
 def text_rows(text: str, separator: str) -> Iterator[Row]:
@@ -131,7 +264,7 @@ def text_rows(text: str, separator: str) -> Iterator[Row]:
     except csv.Error as error:
         raise InstilError(
             f"Line {line} has a stray or unclosed quote, or a huge cell ({error}). Put quotes "
-            "around the whole cell, and double any quote inside it."
+            f"around the whole cell and double any quote inside it, or pass --skip-rows {line}."
         ) from None
 
 
@@ -139,56 +272,3 @@ def _split_lines(text: str, separator: str, first_line: int) -> Iterator[Batch]:
     """With no quote in the file, each line is a row, and Arrow splits them five times as fast."""
     lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values[first_line - 1 :]
     yield np.arange(len(lines)) + first_line, pc.split_pattern(lines, separator)
-
-
-def sheet_rows(data: bytes) -> Iterator[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
-    except CalamineError as error:
-        raise InstilError(
-            f"It is not a workbook, or is damaged or locked ({error}). Save it again as xlsx."
-        ) from None
-    sheets = sorted((s for s in sheets if s.start), key=lambda s: -s.height * s.width)
-    if len(sheets) > 1:
-        notify(
-            f"Read only the largest sheet, {sheets[0].name!r}. To read "
-            f"{listed(sheet.name for sheet in sheets[1:])}, save it as a file of its own."
-        )
-    for sheet in sheets[:1]:
-        for line, cells in enumerate(sheet.to_python(skip_empty_area=False), start=1):
-            yield line, [text or "" for text in as_text(cells)]
-
-
-def _read_parquet(
-    data: bytes, names: list[str] | None, text_columns: Collection[str]
-) -> pd.DataFrame:
-    from pyarrow.parquet import ParquetFile
-
-    if names is not None:
-        raise InstilError("A Parquet file names its own columns. Leave out --columns.")
-    try:
-        table = ParquetFile(pa.BufferReader(data)).read()
-    except (pa.ArrowException, OSError) as error:
-        raise InstilError(f"It is not Parquet, or is damaged ({error}). Save it again.") from None
-    if not table.num_rows:
-        raise InstilError("It has no rows. Add some, or check that it is the right file.")
-    check_names([name.strip() for name in table.column_names])
-    frame = {}
-    for name, cells in zip(map(str.strip, table.column_names), table.columns, strict=True):
-        if name.startswith("__index_level_"):
-            continue
-        if pa.types.is_nested(cells.type):
-            raise InstilError(f"Column {name!r} holds lists or records. Flatten it, or drop it.")
-        if pa.types.is_decimal(cells.type):
-            cells = cells.cast(pa.string()).cast(pa.float64())
-        if cells.type in (pa.string(), pa.large_string()):
-            frame[name] = parse_text(cells.combine_chunks())
-        elif name in text_columns:
-            frame[name] = parse_text(pa.array(as_text(cells.to_pandas()), pa.string()))
-        else:
-            frame[name] = cells.to_pandas(date_as_object=False)
-    return pd.DataFrame(frame)

@@ -31,7 +31,16 @@ def read_text(path: str | os.PathLike[str], what: str) -> str:
     return decode(read_bytes(path, what), path, what)
 
 
-def decode(data: bytes, path: str | os.PathLike[str], what: str) -> str:
+def decode(
+    data: bytes, path: str | os.PathLike[str], what: str, encoding: str | None = None
+) -> str:
+    if encoding:
+        try:
+            data = data.decode(encoding).encode()
+        except (LookupError, UnicodeError) as error:
+            raise InstilError(
+                f"Cannot read {os.fspath(path)!r} as {encoding}: {error}. Check --encoding."
+            ) from None
     # Statistics misjudge short files. With no sample to judge, the first encoding that fits wins.
     match = from_bytes(
         data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
@@ -43,7 +52,8 @@ def decode(data: bytes, path: str | os.PathLike[str], what: str) -> str:
             "unpack it if it is compressed, or save it as UTF-8."
         )
     if not match.encoding.startswith("utf"):
-        notify(f"Read {name!r} as windows-1252. If letters look wrong, save it as UTF-8.")
+        mend = "pass --encoding" if what == "data file" else "save it as UTF-8"
+        notify(f"Read {name!r} as windows-1252. If letters look wrong, {mend}.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
