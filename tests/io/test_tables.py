@@ -214,7 +214,10 @@ def test_saved_row_labels_get_the_name_of_an_id(read):
         ("a;b\n12;x\n1.234;y\n", "'a' holds '1.234' on line 3.*decimals or thousands"),
         ('a,b\n"1,234",x\n', "'a' holds '1,234' on line 2.*decimals or thousands"),
         ("a\n$1\n€2\n", "mixes the units"),
-        ("d\n01/01/2024\n01/02/2024\n", "'01/02/2024' on line 3.*--date-order dmy or --date-order mdy"),
+        (
+            "d\n01/01/2024\n01/02/2024\n",
+            "'01/02/2024' on line 3.*--date-order dmy or --date-order mdy",
+        ),
         ("d\n2024-01-31\n2024-02-31\n2024-03-31\n", "'2024-02-31' on line 3, which is not a date"),
     ],
 )

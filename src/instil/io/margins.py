@@ -45,7 +45,7 @@ def check_unlabelled_total(table: pd.DataFrame, lines: np.ndarray) -> None:
         if not np.isnan(last):
             if not np.isclose(np.nansum(values), last, rtol=1e-6, atol=0):
                 return
-            sums += np.count_nonzero(values > 0) > 4 and not (values < 0).any()
+            sums += bool(np.count_nonzero(values > 0) > 4 and not (values < 0).any())
     if sums > 1 or (sums and table.iloc[-1].isna().any()):
         raise _footer_error(lines, len(lines) - 1, "holds the sums of the rows above it")
 
@@ -61,8 +61,11 @@ def _is_footer(grid: Grid, row: int) -> bool:
     texts = grid.row(row)
     place, *others = [place for place, text in enumerate(texts) if text]
     label, has_gaps = texts[place], len(others) + 1 < len(texts)
-    looks = _TOTAL.fullmatch(label) or (has_gaps and _STATISTIC.fullmatch(label))
-    looks = looks or (_SUMMARY.fullmatch(label) and (has_gaps or row > 2))
+    looks = (
+        _TOTAL.fullmatch(label)
+        or (has_gaps and _STATISTIC.fullmatch(label))
+        or (_SUMMARY.fullmatch(label) and (has_gaps or row > 2))
+    )
     # A note may have several lines, of which only the first follows a gap.
     above = grid.lines[max(0, row - 3) : row + 1]
     is_note = not others and len(texts) > 2 and (np.diff(above) > 1).any()

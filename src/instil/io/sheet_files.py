@@ -66,7 +66,7 @@ class Book:
         """The rows and columns of such cells in a binary workbook, which cannot be rewritten."""
         if self.data.startswith(b"PK"):
             return
-        import xlrd
+        import xlrd  # type: ignore[import-untyped]
 
         try:
             book = xlrd.open_workbook(
