@@ -94,6 +94,5 @@ def test_the_reference_has_every_name_and_option():
     for name, command in commands.items():
         rows = "".join(re.findall(rf"^\| `{name}\b.*", table, re.M))
         rows += shared if "Table" in rows else ""
-        rows += shared.partition("reading options")[2].split(". ")[0] * ("reading" in rows)
         options = {o for p in command.params for o in p.opts if o.startswith("--")}
         assert rows and options <= set(re.findall(r"--[a-z-]+", rows)), name
