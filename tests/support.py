@@ -1,5 +1,6 @@
 """Small tables and shortcuts that several test files use."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 import torch
 
-from instil import InstilError, Theory
+from instil import InstilError, Theory, load
 
 TWO_BOXES = """
 p :- a > 0.3, b < 0.8.
@@ -55,3 +56,25 @@ def descend(educated, x, y, facts, steps=50, rate=0.02, **options):
         optimiser.zero_grad()
         educated.loss(x, y, facts).backward()
         optimiser.step()
+
+
+def run_onnx(session, table):
+    def cells(name, kind):
+        if "string" in kind:
+            return table[name].astype(object).fillna("").to_numpy(object)
+        return table[name].to_numpy(float)
+
+    return session.run(None, {i.name: cells(i.name, i.type) for i in session.get_inputs()})[0]
+
+
+def exported(model, folder):
+    """The model's ONNX form, as a function of a table."""
+    import onnxruntime
+
+    model.export(folder / "model.onnx")
+    return partial(run_onnx, onnxruntime.InferenceSession(folder / "model.onnx"))
+
+
+def reloaded(model, folder):
+    model.save(folder / "model.instil")
+    return load(folder / "model.instil")

@@ -9,7 +9,7 @@ import pytest
 import torch
 from hypothesis import given, settings, strategies as st
 from sklearn.model_selection import cross_val_predict
-from support import mlp
+from support import mlp, run_onnx
 
 import instil
 from instil import KBANN, KILL, KINS, InstilError, RuleClassifier, RuleRegressor, Theory
@@ -50,22 +50,9 @@ def forbidden_classes(table):
 
 
 def out_of_bounds(table, numbers):
-    maybe_miner = (table.job == "miner") | table.job.isna()
+    maybe_miner = ~table.job.isin(["clerk", "pilot"])
     too_high = (numbers > 60.1) & maybe_miner | (numbers >= 1000 + table.debt.abs() / 3)
     return (too_high | ~(numbers >= 0.1)).to_numpy()
-
-
-def run_onnx(session, table):
-    def cells(name, kind):
-        return (
-            table[name].fillna("").to_numpy(object)
-            if "string" in kind
-            else table[name].to_numpy(float)
-        )
-
-    return session.run(
-        None, {each.name: cells(each.name, each.type) for each in session.get_inputs()}
-    )[0]
 
 
 @pytest.fixture(scope="module")

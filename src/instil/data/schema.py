@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -21,6 +21,7 @@ from instil.data.cells import (
     sort_texts,
 )
 from instil.data.sequences import alphabet, position_name, positions, split_letters
+from instil.data.text_tests import TextTest
 from instil.data.times import times_and_zone
 from instil.errors import InstilError, listed, look_up, notify, suggest
 
@@ -69,6 +70,8 @@ class Column:
     """The categories that the theory lists."""
     is_open: bool = False
     """Whether the theory says that a new value is a category of its own, and no slip."""
+    test: TextTest | None = None
+    """For a column that the table does not have: the test whose truth it holds."""
 
     @cached_property
     def withheld(self) -> np.ndarray:
@@ -152,8 +155,36 @@ class Schema:
         """Each column of the user's table, and the columns here that come from it."""
         sources: dict[str, list[int]] = {}
         for index, column in enumerate(self.columns):
-            sources.setdefault(column.sequence or column.name, []).append(index)
+            if not column.test:
+                sources.setdefault(column.sequence or column.name, []).append(index)
         return sources
+
+    @cached_property
+    def tests(self) -> dict[TextTest, int]:
+        return {column.test: index for index, column in enumerate(self.columns) if column.test}
+
+    @cached_property
+    def needed(self) -> set[str]:
+        """The columns that a table must have, but for concepts."""
+        read = (name for name, places in self.sources.items() if self.columns[places[0]].is_read)
+        return {*read, *(name for test in self.tests for name in test.columns)}
+
+    def with_tests(self, tests: Iterable[TextTest]) -> "Schema":
+        added = (
+            Column(str(test), Kind.NUMBER, integer=True, binary=True, is_input=False, test=test)
+            for test in tests
+        )
+        return replace(self, columns=(*self.columns, *added))
+
+    def retested(self, values: np.ndarray) -> np.ndarray:
+        """Cells that were changed, with each test's truth brought into line where it can be."""
+        values = values.copy(order="K") if self.tests else values
+        for test, index in self.tests.items():
+            places = [self.sources[name][0] for name in test.columns]
+            if self._keeps_text_of(test):
+                rows = ~(values[:, places] == UNSEEN).any(axis=1)
+                values[rows, index] = test.truths(self.frame(values[rows]))
+        return values
 
     def without_identifiers(self, values: np.ndarray, keep: Collection[int] = ()) -> "Schema":
         """Hide ids and names from networks, which could only memorise them."""
@@ -163,7 +194,7 @@ class Schema:
             for index in inputs
             if _identifies_rows(self.columns[index], values[:, index], read_by_rules=index in keep)
         ]
-        if hidden and len(hidden) == len(inputs):
+        if hidden and len(hidden) == len(inputs) and not self.tests:
             raise InstilError(
                 f"Every column ({listed(hidden)}) looks like an id or a name, so there is "
                 "nothing to learn from. Add columns that describe the rows."
@@ -192,7 +223,11 @@ class Schema:
         return Schema(
             tuple(
                 column
-                if column.is_input or column.sequence or column.is_concept or index in keep
+                if column.is_input
+                or column.sequence
+                or column.is_concept
+                or index in keep
+                or column.test
                 else Column(column.name, Kind.CATEGORY, is_input=False, is_read=False)
                 for index, column in enumerate(self.columns)
             )
@@ -207,7 +242,8 @@ class Schema:
         blank = [
             column.name
             for column in self.columns
-            if not column.is_read or (column.is_concept and column.name not in table.columns)
+            if not (column.is_read or column.name in self.needed)
+            or (column.is_concept and column.name not in table.columns)
         ]
         table = table.assign(**dict.fromkeys(blank, np.nan))
         if absent := [name for name in self.sources if name not in table.columns]:
@@ -221,7 +257,12 @@ class Schema:
                 letters = split_letters(name, table[name], length=len(indices))
                 values[:, indices] = _letter_codes(letters, first.categories)
             else:
-                values[:, indices[0]] = _cell_values(first, table[name])
+                values[:, indices[0]] = (
+                    _cell_values(first, table[name]) if first.is_read else np.nan
+                )
+        for test, index in self.tests.items():
+            is_given = self.names[index] in table.columns
+            values[:, index] = table[self.names[index]] if is_given else test.truths(table)
         return values
 
     def frame(self, values: np.ndarray) -> pd.DataFrame:
@@ -240,7 +281,14 @@ class Schema:
                 table[name] = pd.to_datetime(cells[:, 0], unit="D")
             else:
                 table[name] = cells[:, 0].copy()
+        # Where the text itself was not kept, a test's truth stands in for it.
+        for test, index in self.tests.items():
+            if not self._keeps_text_of(test):
+                table[self.names[index]] = values[:, index].copy()
         return pd.DataFrame(table)
+
+    def _keeps_text_of(self, test: TextTest) -> bool:
+        return all(self.columns[self.sources[name][0]].is_read for name in test.columns)
 
 
 def with_text_names(table: Any) -> pd.DataFrame:

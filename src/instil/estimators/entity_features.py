@@ -39,6 +39,8 @@ class EntityFeatures(TransformerMixin, TableEstimator):
         The names of the columns that are replaced by vectors.
     columns_ : list of str
         The names of the columns seen during `fit`. An array's are ``x0``, ``x1`` and so on.
+    formats_ : dict
+        How `read_table` read each of those columns. Pass it as `formats=` to read new rows alike.
     n_features_in_ : int
         The number of columns seen during `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)

@@ -47,6 +47,8 @@ class RuleFeatures(TransformerMixin, TableEstimator):
         The rules, bound to the columns and scales of the training table.
     columns_ : list of str
         The names of the columns seen during `fit`.
+    formats_ : dict
+        How `read_table` read each of those columns. Pass it as `formats=` to read new rows alike.
     n_features_in_ : int
         The number of columns seen during `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)

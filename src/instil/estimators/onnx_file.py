@@ -6,14 +6,10 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import compress
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
 
-from instil.data.schema import ANSWERS, Column, Kind, Schema
 from instil.errors import InstilError
 from instil.estimators.onnx_graph import Whole
 from instil.io.writing import write_atomically
@@ -22,24 +18,24 @@ from instil.methods.predictor import Predictor
 try:
     import onnx
     import onnxscript  # noqa: F401
-    from onnx import TensorProto, helper, numpy_helper
+    from onnx import TensorProto, helper
+
+    from instil.estimators.onnx_inputs import OURS, reading_nodes
 except ImportError:
     raise InstilError(
         "Exporting needs the onnx extra. Install it: pip install 'instil[onnx]'"
     ) from None
 
 _OPSET, _ML_OPSET = 20, 3
-_OURS = "instil/"
-"""Starts every inner name, so that none can be a column's."""
 
 
 def write_onnx(predictor: Predictor, path: str | os.PathLike[str]) -> None:
     knowledge = predictor.knowledge
     if knowledge.circuit.concepts:
         raise InstilError("A model whose rules read concepts cannot be exported. Use save.")
-    model = onnx.compose.add_prefix(_traced(predictor), _OURS)
+    model = onnx.compose.add_prefix(_traced(predictor), OURS)
     graph = model.graph
-    inputs, reading = _reading(knowledge.schema, graph.input[0].name)
+    inputs, reading = reading_nodes(knowledge.schema, graph.input[0].name)
     name = "prediction" if knowledge.target.is_numeric else "probabilities"
     while name in knowledge.schema.sources:
         name += "_"
@@ -91,57 +87,3 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logger.setLevel(level)
-
-
-def _reading(schema: Schema, result: str) -> tuple[list[Any], list[Any]]:
-    """The model's inputs, and the nodes that turn them into `Schema.values`."""
-    inputs: list[Any] = []
-    nodes: list[Any] = []
-    parts: list[str | None] = []
-
-    def add(op: str, *operands: str, **attributes: Any) -> str:
-        nodes.append(helper.make_node(op, operands, [f"{_OURS}read{len(nodes)}"], **attributes))
-        return nodes[-1].output[0]
-
-    def constant(value: Any) -> str:
-        return add("Constant", value=numpy_helper.from_array(np.array(value)))
-
-    for name, places in schema.sources.items():
-        column, part = schema.columns[places[0]], name
-        if not column.is_read:
-            parts.append(None)
-            continue
-        kind = _input_type(column)
-        shape: list[Any] = ["rows", len(places)] if column.sequence else ["rows"]
-        inputs.append(helper.make_tensor_value_info(name, kind, shape))
-        if kind == TensorProto.STRING:
-            part = add("LabelEncoder", part, domain="ai.onnx.ml", **_codes(column))
-            part = add("Cast", part, to=TensorProto.DOUBLE)
-        parts.append(add("Reshape", part, constant([-1, len(places)])))
-    present = next(filter(None, parts))
-    blank = add("Mul", add("Gather", present, constant([0]), axis=1), constant(np.nan))
-    nodes.append(helper.make_node("Concat", [part or blank for part in parts], [result], axis=1))
-    return inputs, nodes
-
-
-def _input_type(column: Column) -> int:
-    return TensorProto.STRING if column.kind is Kind.CATEGORY else TensorProto.DOUBLE
-
-
-def _codes(column: Column) -> dict[str, Any]:
-    spellings = {
-        *compress(column.categories, ~column.withheld),
-        *(ANSWERS if column.codes_meaning(True) is not None else ()),
-    }
-    spellings |= {str(number) for number in column.codes_by_number}
-    spellings |= {case(text) for text in spellings for case in (str.lower, str.upper, str.title)}
-    known = {text: code for code, text in enumerate(column.categories)}
-    codes = {
-        text: float(known.get(text, column.code_by_meaning(text))) for text in sorted(spellings)
-    }
-    codes[""] = np.nan
-    return {
-        "keys_strings": list(codes),
-        "values_floats": list(codes.values()),
-        "default_float": np.nan if column.sequence else column.code_by_meaning(""),
-    }

@@ -74,6 +74,8 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
         The options for networks, with their defaults filled in.
     columns_ : list of str
         The names of the columns that were seen in fitting.
+    formats_ : dict
+        How `read_table` read each of those columns. Pass it as `formats=` to read new rows alike.
     feature_names_in_ : numpy.ndarray
         The same, if X had names of its own.
     n_features_in_ : int

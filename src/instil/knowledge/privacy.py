@@ -34,7 +34,7 @@ def withheld(
     named, closed = _named(circuit), closed_columns(circuit, sample.schema)
     for position, column in enumerate(columns):
         is_answer = column.codes_meaning(True) is not None
-        if column.kind is not Kind.CATEGORY or column.sequence or is_answer:
+        if column.kind is not Kind.CATEGORY or column.sequence or is_answer or not column.is_read:
             continue
         cells = sample.values[:, position]
         counts = np.bincount(cells[cells >= 0].astype(int), minlength=len(column.categories))
@@ -55,7 +55,8 @@ def withheld(
 
 
 def _names_people(counts: np.ndarray) -> bool:
-    return np.count_nonzero(counts) >= MANY and 2 * counts[counts < SEVERAL].sum() > counts.sum()
+    rare = counts[counts < SEVERAL].sum()
+    return bool(np.count_nonzero(counts) >= MANY and 2 * rare > counts.sum())
 
 
 def _shared(

@@ -12,6 +12,7 @@ import numpy as np
 from instil.data.encoding import Encoder
 from instil.data.schema import Column, Kind, Schema
 from instil.data.target import target_of
+from instil.data.text_tests import TextTest
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.circuit.facts import Calibration
 from instil.knowledge.circuit.graph import Bound, Circuit, Constraint, Node, Op, Rule
@@ -49,7 +50,7 @@ def restore_knowledge(described: dict[str, Any], arrays: Arrays) -> tuple[Theory
     theory = Theory.parse(**described["theory"]) if described["theory"]["text"] else NO_RULES
     columns = (Column(**_with_tuples(each)) for each in described["schema"]["columns"])
     schema = Schema(
-        tuple(replace(column, kind=Kind(column.kind)) for column in columns),
+        tuple(replace(c, kind=Kind(c.kind), test=c.test and TextTest(*c.test)) for c in columns),
         described["schema"]["scaled"],
     )
 

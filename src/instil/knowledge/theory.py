@@ -16,7 +16,7 @@ from instil.errors import InstilError, look_up, notify
 from instil.io.text import read_text
 from instil.knowledge.analysis.check import Check, check
 from instil.knowledge.circuit.exact import ExactReading
-from instil.knowledge.compiler.clauses import compile_program
+from instil.knowledge.compiler.clauses import bind_program
 from instil.knowledge.compiler.declarations import declared_schema
 from instil.knowledge.compiler.targets import infer_target
 from instil.knowledge.knowledge import Knowledge
@@ -307,7 +307,7 @@ class Theory:
             )
         if isinstance(y, pd.Series) and _is_shuffled(X.index, y.index):
             notify("X and y have the same index in different orders. Rows are paired by position.")
-        circuit = compile_program(self.program, self.source, schema, target)
+        circuit, schema = bind_program(self.program, self.source, schema, target)
         sample = Sample.of(X, [None] * len(X) if y is target else y, schema, target)
         if inputs is None:
             schema = schema.without_identifiers(sample.values, keep=circuit.columns)

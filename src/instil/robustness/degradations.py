@@ -78,7 +78,7 @@ class Noise:
                 if column.integer:
                     noisy = np.rint(noisy).clip(np.nanmin(cells), np.nanmax(cells))
                 cells[:] = noisy
-        return replace(sample, values=values)
+        return replace(sample, values=sample.schema.retested(values))
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ class Missing:
             np.broadcast_to([c.is_read for c in sample.schema.columns], values.shape)
         )
         values.flat[rng.choice(cells, round(level * len(cells)), replace=False)] = np.nan
-        return replace(sample, values=values)
+        return replace(sample, values=sample.schema.retested(values))
 
 
 @dataclass(frozen=True)
@@ -196,6 +196,7 @@ class Outliers:
 
         columns = zip(sample.schema.columns, sample.values.T, strict=True)
         added = np.column_stack([drawn(v, c.kind is Kind.CATEGORY, c.integer) for c, v in columns])
+        added = sample.schema.retested(added)
         return sample.extended(added, drawn(sample.labels, not sample.target.is_numeric))
 
 

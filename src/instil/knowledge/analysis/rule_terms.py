@@ -8,17 +8,20 @@ import numpy as np
 
 from instil.data.cells import parse_number
 from instil.data.schema import UNSEEN, Column, Kind, Schema
+from instil.data.text_tests import SEARCHES
 from instil.data.times import moment_at, zone_named
-from instil.language.syntax import Name, Number, Term, Text
+from instil.language.syntax import Call, Name, Number, Operation, Term, Text
 
-_PLAIN_NAME = re.compile(r"(?!(true|false|not|not_in|in|is|of|ordered)$)[a-z]\w*")
+_PLAIN_NAME = re.compile(r"(?!(true|false|and|or|not|not_in|in|is|of|ordered)$)[a-z]\w*")
 
 
 def cell_text(column: Column, cell: float) -> str:
     if np.isnan(cell):
         return "missing"
+    if column.test:
+        return "true" if cell else "false"
     if column.kind is Kind.CATEGORY:
-        return "a new category" if cell == UNSEEN else column.categories[int(cell)]
+        return "a new or rare category" if cell == UNSEEN else column.categories[int(cell)]
     if column.kind is Kind.DATE:
         moment = moment_at(cell)
         if column.zone:
@@ -40,7 +43,12 @@ def name_term(text: str) -> Name:
     return Name(text, quoted=not _PLAIN_NAME.fullmatch(text))
 
 
-def column_term(schema: Schema, position: int) -> Name:
+def column_term(schema: Schema, position: int) -> Term:
+    if test := schema.columns[position].test:
+        read = [column_term(schema, schema.sources[name][0]) for name in test.columns]
+        if test.kind in SEARCHES:
+            return Call(Name(test.kind), (*read, Text(test.operand)))
+        return Operation("=", tuple(read))
     name = schema.names[position]
     # Bare, `job_miner` would also be the indicator of a category of `job`.
     stems = (name[:cut] for cut, letter in enumerate(name) if letter == "_")

@@ -2,6 +2,7 @@
 
 from instil.data.schema import Schema
 from instil.data.sequences import letters_meant, position_name, positions
+from instil.data.text_tests import SEARCHES
 from instil.errors import listed
 from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import Op
@@ -19,6 +20,7 @@ USAGE = {
     "min": "min(x, y) > 0",
     "max": "max(x, y) > 0",
     "abs": "abs(x) > 1",
+    **{name: f'{name}(column, "some text")' for name in SEARCHES},
 }
 
 

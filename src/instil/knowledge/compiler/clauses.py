@@ -14,6 +14,7 @@ from instil.knowledge.compiler.misreadings import refuse_misreadings
 from instil.knowledge.compiler.predicates import Class, Helper, Predicate, Predicates, signature
 from instil.knowledge.compiler.solutions import Choice, Origin, Solution, Word, collapse, is_unbound
 from instil.knowledge.compiler.solver import Solver
+from instil.knowledge.compiler.text_tests import TextTests
 from instil.knowledge.compiler.vocabulary import Vocabulary
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, Name, Span, SyntaxTree, walk
@@ -24,17 +25,27 @@ _BLOCK = 24
 
 
 def compile_program(program: SyntaxTree, source: Source, schema: Schema, target: Target) -> Circuit:
+    """For a schema that a theory is already bound to."""
+    return bind_program(program, source, schema, target, may_add=False)[0]
+
+
+def bind_program(
+    program: SyntaxTree, source: Source, schema: Schema, target: Target, *, may_add: bool = True
+) -> tuple[Circuit, Schema]:
+    """The schema gains a column for each test on a cell's text."""
     if weighted := [clause.span for clause in program.clauses if clause.confidence < 1]:
         message = "A rule about a table takes no truth before '::'. Remove it: Anchor learns one."
         raise source.error(Mistake(message, span) for span in weighted)
     refuse_misreadings(program, source, schema, target)
-    compiler = _Compiler(program, schema, target)
+    compiler = _Compiler(program, schema, target, may_add)
     try:
         circuit = compiler.run()
     except LimitReached as limit:
         raise source.error(limit.mistakes) from None
     if mistakes := compiler.mistakes(circuit):
         raise source.error(mistakes)
+    if tests := compiler.tests.wanted:
+        return bind_program(program, source, schema.with_tests(tests), target, may_add=False)
     if program.clauses and not (circuit.classes or circuit.constraints):
         message = (
             f"No rule gives a value. Write one like '{Name(target.name or 'y')}(30) :- condition.'"
@@ -45,7 +56,7 @@ def compile_program(program: SyntaxTree, source: Source, schema: Schema, target:
         raise source.error([Mistake(message, Span())])
     if unused := compiler.unused_helpers():
         notify(f"{source.name}: nothing uses the helper {listed(unused)}, so it has no effect.")
-    return circuit
+    return circuit, schema
 
 
 class _Context:
@@ -56,7 +67,9 @@ class _Context:
     ) -> None:
         self._compiler = compiler
         self._predicted = predicted
-        self.solver = Solver(compiler.builder, vocabulary, compiler.predicates, self._use)
+        self.solver = Solver(
+            compiler.builder, vocabulary, compiler.predicates, self._use, compiler.tests
+        )
         self.truths: dict[Predicate, int] = {}
         self.used: set[Predicate] = set()
         self._active: list[Predicate] = []
@@ -109,11 +122,12 @@ class _EarlierRules:
 
 
 class _Compiler:
-    def __init__(self, program: SyntaxTree, schema: Schema, target: Target) -> None:
+    def __init__(self, program: SyntaxTree, schema: Schema, target: Target, may_add: bool) -> None:
         self._program = program
         self._concepts = tuple(i for i, column in enumerate(schema.columns) if column.is_concept)
         self.predicates = Predicates(program, target)
         self.builder = Builder()
+        self.tests = TextTests(self.builder, schema, may_add)
         plain, constraining = (
             Vocabulary(schema, self.predicates, target.name, in_constraint=in_constraint)
             for in_constraint in (False, True)

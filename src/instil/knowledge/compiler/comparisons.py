@@ -7,18 +7,21 @@ from functools import reduce
 import pandas as pd
 
 from instil.data.cells import ISO_DATE, parse_number
-from instil.data.schema import ANSWERS, Kind
+from instil.data.schema import ANSWERS, Column, Kind
+from instil.data.text_tests import TextTest
 from instil.errors import suggest
 from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import FALSE, TRUE, Op, negate
 from instil.knowledge.compiler.budget import Budget
+from instil.knowledge.compiler.built_ins import misused
 from instil.knowledge.compiler.dates import Dates
 from instil.knowledge.compiler.names import Names, loosely, spelling
 from instil.knowledge.compiler.predicates import Predicate
 from instil.knowledge.compiler.solutions import Choice, Origin, Value, Word, is_unbound
+from instil.knowledge.compiler.text_tests import TextTests, equality
 from instil.knowledge.compiler.vocabulary import Indicator, TableColumn, Vocabulary
 from instil.language.source import MAX_ALTERNATIVES, Mistake
-from instil.language.syntax import Name, Number, Span, Term, Text
+from instil.language.syntax import Call, Name, Number, Span, Term, Text
 
 
 class Values:
@@ -28,7 +31,9 @@ class Values:
         vocabulary: Vocabulary,
         truth_of: Callable[[Predicate], int],
         budget: Budget,
+        tests: TextTests,
     ) -> None:
+        self._tests = tests
         self._budget = budget
         self._builder = builder
         self._vocabulary = vocabulary
@@ -217,12 +222,46 @@ class Values:
                 return self._builder.member(self._builder.column(found.position), codes)
         first, second = self._text_column(left), self._text_column(right)
         if first and second and not (first.column.is_yes_no and second.column.is_yes_no):
+            if (equal := self._equal_texts(first.column, second.column)) is not None:
+                return equal
             index = pd.Index(first.column.categories)
             shared = index.get_indexer(second.column.categories).astype(float)
             recoded = self._recode(self._builder.column(second.position), shared - (shared < 0))
             return self._builder.compare("=", self._builder.column(first.position), recoded)
         if isinstance(left, Word) and isinstance(right, Word):
             return self._equal_symbols(left, right)
+        return None
+
+    def _equal_texts(self, one: Column, other: Column) -> int | None:
+        """None where codes are compared, as a constraint must to tell that a category is new."""
+        needs_codes = self._vocabulary.in_constraint and not (one.is_open and other.is_open)
+        if needs_codes or any(each.sequence for each in (one, other)):
+            return None
+        return self._tests.literal(equality(one, other))
+
+    def search(self, call: Call, subject: Value, text: Value) -> int:
+        """`contains`, `starts_with` or `ends_with`."""
+        found, constant = self.column(subject), self._constant_text(text)
+        if isinstance(subject, Word) and not found:
+            self.check_known(subject)
+        if not found or not constant or found.column.sequence:
+            raise misused(call)
+        if found.column.kind is not Kind.CATEGORY:
+            codes = f"If they are codes, add ':- categories({Name(found.column.name)}, any).'"
+            raise Mistake(
+                f"{call.name.text} reads text, and {found.column.name!r} holds "
+                f"{found.column.kind}s. {codes if found.column.kind is Kind.NUMBER else 'Use < or >.'}",
+                call.span,
+            )
+        literal = self._tests.literal(TextTest(call.name.text, found.column.name, constant))
+        if literal is None:
+            raise Mistake("The model was not fitted with this test. Fit it again.", call.span)
+        return literal
+
+    def _constant_text(self, value: Value) -> str | None:
+        if isinstance(value, Word) and not is_unbound(value):
+            is_constant = isinstance(value.term, Text) or not self.column(value)
+            return value.term.text if is_constant else None
         return None
 
     def _codes(self, found: TableColumn, value: Value, at: Term) -> list[int] | None:
@@ -250,7 +289,8 @@ class Values:
             return None
         mend = suggest(spelling(term), found.column.categories)
         raise Mistake(
-            f"The column {found.column.name!r} has no category {spelling(term)!r}. {mend}",
+            f"The column {found.column.name!r} has no category {spelling(term)!r}. {mend} If only "
+            f"later rows have it, add ':- categories({Name(found.column.name)}, [{term}]).'",
             term.span,
         )
 

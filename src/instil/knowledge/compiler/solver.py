@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from instil.data.text_tests import SEARCHES
 from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import Op, negate
 from instil.knowledge.compiler import built_ins
@@ -25,6 +26,7 @@ from instil.knowledge.compiler.solutions import (
     merge,
     split_choices,
 )
+from instil.knowledge.compiler.text_tests import TextTests
 from instil.knowledge.compiler.vocabulary import Vocabulary
 from instil.language.source import MAX_ALTERNATIVES, MAX_NESTING, Mistake
 from instil.language.syntax import (
@@ -55,6 +57,7 @@ class Solver:
         vocabulary: Vocabulary,
         predicates: Predicates,
         truth_of: Callable[[Predicate], int],
+        tests: TextTests,
     ) -> None:
         self._in_constraint = vocabulary.in_constraint
         self._builder = builder
@@ -63,7 +66,7 @@ class Solver:
         self._truth_of = truth_of
         self._scopes = Scopes(predicates, vocabulary.has_meaning)
         self._budget = Budget(predicates.clauses)
-        self.values = Values(builder, vocabulary, truth_of, self._budget)
+        self.values = Values(builder, vocabulary, truth_of, self._budget, tests)
         self.mistakes: list[Mistake] = []
         self.instances: dict[int, list[int]] = defaultdict(list)
         """For each clause, the literal of its body in each call."""
@@ -276,6 +279,8 @@ class Solver:
                 return self._truth_of(predicate)
             case Call(Name("missing"), (term,)):
                 return self.values.missing(self.value(term, bindings))
+            case Call(name, (subject, text)) if name.text in SEARCHES:
+                return self.values.search(goal, *(self.value(t, bindings) for t in (subject, text)))
             case Call(name) if name.text in built_ins.USAGE:
                 raise built_ins.misused(goal)
             case Call():

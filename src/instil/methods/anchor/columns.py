@@ -18,7 +18,8 @@ from instil.methods.anchor.numerics import (
 LIMIT = 4.0
 """No cell counts as further out than this many standard deviations."""
 MARGIN = 0.25
-"""Nor as further beyond the training range than this many."""
+"""Nor as further beyond the training range than about this many. The range is rounded outward by
+up to as many, so that the model holds no row's extreme cell."""
 RAMPS_PER_COLUMN, MOST_RAMPS = 8, 192
 MOST_FLAGS = 512
 """The commonest categories get a flag each: this many, or four a column if that is more."""
@@ -62,6 +63,8 @@ class Columns:
         levels = np.linspace(0, 1, 1 + min(RAMPS_PER_COLUMN, MOST_RAMPS // max(len(numbers), 1)))
         for place, (index, middle, unit) in enumerate(numbers):
             knots = (quantiles(values[:, index], weights, levels) - middle) / unit
+            knots = np.where(knots == knots[0], _outward(knots[0]), knots)
+            knots = np.where(knots == knots[-1], _outward(knots[-1]), knots)
             if len(knots := np.unique(squash(knots, LIMIT))) > 2:
                 ramps += [(place, *ends) for ends in pairwise(knots)]
         flags = sorted(flags, key=lambda flag: -flag[2])[: max(MOST_FLAGS, 4 * values.shape[1])]
@@ -71,7 +74,9 @@ class Columns:
         numeric, flagged, ramped = (each.astype(int) for each in (numeric, flagged, ramped))
         known = [values[:, index][~np.isnan(values[:, index])] for index in numeric]
         bounds = np.array([[*map(np.min, known)], [*map(np.max, known)]])
-        bounds += np.outer([-MARGIN, MARGIN], scale)
+        bounds = centre + scale * (
+            _outward((bounds - centre) / scale) + [[-MARGIN / 2], [MARGIN / 2]]
+        )
         return cls(numeric, centre, scale, bounds, flagged, codes, ramped, np.array(ends))
 
     @property
@@ -125,3 +130,7 @@ class Interactions:
 
     def waves(self, inputs: Array, xp: Any = np) -> Array:
         return xp.sin(inputs @ xp.asarray(self.frequencies) + xp.asarray(self.phases))
+
+
+def _outward(z: Any) -> Any:
+    return np.sign(z) * np.ceil(np.round(np.abs(z) / MARGIN, 6)) * MARGIN

@@ -15,6 +15,8 @@ INPUT_SHARE = 0.75
 """The share of the inputs that a node chooses from, up to `MOST_INPUTS`."""
 MOST_INPUTS = 32
 FOREST_TREES, FOREST_DEPTH, FOREST_LEAVES = 64, 20, 2500
+FOREST_LEAF = 2
+"""A leaf of one row would hold that row's label."""
 BOOSTED_DEPTH, BOOSTED_LEAF, MOST_ROUNDS, PATIENCE = 4, 5, 80, 4
 GAIN, OCCAM_PENALTY = 0.1, 4.0
 """The held-out log-likelihood that a round must add, and at which the trees get half weight."""
@@ -39,7 +41,7 @@ class Grower:
         from sklearn.tree import ExtraTreeRegressor
 
         trees, held_out, importance = [], 0 * targets, np.zeros(self.inputs.shape[1])
-        leaf = 1 + min(len(targets), MOST_ROWS) // FOREST_LEAVES
+        leaf = max(FOREST_LEAF, 1 + min(len(targets), MOST_ROWS) // FOREST_LEAVES)
         model = ExtraTreeRegressor(max_depth=FOREST_DEPTH, min_samples_leaf=leaf)
         gradient, curvature = targets * weights[:, None], weights[:, None] + 0 * targets
         for _ in range(FOREST_TREES // FOLDS if self.can_grow else 0):

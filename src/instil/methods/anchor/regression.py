@@ -39,10 +39,16 @@ def _fit(knowledge: Knowledge, rows: Rows, seed: int, use_rules: bool) -> Fitted
     # Measured from the least label, so that the log link does not depend on the target's origin.
     weights, origin = rows.weights, rows.labels.min()
     unit = float(mean_and_spread(rows.labels - origin, weights)[1]) or 1e-100
+    # A least label that recurs, such as 0 in counts and costs, is a floor.
+    has_floor = np.count_nonzero(np.round((rows.labels - origin) / unit, 6) == 0) > 1
+    if not has_floor:
+        # The ends of the range are rounded outward, so that the model holds no row's own label.
+        centre = np.average(rows.labels, weights=weights)
+        origin = centre - unit * _rounded_up((centre - origin) / unit)
     # Rounded, or the last digits would break the trees' ties differently in each unit.
     labels = np.round((rows.labels - origin) / unit, 6)
     mean = np.average(labels, weights=weights) or 1.0
-    units = origin, unit, mean, max(labels.max(), mean)
+    units = origin, unit, mean, _rounded_up(max(labels.max(), mean))
     rules = Rules.fit(knowledge, rows.values, weights, units, use_rules)
     members = Members(knowledge, rows, rules, labels[:, None] - mean, seed)
 
@@ -67,8 +73,6 @@ def _fit(knowledge: Knowledge, rows: Rows, seed: int, use_rules: bool) -> Fitted
     scores += [members.forest.held_out, boosted.held_out]
     mix, bias = _stack(scores, labels, weights, MIX)
 
-    # A least label that recurs, such as 0 in counts and costs, is a floor.
-    has_floor = np.count_nonzero(labels == 0) > 1
     floor, total = np.array([origin if has_floor else -np.inf]), np.tensordot(mix, scores, 1)
     # Raising predictions to the floor raises their mean, so the bias makes up for it.
     for _ in range(5 if has_floor else 0):
@@ -79,6 +83,10 @@ def _fit(knowledge: Knowledge, rows: Rows, seed: int, use_rules: bool) -> Fitted
         members.features, np.vstack(verdict_weights), slopes, intercepts, *trees, mix, bias, floor
     )
     return Fitted(model, scores, np.zeros(0))
+
+
+def _rounded_up(deviations: float) -> float:
+    return float(np.ceil(np.round(8 * deviations, 6)) / 8)
 
 
 def _stack(

@@ -66,7 +66,8 @@ def audit_whole_table(plan: Plan, rows: np.ndarray) -> dict[str, Any] | None:
         )
     if not found:
         return None
-    suspects = found.suspects.head(_SUSPECTS_KEPT).reset_index()
+    # A report is passed around, so it points to a row and holds none of its cells.
+    suspects = found.suspects[["probability_wrong"]].head(_SUSPECTS_KEPT).reset_index()
     return {
         "wrong_share": found.wrong_share,
         "is_upper_bound": found.is_upper_bound,

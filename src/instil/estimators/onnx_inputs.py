@@ -1,0 +1,93 @@
+"""The inputs of an ONNX model, and the nodes that turn them into `Schema.values`."""
+
+import unicodedata
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from instil.data.schema import ANSWERS, Column, Kind, Schema
+from instil.data.text_tests import EQUALS, SEARCHES, TextTest
+
+OURS = "instil/"
+"""Starts every inner name, so that none can be a column's."""
+
+
+class _Nodes(list[Any]):
+    def add(self, op: str, *operands: str, **attributes: Any) -> str:
+        self.append(helper.make_node(op, operands, [f"{OURS}read{len(self)}"], **attributes))
+        return str(self[-1].output[0])
+
+    def constant(self, value: Any) -> str:
+        return self.add("Constant", value=numpy_helper.from_array(np.array(value)))
+
+
+def reading_nodes(schema: Schema, result: str) -> tuple[list[Any], list[Any]]:
+    inputs: list[Any] = []
+    nodes = _Nodes()
+    parts: list[str | None] = []
+    for name, places in schema.sources.items():
+        column, part = schema.columns[places[0]], name
+        kind = _input_type(column)
+        if name in schema.needed:
+            shape: list[Any] = ["rows", len(places)] if column.sequence else ["rows"]
+            inputs.append(helper.make_tensor_value_info(name, kind, shape))
+        if not column.is_read:
+            parts.append(None)
+            continue
+        if kind == TensorProto.STRING:
+            part = nodes.add("LabelEncoder", part, domain="ai.onnx.ml", **_codes(column))
+            part = nodes.add("Cast", part, to=TensorProto.DOUBLE)
+        parts.append(nodes.add("Reshape", part, nodes.constant([-1, len(places)])))
+    parts += [
+        nodes.add("Reshape", _truths(t, nodes), nodes.constant([-1, 1])) for t in schema.tests
+    ]
+    first = nodes.add("Gather", next(filter(None, parts)), nodes.constant([0]), axis=1)
+    blank = nodes.add("Mul", first, nodes.constant(np.nan))
+    nodes.append(helper.make_node("Concat", [part or blank for part in parts], [result], axis=1))
+    return inputs, nodes
+
+
+def _truths(test: TextTest, nodes: _Nodes) -> str:
+    if test.kind in SEARCHES:
+        forms = {unicodedata.normalize(form, test.operand) for form in ("NFC", "NFD")}
+        text = "|".join("".join(rf"\x{{{ord(char):x}}}" for char in form) for form in sorted(forms))
+        before, after = (".*" * (test.kind != end) for end in ("starts_with", "ends_with"))
+        found = nodes.add("RegexFullMatch", test.column, pattern=f"(?is){before}(?:{text}){after}")
+    elif test.kind == EQUALS:
+        found = nodes.add("Equal", *test.columns)
+    else:
+        # "C" is the one locale that every machine has.
+        lower = {"case_change_action": "LOWER", "is_case_sensitive": 1, "locale": "C"}
+        found = nodes.add(
+            "Equal", *(nodes.add("StringNormalizer", c, **lower) for c in test.columns)
+        )
+    truths = nodes.add("Cast", found, to=TensorProto.DOUBLE)
+    for name in test.columns:
+        is_blank = nodes.add("RegexFullMatch", name, pattern=r"\s*")
+        truths = nodes.add("Where", is_blank, nodes.constant(np.nan), truths)
+    return truths
+
+
+def _input_type(column: Column) -> int:
+    return TensorProto.STRING if column.kind is Kind.CATEGORY else TensorProto.DOUBLE
+
+
+def _codes(column: Column) -> dict[str, Any]:
+    spellings = {
+        *compress(column.categories, ~column.withheld),
+        *(ANSWERS if column.codes_meaning(True) is not None else ()),
+    }
+    spellings |= {str(number) for number in column.codes_by_number}
+    spellings |= {case(text) for text in spellings for case in (str.lower, str.upper, str.title)}
+    known = {text: code for code, text in enumerate(column.categories)}
+    codes = {
+        text: float(known.get(text, column.code_by_meaning(text))) for text in sorted(spellings)
+    }
+    codes[""] = np.nan
+    return {
+        "keys_strings": list(codes),
+        "values_floats": list(codes.values()),
+        "default_float": np.nan if column.sequence else column.code_by_meaning(""),
+    }
