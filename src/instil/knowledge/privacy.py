@@ -86,6 +86,6 @@ def _named(circuit: Circuit) -> dict[int, set[int]]:
     tests.update(c for at, node in enumerate(nodes) if at not in recodings for c in node.children)
     named: dict[int, set[int]] = defaultdict(set)
     for node in (nodes[test] for test in tests if nodes[test].op is Op.MEMBER):
-        position = int(nodes[node.numbers[0]].constants[0])
-        named[position].update(int(code) for code in node.constants if code >= 0)
+        if (tested := nodes[node.numbers[0]]).op is Op.COLUMN:
+            named[int(tested.constants[0])].update(int(c) for c in node.constants if c >= 0)
     return named

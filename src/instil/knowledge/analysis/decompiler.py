@@ -109,6 +109,9 @@ class Decompiler:
         return self._schema.columns[int(node.constants[0])] if node.op is Op.COLUMN else None
 
     def _atom(self, node: Node, negated: bool, calls: list[Term], depth: int) -> Term:
+        if node.op is Op.MEMBER:
+            # A 0/1 column that stands as a goal is tested only where it is 0 or 1.
+            node = node._replace(numbers=(self._recoded(node.numbers[0]),))
         columns = [self._column(each) for each in node.numbers]
         if node.op is Op.EQUAL and any(c and c.kind is Kind.CATEGORY for c in columns):
             # One text column was recoded to be compared with another.

@@ -134,7 +134,10 @@ class Values:
                 # A comparison has a fuzzy truth among the facts, for the network to fill in.
                 return builder.compare(">", builder.column(meaning.position), builder.constant(0))
             if meaning.column.binary:
-                return negate(builder.member(builder.column(meaning.position), [0]))
+                # A later 2 or -999 is neither true nor false, so a constraint on it fails closed.
+                cells = builder.column(meaning.position)
+                answer = builder.select([(builder.member(cells, [0, 1]), cells)])
+                return negate(builder.member(answer, [0]))
             if (yes := meaning.column.codes_meaning(True)) is not None:
                 return builder.member(builder.column(meaning.position), yes)
         elif isinstance(value, int) and isinstance(written, Name):
