@@ -138,3 +138,34 @@ def test_a_percentage_and_a_far_cell_in_ods(tmp_path):
     assert read(1)["a"].tolist() == [55]
     with pytest.raises(InstilError, match="spreads its cells"):
         read(10**8)
+
+
+def test_merged_cells_and_unsaved_formulas_in_ods(tmp_path):
+    def text(word, more=""):
+        return f'<table:table-cell {more} office:value-type="string" office:string-value="{word}"/>'
+
+    def read(last, **options):
+        rows = [
+            text("name") + text("ward"),
+            text("Ann") + text("east", 'table:number-rows-spanned="2"'),
+            text("Bo") + "<table:covered-table-cell/>",
+            text("Cy") + last,
+        ]
+        with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+            archive.writestr(
+                "content.xml",
+                '<office:document-content xmlns:office="office" '
+                'xmlns:table="urn:oasis:names:tc:opendocument:xmlns:table:1.0">'
+                '<table:table table:name="s">'
+                + "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+                + "</table:table></office:document-content>",
+            )
+        return read_table(tmp_path / "t.ods", **options)["ward"].fillna("").tolist()
+
+    assert read(text("west")) == ["east", "east", "west"]
+    formula = '<table:table-cell table:formula="of:=[.A1]"/>'
+    with pytest.raises(InstilError, match="Line 4 has a formula with no saved value"):
+        read(formula)
+    assert read(formula, missing=["#UNSAVED"]) == ["east", "east", ""]

@@ -19,12 +19,14 @@ from instil.errors import InstilError
 SHOWN = "\ue000"
 """Starts a text that stands for a number as the sheet shows it."""
 UNSAVED = "#UNSAVED"
+Merges = dict[str, list[tuple[tuple[int, int], tuple[int, int]]]]
 
 _MOST_EMPTY_CELLS = 2_000_000
 _MOST_PACKING = 100
 _ALWAYS_UNPACKED = 10_000_000
 _MOST_REPEATED_TEXT = 50_000_000
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _PREFIX = re.compile(rb"<(\w+):worksheet\b")
 _CELL = re.compile(rb"<c\b([^>]*)(?<!/)>(.*?)</c>", re.DOTALL)
 _PLACE = re.compile(rb'<c\b[^>]*? r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
@@ -33,7 +35,8 @@ _PLACE = re.compile(rb'<c\b[^>]*? r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 @dataclass(frozen=True)
 class Book:
     data: bytes
-    has_merges: bool = True
+    merges: Merges | None = None
+    """Each sheet's merged cells, for `.ods`, of which calamine does not tell them."""
     places: dict[str, tuple[list[int], list[int]]] = field(default_factory=dict)
     """For a sheet whose gaps were closed, the lines and columns that it had."""
 
@@ -47,9 +50,10 @@ class Book:
             if size > max(_ALWAYS_UNPACKED, _MOST_PACKING * len(data)):
                 raise _too_large(f"unpacks to {size / 1e6:,.0f} MB")
             parts = {name: archive.read(name) for name in archive.namelist()}
-            is_ods, places = "content.xml" in parts, {}
-            if is_ods:
+            merges, places = None, {}
+            if "content.xml" in parts:
                 parts["content.xml"] = _prepare_ods(parts["content.xml"])
+                merges = _merges_in_ods(parts["content.xml"])
             else:
                 places = _prepare_xlsx(parts, sheet)
         except InstilError:
@@ -60,7 +64,7 @@ class Book:
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as copy:
             for name, part in parts.items():
                 copy.writestr(name, part)
-        return cls(packed.getvalue(), not is_ods, places)
+        return cls(packed.getvalue(), merges, places)
 
     def percentages(self, name: str) -> Iterator[tuple[int, int]]:
         """The rows and columns of such cells in a binary workbook, which cannot be rewritten."""
@@ -220,4 +224,24 @@ def _prepare_ods(xml: bytes) -> bytes:
 
         return re.sub(rb'office:value="([^"]*)"', text, tag[0].replace(b"percentage", b"string"))
 
+    unsaved = b' office:value-type="string" office:string-value="%b"' % UNSAVED.encode()
+    bare_formula = rb"(<table:table-cell)(?=[^>]* table:formula=)(?![^>]*value-type=)"
+    xml = re.sub(bare_formula, rb"\1" + unsaved, xml)
     return re.sub(rb'<table:table-cell [^>]*value-type="percentage"[^>]*>', shown, xml)
+
+
+def _merges_in_ods(xml: bytes) -> Merges:
+    """The top and bottom of each cell that spans rows, counted from 0."""
+    merges: Merges = {}
+    if not re.search(rb'number-rows-spanned="(?!1")', xml):
+        return merges
+    for table in ElementTree.fromstring(xml).iter(f"{_TABLE}table"):
+        top, found = 0, merges.setdefault(table.attrib[f"{_TABLE}name"], [])
+        for row in table.iter(f"{_TABLE}table-row"):
+            left = 0
+            for cell in row:
+                if (height := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
+                    found.append(((top, left), (top + height - 1, left)))
+                left += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+            top += int(row.get(f"{_TABLE}number-rows-repeated", 1))
+    return merges

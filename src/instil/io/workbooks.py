@@ -27,7 +27,7 @@ def read_sheet(data: bytes, options: ReadOptions) -> tuple[list[Row], set[str]]:
             names = [look_up("sheet", str(options.sheet), known)]
         heights = {}
         for name in names:
-            sheet = opened.get_sheet_by_name(name, load_merged_cells=book.has_merges)
+            sheet = opened.get_sheet_by_name(name, load_merged_cells=book.merges is None)
             heights[name] = len(list(islice(_filled(sheet), 2)))
             if heights[name] == max(heights.values()):
                 chosen = sheet
@@ -69,10 +69,12 @@ def _as_text(sheet: Any, book: Book) -> tuple[list[Row], set[str]]:
     rows = {lines[n] if lines else n + 1: cells for n, cells in _filled(sheet)}
     for row, column in book.percentages(sheet.name):
         rows[row + 1][column] = percent_text(rows[row + 1][column])
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges if book.has_merges else ():
+    last = max(rows)
+    merges = sheet.merged_cell_ranges if book.merges is None else book.merges.get(sheet.name, ())
+    for (top, left), (bottom, _) in merges:
         if top + 1 in rows and (not columns or left + 1 in columns):
             left = columns.index(left + 1) if columns else left
-            for line in rows.keys() & range(top + 2, bottom + 2) if bottom > top else ():
+            for line in rows.keys() & range(top + 2, min(bottom + 1, last) + 1):
                 rows[line][left : left + 1] = rows[top + 1][left : left + 1]
     return [(line, [*map(text, cells)]) for line, cells in rows.items()], written
 
