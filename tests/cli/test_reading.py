@@ -83,3 +83,29 @@ def test_a_class_named_na_is_kept_on_request(instil):
 @pytest.mark.parametrize("command", ["check", "fit", "predict", "study", "extract"])
 def test_every_command_takes_the_options(instil, command):
     assert "--date-order" in instil(command, "--help")[1]
+
+
+@pytest.mark.parametrize("method", ["rules", "anchor"])
+@pytest.mark.parametrize("end", ["9999-12-31", "9999-12-31 23:59:59", "9999-12-31T23:59:59-05:00"])
+def test_the_year_9999_is_checked_fitted_and_predicted(instil, end, method):
+    Path("debt.pl").write_text('open :- ends > "2030-01-01".\nclosed :- \\+ open.\n')
+    rows = [[end.replace("9999", str(2000 + n)), "closed"] for n in range(15)]
+    save("t.csv", [["ends", "y"], *rows, *[[end, "open"]] * 15])
+    assert "100.0% accurate" in instil("check", "t.csv", *FIT[1:5])[1]
+    assert instil(*FIT, "t.csv", "--method", method)[0] == 0
+    assert answers(instil("predict", "m.instil", "t.csv")[1]) == ["closed"] * 15 + ["open"] * 15
+    assert (
+        "9999-12-31" in instil("predict", "m.instil", "t.csv", "--explain")[1] or method != "rules"
+    )
+    assert instil("extract", "t.csv", "--target", "y")[0] == 0
+
+
+def test_a_model_of_a_zoned_frame_reads_a_file_in_the_zone_named(instil):
+    seen = pd.date_range("2024-01-30", periods=12, freq="6h", tz="Asia/Tokyo")
+    theory = Theory.parse('hit :- seen = "2024-01-31".\nmiss :- \\+ hit.')
+    y = np.where(seen.day == 31, "hit", "miss")
+    RuleClassifier(theory, method="rules").fit(pd.DataFrame({"seen": seen}), y).save("m.instil")
+    save("n.csv", [["seen"], ["2024-01-30 23:30"], ["2024-01-31 23:30"]])
+    assert "--zone" in instil("predict", "m.instil", "n.csv")[2]
+    text = instil("predict", "m.instil", "n.csv", "--zone", "Asia/Tokyo")[1]
+    assert answers(text) == ["miss", "hit"]

@@ -122,7 +122,7 @@ def test_parquet_keeps_its_types(read):
         (["01/02/24", "13/02/24"], pd.to_datetime(["2024-02-01", "2024-02-13"])),
         (["5-Mar-2024", "6-May-2024"], pd.to_datetime(["2024-03-05", "2024-05-06"])),
         (["1/13/2024 2:30 PM"], pd.to_datetime(["2024-01-13 14:30"])),
-        (["2024-01-02T03:00+01:00"], pd.to_datetime(["2024-01-02 02:00"])),
+        (["2024-01-02T03:00+01:00"], pd.to_datetime(["2024-01-02 03:00+01:00"])),
     ],
 )
 def test_a_single_column(read, cells, expected):

@@ -110,6 +110,8 @@ def load_rows_for(model: "RuleEstimator", data: str, reading: ReadOptions) -> "p
             saved.setdefault("not_missing", sorted(MISSING.intersection(column.categories)))
             if column.integer and not column.binary and name not in model.formats_:
                 saved["percent"] = "points"
+        if column.zone:
+            saved = saved | {"zone": None, "zoned": True}
         if column.is_read:
             formats[name] = saved | {"type": kind}
     return _read_file(data, replace(reading, formats=formats, others_as_text=True))

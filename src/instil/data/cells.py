@@ -87,5 +87,6 @@ def _refuse_unread(name: str, cells: pd.Series, unread: np.ndarray, wanted: str)
     if len(bad):
         raise InstilError(
             f"Column {name!r} holds {str(cells.iloc[bad[0]])!r} in row {bad[0] + 1}, which is "
-            f"not {wanted}. Correct the cell, or empty it to mark it as missing."
+            f"not {wanted}. Correct the cell, or empty it to mark it as missing. For a file, "
+            "--missing does that."
         )

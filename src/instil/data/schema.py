@@ -22,7 +22,7 @@ from instil.data.cells import (
 )
 from instil.data.sequences import alphabet, position_name, positions, split_letters
 from instil.data.text_tests import TextTest
-from instil.data.times import times_and_zone
+from instil.data.times import as_moments, check_zoned, times_and_zone
 from instil.errors import InstilError, listed, look_up, notify, suggest
 
 UNSEEN = -1.0
@@ -278,7 +278,7 @@ class Schema:
                 else:
                     table[name] = pd.Categorical.from_codes(codes[:, 0], column.categories)
             elif column.kind is Kind.DATE:
-                table[name] = pd.to_datetime(cells[:, 0], unit="D")
+                table[name] = as_moments(cells[:, 0], column.zone)
             else:
                 table[name] = cells[:, 0].copy()
         # Where the text itself was not kept, a test's truth stands in for it.
@@ -345,7 +345,9 @@ def _cell_values(column: Column, cells: pd.Series) -> np.ndarray:
     if column.kind is Kind.NUMBER:
         return as_numbers(column.name, cells)
     if column.kind is Kind.DATE:
-        return as_days(column.name, cells)
+        days = as_days(column.name, cells)
+        check_zoned(column.name, cells, column.zone)
+        return days
     row_codes, distinct = pd.factorize(cells)
     texts = as_text(pd.Series(distinct))
     codes = pd.Index(column.categories).get_indexer(texts).astype(float)

@@ -5,9 +5,11 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pandas as pd
 
 from instil.data.cells import as_text
+from instil.errors import InstilError
 
 SEVERAL_ZONES = "several"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -34,6 +36,15 @@ def times_and_zone(cells: pd.Series) -> tuple[bool, str | None]:
     return has_times, SEVERAL_ZONES if len(zones) > 1 else next(iter(zones), None)
 
 
+def check_zoned(name: str, cells: pd.Series, zone: str | None) -> None:
+    """Later cells with no zone would count as UTC, and so fall on other days than in training."""
+    if zone not in (None, "UTC") and cells.notna().any() and not times_and_zone(cells)[1]:
+        raise InstilError(
+            f"The dates of {name!r} have no time zone, and those of training had one. Give them "
+            "theirs, as with pandas' tz_localize. For a file, pass --zone, as in --zone UTC."
+        )
+
+
 def _zone_name(written: str) -> str:
     try:
         return str(datetime.fromisoformat(f"2000-01-01T00:00{written}").tzinfo)
@@ -48,6 +59,12 @@ def zone_named(name: str) -> tzinfo:
         size = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
         return timezone(-size if offset[1] == "-" else size)
     return ZoneInfo(name)
+
+
+def as_moments(days: np.ndarray, zone: str | None) -> pd.DatetimeIndex:
+    """The inverse of `as_days`. In microseconds, since nanoseconds end in 2262."""
+    moments = pd.DatetimeIndex(np.round(days * (DAY / timedelta.resolution)).astype("M8[us]"))
+    return moments.tz_localize(UTC).tz_convert(zone_named(zone)) if zone else moments
 
 
 def moment_at(days: float) -> datetime:

@@ -49,7 +49,9 @@ class TextColumn:
         codes = np.append(np.where(dropped, -1, np.cumsum(~dropped) - 1), -1)[self.codes]
         return replace(self, spellings=self.spellings.filter(~dropped), codes=codes)
 
-    def rows(self, values: pa.Array) -> pd.Series:
+    def rows(self, values: pa.Array | pd.Series) -> pd.Series:
+        if isinstance(values, pd.Series):
+            return values.reindex(self.codes).reset_index(drop=True)
         return values.take(pa.array(self.codes, mask=self.codes < 0)).to_pandas()
 
     def first(self, chosen: np.ndarray) -> str:

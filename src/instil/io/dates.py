@@ -1,4 +1,4 @@
-"""A column of text as dates: the order of day and month, the century and the zone."""
+"""A column of text as dates: the order of day and month, and the century."""
 
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from instil.errors import InstilError
 from instil.io.column import TextColumn, all_match, matches
 from instil.io.options import Format
+from instil.io.zones import in_zone
 
 _MONTH = r"[A-Za-z]{3,9}\.?"
 _DAY = (
@@ -24,7 +25,7 @@ _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"
 _SERIAL_ZERO = np.datetime64("1899-12-30", "us")
 
 
-def read_dates(column: TextColumn) -> tuple[pa.Array, Format] | None:
+def read_dates(column: TextColumn) -> tuple[pa.Array | pd.Series, Format] | None:
     given, trained, texts = column.given, column.trained, column.spellings
     order = given.date_order or trained.date_order
     if column.type and (order == "serial" or given.type) and all_match(texts, r"\d{5}(\.\d+)?"):
@@ -66,17 +67,12 @@ def read_dates(column: TextColumn) -> tuple[pa.Array, Format] | None:
     century = given.century or trained.century
     if others.any():
         _check_century(column, dates, others, century)
-    zone = _zone(column, zoned, has_time & ~zoned)
-    if zone and zoned.any():
-        dates = dates.mask(
-            zoned, dates.dt.tz_localize("UTC").dt.tz_convert(zone).dt.tz_localize(None)
-        )
     is_shown = best == order or (best and not rivals and matches(texts, r"\d\d?\W\d.*").any())
-    return pa.array(dates), Format(
+    return in_zone(column, dates, zoned, has_time), Format(
         "date",
         date_order=best if is_shown else given.date_order,
         century=century,
-        zone=zone,
+        zone=given.zone or trained.zone,
         zoned=bool(zoned.any()) if has_time.any() else None,
     )
 
@@ -88,7 +84,8 @@ def _readings(column: TextColumn, chosen: np.ndarray, zoned: np.ndarray) -> dict
     day = pc.replace_substring(day, "Sept ", "Sep ")
     time = pc.replace_substring_regex(parts.field("time"), r"(?i)[\s\pZ]*([ap]m)", r" \1")
     time = pc.replace_substring_regex(time, " ?(UTC|GMT)$", "Z")
-    time = pc.replace_substring_regex(time, " ?(UTC|GMT)?([-+Z])", r"\2").to_pandas()
+    time = pc.replace_substring_regex(time, " ?(UTC|GMT)?([-+Z])", r"\2")
+    time = pc.replace_substring_regex(time, r"([-+]\d\d)$", r"\1:00").to_pandas()
     first_year = column.given.century or column.trained.century or 1969
     years = {f"{year % 100:02}": str(year) for year in range(first_year, first_year + 100)}
     readings = {}
@@ -140,19 +137,3 @@ def _check_century(
             "Name the first of the hundred years that hold the dates, as in --century 1930 or "
             "--century 2000."
         )
-
-
-def _zone(column: TextColumn, zoned: np.ndarray, local: np.ndarray) -> str | None:
-    zone, before = column.given.zone or column.trained.zone, column.trained.zoned
-    if not zone and (zoned.any() or before) and (local.any() or before is False):
-        raise InstilError(
-            f"{column.first(local if local.any() else zoned)}, but its times come both with and "
-            f"without a zone{', counting those of training' * (before is not None)}. Name the "
-            "zone of those that have none, as in --zone Europe/Rome or --zone UTC."
-        )
-    if zone and before and not column.trained.zone and zone != "UTC":
-        raise InstilError(
-            f"The model keeps the times of {column.name!r} in UTC. Pass --zone UTC if these are "
-            f"too, or fit it again with --zone {zone}."
-        )
-    return zone

@@ -98,7 +98,7 @@ def read_table(
         The first of the hundred years in which years of two digits lie, such as 1930.
     zone : str or dict, default=None
         The zone of times that have none, such as "Europe/Rome". Those that have one are moved
-        to it. With None, they are moved to UTC.
+        to its clock, so that the column holds local times. With None, each keeps its own offset.
     decimal : {".", ","} or dict, default=None
         The decimal mark.
     percent : {"points", "fraction", "times-100"} or dict, default=None

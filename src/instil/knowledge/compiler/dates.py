@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -188,20 +189,20 @@ class Dates:
         if not zones:
             raise Mistake(
                 "This time has a zone, and the dates that it meets have none. Leave the zone "
-                "out, and write the time on the same clock as theirs. Times that a file gives "
-                "with a zone are read as UTC.",
+                "out, and write the time on the same clock as theirs.",
                 at.span,
             )
         if cells_lack_zone and zones != {"UTC"}:
             raise Mistake(
                 "Only some of these dates have a time zone. Give all the columns one, or none, "
-                "as with pandas' tz_localize.",
+                "as with pandas' tz_localize. For a file, pass --zone, as in --zone Europe/Rome.",
                 at.span,
             )
         if len(zones) > 1 or SEVERAL_ZONES in zones:
             raise Mistake(
                 "These cells are in several time zones, so it is unclear when a day starts. "
-                'Write a time with its zone: "2024-01-31 00:00+01:00".',
+                'Write a time with its zone: "2024-01-31 00:00+01:00". Or put the cells in one, '
+                "as --zone Europe/Rome does for a file.",
                 at.span,
             )
         zone = zones.pop()
@@ -227,6 +228,7 @@ class Dates:
                 name = self._schema.names[int(node.constants[0])]
                 mend = (
                     f"The column {name!r} holds numbers. Write the date as its cells do, with no "
-                    "quotes, as in 20240131 or 2024."
+                    "quotes, as in 20240131 or 2024. If a file's cells are whole dates, pass "
+                    f"--types {shlex.quote(f'{name}=date')}."
                 )
         return Mistake(f"This compares a date with a number. {mend}", at.span)
