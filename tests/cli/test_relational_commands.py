@@ -24,7 +24,10 @@ def test_mine_fit_evaluate_and_predict(instil, tmp_path):
     (tmp_path / "graph/train.txt").write_text("".join(lines) + "=new\twed\tq new\n")
     (tmp_path / "graph/test.txt").write_text("q new\twed\t=new\n")
     assert instil("kg", "mine", "graph", "--out", "mined.pl")[0] == 0
-    assert Path("mined.pl").read_text() == "0.976 :: wed(X, Y) :- wed(Y, X).  % support 40\n"
+    assert Path("mined.pl").read_text() == (
+        "0.976 :: wed(X, Y) :- wed(Y, X).  % support 40\n"
+        "% Checksum 3935ae969334: once this file is edited, instil kg mine will not replace it.\n"
+    )
     assert instil("kg", "fit", "graph", "--rules", "mined.pl", "--out", "model")[0] == 0
     scores = json.loads(instil("kg", "evaluate", "model", "graph", "--json")[1])
     for part in (scores, scores["head"], scores["tail"]):

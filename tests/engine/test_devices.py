@@ -45,3 +45,24 @@ def test_a_regression_learns(device, method):
     y, theory = 3 * X["a"] + X["b"], instil.Theory.parse("y(V) :- V is 3 * a.")
     model = instil.RuleRegressor(theory, method=method, device=device, random_state=0)
     assert model.fit(X[:450], y[:450].rename("y")).score(X[450:], y[450:]) > 0.85
+
+
+def test_a_device_without_float64_is_refused(monkeypatch):
+    zeros = torch.zeros
+
+    def as_on_mps(*shape, device=None, dtype=None):
+        if device == "mps" and dtype == torch.float64:
+            raise TypeError("Cannot convert a MPS Tensor to float64 dtype")
+        return zeros(*shape, dtype=dtype)
+
+    monkeypatch.setattr(torch, "zeros", as_on_mps)
+    with pytest.raises(instil.InstilError, match="'mps' has no float64"):
+        instil.RuleClassifier(THEORY, method="kins", device="mps").fit(X, Y)
+
+
+def test_numpy_integers_are_settings_like_any_other():
+    def chances(whole):
+        options = {"batch_size": whole(16), "epochs": whole(1), "random_state": 0}
+        return instil.RuleClassifier(THEORY, method="kins", **options).fit(X, Y).predict_proba(X)
+
+    np.testing.assert_array_equal(chances(np.int64), chances(int))

@@ -81,6 +81,19 @@ def test_a_member_of_a_population_matches_itself_trained_alone(injector, host, v
         torch.testing.assert_close(together.state, alone.state, atol=2e-4, rtol=1e-3)
 
 
+@pytest.mark.parametrize("validate", [False, True])
+@pytest.mark.parametrize("injector", [Plain(), KINS(), KILL(), KBANN()], ids=repr)
+def test_the_code_for_other_devices_trains_as_the_cpus_does(injector, validate, monkeypatch):
+    """No member's steps are a whole number of rounds."""
+    population = members(injector, validate=validate)
+    expected = train(population, SETTINGS)
+    monkeypatch.setattr("instil.engine.trainer.is_cpu", lambda _: False)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    for found, wanted in zip(train(population, SETTINGS), expected, strict=True):
+        assert found.steps == wanted.steps
+        torch.testing.assert_close(found.state, wanted.state, atol=1e-5, rtol=1e-4)
+
+
 def test_it_matches_an_ordinary_loop_with_torchs_adam():
     network, x = mlp(11, 8, 2), torch.from_numpy(KNOWLEDGE.encoder.transform(SAMPLE.values))
     module = Plain().inject(network, KNOWLEDGE)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from instil.cli.data import Seed, Task, load_labelled, load_rows_for
-from instil.cli.output import OutFile, check_destination, write_text
+from instil.cli.output import OutFile, check_destination, write_rules
 from instil.cli.reading import GUESSED, reads_table
 from instil.errors import InstilError
 from instil.io.options import ReadOptions
@@ -65,7 +65,7 @@ def extract(
         method = "refined" if diff and not (method or max_rules) else method
         found = extraction.extract(model, X, max_rules=max_rules, method=method, random_state=seed)
     if out or not diff:
-        write_text(str(found), out)
+        write_rules(str(found), out, "extract")
     if diff:
         print(found.diff or "Training left the rules as they were.\n", end="")
     if out:

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from instil.cli.data import Device, Seed
-from instil.cli.output import OutFile, check_destination, write_text
+from instil.cli.output import OutFile, check_destination, write_rules
 from instil.errors import InstilError, listed, notify
 
 kg = typer.Typer(help="Embed a knowledge graph, with or without rules.", no_args_is_help=True)
@@ -39,7 +39,7 @@ def fit(
     """Learn a vector for each entity and relation, and save them."""
     from instil.graphs.graph import Graph, files_of
 
-    check_destination(out, rules, *files_of(folder).values())
+    check_destination(out, rules, *files_of(folder).values(), kind="kg fit")
     graph = Graph.read(folder)
 
     from instil.graphs.fitting import embed
@@ -115,7 +115,7 @@ def mine(
     if rules.empty:
         notify("No rule has that much support and confidence.")
     text = "".join(f"{rule.rule}  % support {rule.support}\n" for rule in rules.itertuples())
-    write_text(text, out)
+    write_rules(text, out, "kg mine")
 
 
 def _three_names(triple: str) -> list[str]:

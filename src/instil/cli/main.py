@@ -14,6 +14,7 @@ from instil.cli.extract import extract
 from instil.cli.graphs import kg
 from instil.cli.models import export, fit, predict
 from instil.cli.query import query
+from instil.cli.streams import standard_streams
 from instil.cli.studies import demo, score, study
 from instil.errors import InstilError, InstilNotice
 
@@ -57,8 +58,9 @@ def main() -> None:
             show_warning(message, category, *where)
 
     warnings.showwarning = show_notice  # type: ignore[assignment]
-    try:
-        app()
-    except InstilError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+    with standard_streams():
+        try:
+            app()
+        except InstilError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(2)

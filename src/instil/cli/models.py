@@ -52,7 +52,7 @@ def fit(
 ) -> None:
     """Train one predictor on all the rows, and save it."""
     problem = load_problem(data, rules, target, ordered, reading)
-    check_destination(out, data, rules)
+    check_destination(out, data, rules, kind="fit")
 
     from instil.estimators.classifier import RuleClassifier
     from instil.estimators.regressor import RuleRegressor
@@ -95,7 +95,7 @@ def predict(
     from instil.io.writing import write_csv
 
     if out:
-        check_destination(out, model, data)
+        check_destination(out, model, data, kind="predict")
         if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".pq", ".tsv", ".json"):
             raise InstilError(f"predict writes CSV, not {out.suffix}. Name a .csv file.")
     fitted = load_estimator(model)
@@ -131,7 +131,7 @@ def export(
     """Write the model as ONNX, with its rules, encoding and constraints."""
     from instil.estimators.loading import load_estimator
 
-    check_destination(out, model)
+    check_destination(out, model, kind="export")
     load_estimator(model).export(out)
     print(f"ONNX model: {out.resolve()}")
 

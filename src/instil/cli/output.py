@@ -1,11 +1,13 @@
 """Where a command's result goes."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from instil.cli.recognition import Kind, checksum_line, is_output
 from instil.errors import InstilError
 
 OutFile = Annotated[Path | None, Option(metavar="FILE", help="[default: standard output]")]
@@ -17,11 +19,40 @@ def write_text(text: str, out: Path | None) -> None:
     write_atomically(out, text.encode()) if out else sys.stdout.write(text)
 
 
-def check_destination(out: Path, *sources: str | Path | None) -> None:
+def write_rules(text: str, out: Path | None, kind: Kind) -> None:
+    """With a checksum, since nothing else tells generated rules from edited ones."""
+    # The same rules with no checksum, as from Python or an earlier version, lose nothing.
+    if out and not _holds(out, text.encode()):
+        check_destination(out, kind=kind)
+    write_text(text + checksum_line(text, kind), out)
+
+
+def check_destination(out: Path, *sources: str | Path | None, kind: Kind | None = None) -> None:
+    """Refuse to replace an input or, given a `kind`, any file but an earlier output of it."""
+    name = f"--out {str(out)!r}"
     if out.is_dir() or not out.parent.is_dir():
         cause = "is a folder" if out.is_dir() else "is in a folder that does not exist"
-        raise InstilError(f"--out {str(out)!r} {cause}. Name a file in an existing folder.")
-    if out.exists() and any(
-        each and Path(each).exists() and out.samefile(each) for each in sources
-    ):
-        raise InstilError(f"--out {str(out)!r} would replace an input. Name another file.")
+        raise InstilError(f"{name} {cause}. Name a file in an existing folder.")
+    # Some writers expand a tilde. A pipe or a device has no content to lose.
+    for file in filter(Path.is_file, {out, _expanded(out)}):
+        if is_among(file, *sources):
+            raise InstilError(f"{name} would replace an input. Name another file.")
+        if kind and file.stat().st_size and not is_output(file, kind):
+            raise InstilError(
+                f"{name} would replace a file that is not an unedited output of {kind}. Name "
+                "another file, or delete this one first."
+            )
+
+
+def is_among(file: Path, *sources: str | Path | None) -> bool:
+    """Under any spelling, and through links."""
+    paths = (_expanded(each) for each in sources if each)
+    return any(path.exists() and file.samefile(path) for path in paths)
+
+
+def _expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises)
+
+
+def _holds(file: Path, data: bytes) -> bool:
+    return file.is_file() and file.stat().st_size == len(data) and file.read_bytes() == data

@@ -18,6 +18,7 @@ from instil.cli.data import (
     Task,
     load_problem,
 )
+from instil.cli.output import is_among
 from instil.cli.reading import GUESSED, reads_table, split_names
 from instil.errors import InstilError, notify
 from instil.io.options import ReadOptions
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the report and the results.")]
 Overwrite = Annotated[
-    bool, Option("--overwrite", help="Discard the results that are in the folder.")
+    bool, Option("--overwrite", help="Replace the results that Instil wrote in the folder.")
 ]
 Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes.  [default: all cores]")]
 
@@ -81,6 +82,7 @@ def study(
     """
     problem = load_problem(data, rules, target, ordered, reading)
     out = out or Path(f"{problem.name}-study")
+    _check_inputs_are_spared(out, data, rules)
     training: dict[str, Any] = {"device": device}
     if preset == "paper" and problem.built_in and problem.built_in.paper_layers:
         training["hidden"] = problem.built_in.paper_layers
@@ -123,15 +125,18 @@ def demo(out: Out = Path("instil-demo"), seed: Seed = 0, jobs: Jobs = None) -> N
     from instil.datasets.catalogue import load_dataset
     from instil.studies.store.folder import saved_settings
 
-    print(f"Do these rules help to diagnose breast tumours?\n\n{load_dataset('wdbc').theory}\n")
-    is_earlier_demo = saved_settings(out).get("name") == "wdbc" and out.name == "instil-demo"
-    degrade = "drop=0.5:0.95,flip=0.2:0.4"
+    theory = load_dataset("wdbc").theory
+    print(f"Do these rules help to diagnose breast tumours?\n\n{theory}\n")
+    levels, repeats = {"drop": [0.5, 0.95], "flip": [0.2, 0.4]}, 10
+    design = {"name": "wdbc", "rules": str(theory), "levels": levels, "repeats": repeats}
+    is_earlier_demo = out.name == "instil-demo" and design.items() <= saved_settings(out).items()
+    degrade = ",".join(f"{name}={low}:{high}" for name, (low, high) in levels.items())
     study(
         "wdbc",
         out=out,
         overwrite=is_earlier_demo,
         degrade=degrade,
-        repeats=10,
+        repeats=repeats,
         seed=seed,
         jobs=jobs,
     )
@@ -182,7 +187,23 @@ def score(
     if name not in METRICS and higher_is_better is None:
         raise InstilError(f"Say what a good {name!r} is: --higher-is-better or --lower-is-better.")
     result = StudyResult.of(table, chosen, saved | {"test_to_train": ratio})
-    _present(result, result.save(out, overwrite=overwrite))
+    there = out.expanduser() / "runs.csv"
+    is_in_place = there.is_file() and is_among(there, runs)
+    if not is_in_place:
+        _check_inputs_are_spared(out, runs)
+    _present(result, result.save_to(out, overwrite=overwrite, keep_runs=is_in_place))
+
+
+def _check_inputs_are_spared(out: Path, *sources: str | Path | None) -> None:
+    """The folder guards the user's own files, but an input may be an earlier result."""
+    from instil.studies.store.ownership import own_results
+
+    folder = out.expanduser()
+    for name in own_results(folder):
+        if is_among(folder / name, *sources):
+            raise InstilError(
+                f"--out {str(out)!r} would replace an input, {name!r}. Choose another folder."
+            )
 
 
 def _parse_degradations(text: str) -> dict[str, list[float] | None]:

@@ -125,3 +125,9 @@ def check_device(device: str) -> None:
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError, TypeError):
         raise InstilError(f"torch cannot use the device {device!r}. Use 'cpu'.") from None
+    try:
+        torch.zeros(1, dtype=torch.float64, device=device)
+    except (RuntimeError, TypeError):
+        raise InstilError(
+            f"The device {device!r} has no float64, which Instil needs. Use 'cpu' or 'cuda'."
+        ) from None

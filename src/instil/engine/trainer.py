@@ -177,7 +177,7 @@ class _Run:
             if self.step in _TRACED_STEPS:
                 self._trace()
             left = self.last_steps[self.active] - self.step
-            self._round(min(ROUND - self.step % ROUND, left.min()))
+            self._round(min(ROUND - self.step % ROUND, int(left.min())))
             done = self.last_steps[self.active] == self.step
             if not self.validation:
                 self._keep_weights(done)

@@ -3,11 +3,13 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
-from instil.io.writing import write_csv
+from instil.errors import InstilError
+from instil.io.writing import write_atomically, write_csv
 from instil.report.findings import Findings
 from instil.report.page import write_report
 from instil.robustness.costs import cost_table, learning_curves
@@ -16,15 +18,15 @@ from instil.robustness.scores import score
 from instil.studies.store.description import describe
 from instil.studies.store.folder import (
     CHUNK_FILES,
-    OPTIONAL_FILES,
-    check_unused,
+    CHUNKS,
+    MEND,
     differences,
     merged,
-    remove,
     save_settings,
     saved_settings,
     writing_to,
 )
+from instil.studies.store.ownership import check_replaceable, check_unused, own_results, register
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,7 +145,8 @@ class StudyResult:
         folder : str or path-like
             Where to write. The folder is made if it does not exist.
         overwrite : bool, default=False
-            Whether to replace results that the folder already holds. Other files are left alone.
+            Whether to replace the results that Instil wrote there. Other files, edited results
+            and a study's chunks are never replaced.
 
         Returns
         -------
@@ -153,28 +156,51 @@ class StudyResult:
         Raises
         ------
         InstilError
-            If the folder holds results and `overwrite` is False, or a study is writing to it.
+            If the folder holds results and `overwrite` is False, another study's chunks, or a file
+            of your own under the name of a result; or if a study is writing to it.
         """
-        with writing_to(folder) as path:
-            if not overwrite:
-                check_unused(path)
-            theirs = saved_settings(path).get("identity") if any(path.glob(CHUNK_FILES)) else None
-            if theirs and (own := self.settings.get("identity")) and not differences(theirs, own):
-                settings = self.settings | {"identity": merged(theirs, own)}
-                return replace(self, settings=settings).write(path)
-            remove(path, CHUNK_FILES)
-            return self.write(path)
+        return self.save_to(folder, overwrite=overwrite, keep_runs=False)
 
-    def write(self, folder: Path) -> Path:
+    def save_to(self, folder: str | os.PathLike[str], *, overwrite: bool, keep_runs: bool) -> Path:
+        """`save`, which may leave the folder's `runs.csv` alone, as the source of these runs."""
+        with writing_to(folder) as path:
+            settings = self.settings
+            if any(path.glob(CHUNK_FILES)):
+                theirs, own = saved_settings(path).get("identity"), settings.get("identity")
+                if not (theirs and own) or differences(theirs, own):
+                    raise InstilError(
+                        f"The folder {str(path)!r} holds another study, whose runs would be lost. "
+                        f"Choose another folder, or delete {str(path / CHUNKS)!r} first."
+                    )
+                settings = settings | {"identity": merged(theirs, own)}
+            if not overwrite:
+                check_unused(path, MEND)
+            return replace(self, settings=settings).write(path, keep_runs)
+
+    def write(self, folder: Path, keep_runs: bool = False) -> Path:
         """`save`, for a caller that holds the folder."""
+        kept = {"runs.csv"} if keep_runs else set()
+        files = {name: data for name, data in self._files().items() if name not in kept}
+        check_replaceable(folder, files)
+        register(folder, files)
         save_settings(folder, self.settings)
-        write_csv(self.runs, folder / "runs.csv")
-        write_csv(self.scores, folder / "scores.csv")
-        remove(folder, *OPTIONAL_FILES)
+        for name in own_results(folder).keys() - files.keys() - kept:
+            (folder / name).unlink()
+        for name, data in files.items():
+            write_atomically(folder / name, data, make_folder=True)
+        return folder / "report.html"
+
+    def _files(self) -> dict[str, bytes]:
+        """Made apart from the folder, since the names of the figures are known only then."""
+        tables = {"runs": self.runs, "scores": self.scores}
         if self.costs is not None:
-            write_csv(self.costs, folder / "costs.csv")
-            write_csv(self.curves, folder / "curves.csv")
-        return write_report(self.findings, folder)
+            tables |= {"costs": self.costs, "curves": self.curves}
+        with TemporaryDirectory() as staging:
+            for name, table in tables.items():
+                write_csv(table, Path(staging, f"{name}.csv"))
+            write_report(self.findings, staging)
+            files = sorted(Path(staging).rglob("*.*"))
+            return {file.relative_to(staging).as_posix(): file.read_bytes() for file in files}
 
     def __repr__(self) -> str:
         return f"<StudyResult of {len(self.runs):,} runs>\n{self.verdict}"

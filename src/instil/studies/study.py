@@ -104,7 +104,8 @@ def study(
         A folder in which the study saves its work as it goes, and its report at the end. It
         takes up the work that is there already.
     overwrite : bool, default False
-        Whether to replace what that folder holds.
+        Whether to replace the study that the folder holds. A file that Instil did not write, or
+        that has been edited, is never replaced.
     progress : bool, default True
         Whether to show a progress bar.
     name : str, default "data"

@@ -2,8 +2,10 @@
 
 import logging
 import pickle
+import pkgutil
+import platform
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +25,8 @@ except ImportError:
     raise InstilError("A cluster needs Dask. Install it: pip install 'instil[dask]'.") from None
 
 _SECONDS_TO_CONNECT = 10
+_PACKAGES = ("instil", "torch", "numpy", "pandas", "scipy", "scikit-learn")
+"""Those whose objects are sent to the workers, or that decide the results."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,13 @@ class Cluster:
                 # It would log a lost scheduler as a traceback, ahead of the message below.
                 stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
                 client = stack.enter_context(self._connect())
+            _check_machines(client)
             _advise(list(client.nthreads().values()))
             # A task, since scattered data is lost with its workers. Each worker fetches it once.
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
                 packed = client.submit(bytes, cloudpickle.dumps(plan), pure=False)
-            submit = partial(client.submit, _run, version("instil"), packed, pure=False)
+            submit = partial(client.submit, _run, _versions(), packed, pure=False)
             futures = {submit(chunk, priority=-n): chunk for n, chunk in enumerate(chunks)}
             stack.callback(_cancel, client, [*futures, packed])
             ended = distributed.as_completed(futures, loop=client.loop)
@@ -59,6 +64,40 @@ class Cluster:
                 f"No Dask scheduler answers at {self.scheduler!r} ({error}). Start one with "
                 "`dask scheduler`, and pass the address that it prints."
             ) from None
+
+
+def _check_machines(client: Any) -> None:
+    """Sends only functions of the standard library, which any machine can unpickle."""
+    try:
+        # The scheduler unpickles each task, and so imports this module.
+        client.run_on_scheduler(pkgutil.resolve_name, f"{__name__}:__name__")
+    except ImportError as error:
+        raise InstilError(
+            f"The Dask scheduler cannot import Instil ({error}). Install Instil "
+            f"{version('instil')} there too, and start it again."
+        ) from None
+    expected = _versions()
+    for name in expected:
+        asked = (platform.python_version,) if name == "python" else (version, name)
+        for found in client.run(*asked, on_error="return").values():
+            _check_version(name, found, expected[name])
+
+
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+
+
+def _check_version(name: str, found: str | Exception, expected: str) -> None:
+    def release(number: str) -> str:
+        # Builds of torch such as +cpu may mix, and so may Python's patch releases.
+        return number.rpartition(".")[0] if name == "python" else number.partition("+")[0]
+
+    if isinstance(found, Exception) or release(found) != release(expected):
+        has = f"lacks {name}" if isinstance(found, Exception) else f"has {name} {found}"
+        raise InstilError(
+            f"A Dask worker {has}, and this machine has {expected}. Install {name} "
+            f"{release(expected)} on every worker, and start them again."
+        )
 
 
 def _advise(threads: list[int]) -> None:
@@ -89,8 +128,9 @@ def _result(future: Any) -> Measurements:
         raise InstilError(f"The Dask scheduler stopped, or cancelled the work. {RESUME}") from None
 
 
-def _run(expected: str, packed: bytes, chunk: Chunk) -> Measurements:
-    if (found := version("instil")) != expected:
-        raise InstilError(f"A Dask worker has Instil {found}. Install {expected} on every worker.")
+def _run(expected: Mapping[str, str], packed: bytes, chunk: Chunk) -> Measurements:
+    # A worker may have joined since the study began.
+    for name, found in _versions().items():
+        _check_version(name, found, expected[name])
     with one_thread():
         return run_chunk(pickle.loads(packed), chunk)

@@ -1,5 +1,6 @@
 """A folder of results: its files, its settings, and its one writer."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -9,17 +10,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from instil.errors import InstilError, listed
+from instil.errors import InstilError
 from instil.io.writing import write_atomically
 
 FORMAT = 2
 SETTINGS_FILE, CHUNKS = "study.json", "chunks"
-CHUNK_FILES = f"{CHUNKS}/chunk-*.json"
-_OPTIONAL_TABLES = ("costs.csv", "curves.csv", "gains.tex")
-_FIGURES = ("*-metric", "*-magnitude", "learning-rows", "learning-steps", "structure")
-OPTIONAL_FILES = (*_OPTIONAL_TABLES, *(f"figures/{name}.svg" for name in _FIGURES))
-"""Those that one study has and the next may not."""
-_TABLES_AND_REPORT = ("runs.csv", "scores.csv", "report.html", *_OPTIONAL_TABLES)
+CHUNK_FILES = f"{CHUNKS}/chunk-{'[0-9a-f]' * 16}.json"
 MEND = "Choose another folder, or replace its results with --overwrite (in Python, overwrite=True)."
 
 Identity = dict[str, dict[str, str]]
@@ -43,9 +39,15 @@ def merged(saved: Identity, wanted: Identity) -> Identity:
 def writing_to(folder: str | os.PathLike[str]) -> Iterator[Path]:
     """Makes the folder, and keeps other writers out. The lock ends with the process."""
     path = Path(folder).expanduser()
+    lock = path / ".lock"
     try:
         path.mkdir(parents=True, exist_ok=True)
-        held = FileLock(path / ".lock", timeout=0).acquire()
+        # Taking the lock would empty the file.
+        if lock.is_file() and lock.stat().st_size:
+            raise InstilError(
+                f"{str(lock)!r} is another program's file. Move it away, or choose another folder."
+            )
+        held = FileLock(lock, timeout=0).acquire()
     except Timeout:
         raise InstilError(
             f"Another study is writing to {str(path)!r}. Wait for it to end, or choose another "
@@ -60,22 +62,8 @@ def writing_to(folder: str | os.PathLike[str]) -> Iterator[Path]:
         yield path
 
 
-def check_unused(folder: Path) -> None:
-    names = (SETTINGS_FILE, *_TABLES_AND_REPORT, "figures")
-    present = [name for name in names if (folder / name).exists()]
-    if present := present + [CHUNKS] * any(folder.glob(CHUNK_FILES)):
-        raise InstilError(f"The folder {str(folder)!r} already holds {listed(present)}. {MEND}")
-
-
-def remove(folder: Path, *patterns: str) -> None:
-    for pattern in patterns:
-        for file in folder.glob(pattern):
-            file.unlink()
-
-
-def clear(folder: Path) -> None:
-    """Settings last, so that a crash never leaves runs to be taken for another study's."""
-    remove(folder, CHUNK_FILES, *OPTIONAL_FILES, *_TABLES_AND_REPORT, SETTINGS_FILE)
+def chunk_name(chunk: bytes) -> str:
+    return f"chunk-{hashlib.sha256(chunk).hexdigest()[:16]}.json"
 
 
 def save_settings(folder: Path, settings: dict[str, Any]) -> None:
@@ -91,8 +79,11 @@ def saved_settings(folder: Path) -> dict[str, Any]:
     try:
         settings = json.loads(file.read_bytes())
         is_newer = settings["format"] > FORMAT
+        is_ours = is_newer or "test_to_train" in settings
     except (ValueError, KeyError, TypeError):
-        raise InstilError(f"{str(file)!r} is not a study's settings. Move it away.") from None
+        is_ours = False
+    if not is_ours:
+        raise InstilError(f"{str(file)!r} is not a study's settings. Move it away.")
     if is_newer:
         raise InstilError(f"{str(file)!r} was written by a newer Instil. Upgrade to read it.")
     return settings

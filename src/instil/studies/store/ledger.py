@@ -1,6 +1,5 @@
 """The finished work of a study. With a folder, each chunk is on disk as soon as it ends."""
 
-import hashlib
 import json
 from collections import defaultdict
 from dataclasses import replace
@@ -20,14 +19,21 @@ from instil.studies.store.folder import (
     CHUNKS,
     MEND,
     Identity,
-    check_unused,
-    clear,
+    chunk_name,
     differences,
     merged,
     save_settings,
     saved_settings,
 )
 from instil.studies.store.identity import identify, in_current_format, is_robust
+from instil.studies.store.ownership import (
+    USUAL_RESULTS,
+    check_replaceable,
+    check_unused,
+    clear,
+    own_results,
+    register,
+)
 
 
 class Ledger:
@@ -68,6 +74,9 @@ class Ledger:
     ) -> dict[str, Any]:
         """`saved` is what `take_up` gave, or empty to replace the folder's work. Returns the
         settings, with the folder's identity."""
+        # Now, and not only once the runs are done.
+        check_replaceable(folder, [*USUAL_RESULTS, f"{CHUNKS}/{chunk_name(b'')}"])
+        register(folder, {})
         self._folder = folder
         if not saved:
             # Not before this study has shown that it can run.
@@ -80,7 +89,7 @@ class Ledger:
         return settings | {"identity": saved["identity"]}
 
     def _load(self, file: Path, identity: Identity) -> None:
-        if file.name != _name_of(data := read_bytes(file, "chunk")):
+        if file.name != chunk_name(data := read_bytes(file, "chunk")):
             notify(f"{str(file)!r} is damaged, so its runs are done again. Delete it.")
             return
         chunk = json.loads(data)
@@ -166,7 +175,7 @@ class Ledger:
             "identity": self._identity,
         }
         data = json.dumps(record).encode()
-        write_atomically(self._folder / CHUNKS / _name_of(data), data, make_folder=True)
+        write_atomically(self._folder / CHUNKS / chunk_name(data), data, make_folder=True)
 
     def of(self, method: str) -> Measurements:
         return {cell: self._runs_of(method)[cell] for cell in self.plan.cells}
@@ -187,19 +196,15 @@ def _add_to(known: Measurements, more: Measurements) -> None:
     known |= {cell: each | known.get(cell, {}) for cell, each in more.items()}
 
 
-def _name_of(chunk: bytes) -> str:
-    return f"chunk-{hashlib.sha256(chunk).hexdigest()[:16]}.json"
-
-
 def _resumable(folder: Path, identity: Identity) -> dict[str, Any]:
     """The settings of the study that is there, if this one may go on from it; else an error."""
     saved, runs = saved_settings(folder), folder / "runs.csv"
     holds = f"The folder {str(folder)!r} holds"
     if not any(folder.glob(CHUNK_FILES)):
-        if runs.exists():
+        if runs.name in own_results(folder):
             raise InstilError(f"{holds} results, but no chunks to resume from. {MEND}")
         if "identity" not in saved:
-            check_unused(folder)
+            check_unused(folder, MEND)
         return {}
     if changed := differences(in_current_format(saved.get("identity", {})), identity):
         rename = " To keep its other runs, give a changed method a new name." * all(
@@ -211,5 +216,8 @@ def _resumable(folder: Path, identity: Identity) -> dict[str, Any]:
     if runs.exists() and saved:
         methods = read_table(runs, text_columns=["method"]).get("method", ())
         if added := set(methods) - set(saved.get("identity", {}).get("method", ())):
-            raise InstilError(f"{holds} runs of {listed(sorted(added))}, made elsewhere. {MEND}")
+            raise InstilError(
+                f"{holds} runs of {listed(sorted(added))}, made elsewhere. Move {runs.name!r} "
+                "away, or choose another folder."
+            )
     return saved

@@ -1,0 +1,85 @@
+"""Whether a file is an earlier, unedited output of a command."""
+
+import csv
+import hashlib
+import math
+import re
+from pathlib import Path
+from typing import Literal
+
+Kind = Literal["fit", "kg fit", "export", "predict", "extract", "kg mine"]
+"""The command that writes such files."""
+
+_REASONS = ["rules", "network", "agrees", "fired", "nearly", "constraint"]
+_EXPLANATION_LINE = re.compile(
+    r"Row \d+:.*|  (No rule fires\.|.* the rules\.|The rules say .*\.|"
+    r"(Fired|Nearly fired|Ruled out .*), .*)|"
+)
+
+
+def is_output(file: Path, kind: Kind) -> bool:
+    try:
+        if kind in ("fit", "kg fit"):
+            return _model_kind(file) == kind
+        if kind == "export":
+            return _is_onnx_export(file)
+        # Text mode, since Git and a Windows shell change the ends of lines.
+        if kind == "predict":
+            return _is_explanation(file) or _is_predictions(file)
+        *rules, last = file.read_text(encoding="utf-8").splitlines(keepends=True)
+        return last == checksum_line("".join(rules), kind)
+    except (OSError, ValueError, csv.Error):
+        return False
+
+
+def checksum_line(rules: str, kind: Kind) -> str:
+    digest = hashlib.sha256(rules.encode()).hexdigest()[:12]
+    return f"% Checksum {digest}: once this file is edited, instil {kind} will not replace it.\n"
+
+
+def _model_kind(file: Path) -> Kind:
+    from instil.io.archive import read_archive
+
+    return "kg fit" if read_archive(file)[0]["estimator"] == "GraphEmbedding" else "fit"
+
+
+def _is_onnx_export(file: Path) -> bool:
+    """By the graph's name and the prefix of its inner names, which needs no onnx extra."""
+    data = file.read_bytes()
+    # In protobuf: the model's field 1, ir_version, and the graph's field 2, name.
+    return data.startswith(b"\x08") and b"\x12\x06instil" in data and b"instil/" in data
+
+
+def _is_explanation(file: Path) -> bool:
+    with file.open(encoding="utf-8") as lines:
+        return (
+            next(lines).startswith("Row 1:")
+            and all(matches := [_EXPLANATION_LINE.fullmatch(line.rstrip("\n")) for line in lines])
+            and any(match and match[1] for match in matches)
+        )
+
+
+def _is_predictions(file: Path) -> bool:
+    with file.open(encoding="utf-8") as lines:
+        rows = csv.reader(lines)
+        first, *others = header = next(rows)
+        if first != "prediction":
+            return False
+        if others in (_REASONS, ["probability", *_REASONS]):
+            return all(len(row) == len(header) for row in rows)
+        answered = (row for row in rows if set(row) - {"", "NA"})
+        return all(name.startswith("p_") for name in others) and all(
+            _is_answer(row, [name.removeprefix("p_") for name in others]) for row in answered
+        )
+
+
+def _is_answer(row: list[str], classes: list[str]) -> bool:
+    """A number as Python prints it, or the likeliest class and the probability of each."""
+    from instil.io.spelling import guard
+
+    answer, *cells = row
+    if not classes:
+        return not cells and answer == str(float(answer))
+    chances = dict(zip(map(guard, classes), map(float, cells), strict=True))
+    is_whole = math.isclose(sum(chances.values()), 1, abs_tol=1e-4)
+    return is_whole and chances.get(answer) == max(chances.values())
