@@ -27,7 +27,7 @@ def redirected(redirection, *arguments):
 def test_redirected_output_is_utf_8(query, code_page):
     environment = os.environ | {"PYTHONIOENCODING": code_page}
     ran = subprocess.run([*MAIN, *query], env=environment, capture_output=True)
-    assert ran.stdout.decode().splitlines() == ["X = 'Łódź'", "X = '東京'"]
+    assert ran.stdout.decode().splitlines() == ["X = Łódź", "X = 東京"]
     ran = subprocess.run([*MAIN, "check", "東京.csv"], env=environment, capture_output=True)
     assert (ran.returncode, "東京" in ran.stderr.decode()) == (2, True)
 

@@ -92,7 +92,9 @@ class Settings:
         if not (settings.network is None or callable(settings.network)):
             raise InstilError("network= takes a torch.nn.Module, or a function that makes one.")
         check_device(settings.device)
-        return settings
+        # A grid search gives NumPy's integers, which Tensor.split and JSON refuse.
+        epochs = settings.epochs and int(settings.epochs)
+        return replace(settings, batch_size=int(settings.batch_size), epochs=epochs)
 
     def steps(self, rows: int, epochs: int) -> int:
         """Count the steps in some passes over a table.
