@@ -56,3 +56,9 @@ def test_a_reader_that_has_left_is_not_reported():
 def test_a_mistake_exits_2_without_standard_error(redirection):
     ran = redirected(redirection, "query")
     assert (ran.returncode, ran.stdout) == (2, "")
+
+
+def test_an_export_prints_nothing_on_standard_error(instil):
+    instil("fit", "iris", "--method", "rules", "--out", "model")
+    ran = subprocess.run([*MAIN, "export", "model", "--out", "model.onnx"], capture_output=True)
+    assert (ran.returncode, ran.stderr) == (0, b"")

@@ -56,7 +56,12 @@ def done(monkeypatch):
 
 
 def start(folder, *options):
-    command = [sys.executable, "-c", "from instil.cli.main import main; main()", *COMMAND.split()]
+    # A shell's background job, as pytest may be, passes on that Ctrl-C is ignored.
+    script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "from instil.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", script, *COMMAND.split()]
     return subprocess.Popen(
         [*command, *options], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )

@@ -45,10 +45,16 @@ def _options(
     pass
 
 
+def _skip_last_collection() -> None:
+    # Triton, which torch loads for an export, would list its uncollected objects as leaks.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # Imports make a million objects that live to the end. Searching them took a fifth of a command.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     show_warning = warnings.showwarning
 
     def show_notice(message: Any, category: Any, *where: Any) -> None:
