@@ -220,9 +220,10 @@ class _Run:
         """Keep the weights of members that have improved. Returns those that should stop."""
         module = self.population.module.eval()
         total = torch.zeros(2, len(self.active), device=self.device)
+        active = torch.tensor(self.active, device=self.device)
         for block, weights in zip(
-            rows[self.active].split(_VALIDATION_ROWS_AT_ONCE, dim=1),
-            shares[self.active].split(_VALIDATION_ROWS_AT_ONCE, dim=1),
+            rows[active].split(_VALIDATION_ROWS_AT_ONCE, dim=1),
+            shares[active].split(_VALIDATION_ROWS_AT_ONCE, dim=1),
             strict=True,
         ):
             fetched = self.store.fetch(block)
@@ -233,7 +234,7 @@ class _Run:
         teams = self.teams[self.active]
         sizes = np.bincount(teams)[teams]
         losses, errors = (np.bincount(teams, each)[teams] / sizes for each in total.cpu().numpy())
-        validating = np.bincount(teams, (shares[self.active] > 0).sum(1).cpu().numpy())[teams]
+        validating = np.bincount(teams, (shares[active] > 0).sum(1).cpu().numpy())[teams]
         improved = due & (losses < self.losses[self.active] - _LEAST_IMPROVEMENT / validating**0.5)
         self.losses[self.active[improved]] = losses[improved]
         self.errors[self.active[improved]] = errors[improved]
@@ -243,8 +244,10 @@ class _Run:
 
     def _keep_weights(self, chosen: np.ndarray) -> None:
         if chosen.any():
+            members = torch.from_numpy(self.active[chosen]).to(self.device)
+            places = torch.from_numpy(np.flatnonzero(chosen)).to(self.device)
             for kept, tensor in zip(self.kept, self.population.tensors, strict=True):
-                kept[self.active[chosen]] = tensor.detach()[np.flatnonzero(chosen)]
+                kept[members] = tensor.detach()[places]
             self.kept_steps[self.active[chosen]] = self.step
 
     def _retire(self, done: np.ndarray) -> None:
