@@ -66,7 +66,7 @@ def test_rules_teach_every_model_a_relation_that_the_triples_leave_open(model):
 def test_ranks_are_those_of_sorting_by_hand_whatever_the_block(monkeypatch):
     random = np.random.default_rng(0)
     triples = [(f"e{a}", f"r{r % 3}", f"e{b}") for a, r, b in random.integers(15, size=(260, 3))]
-    graph = Graph(triples[:200], triples[200:230], triples[230:])
+    graph = Graph(triples[:200], triples[200:230], sorted({*triples[230:]} - {*triples[:200]}))
     model = instil.embed(graph, dimensions=4, epochs=1)
     # Whole numbers tie often.
     vectors = {k: np.sign(getattr(model, k)) for k in ("entity_vectors", "relation_vectors")}
@@ -167,3 +167,39 @@ def test_scoring_the_training_triples_gets_a_notice():
     with pytest.warns(instil.InstilNotice, match="trained on 1 of these") as caught:
         model.evaluate([triples[0], ("a", "r", "c")])
     assert caught[0].filename == __file__
+
+
+def test_training_triples_do_not_flatter_the_scores(fitted):
+    with pytest.warns(InstilNotice, match="trained on 44 of these"):
+        assert fitted.evaluate(LANDS) == fitted.evaluate(LANDS[:4]) | {"skipped": 44}
+    with pytest.raises(InstilError, match="--split train"):
+        fitted.evaluate(TOWNS)
+    assert fitted.evaluate(TOWNS, split="train")["triples"] == 48
+
+
+@pytest.fixture(scope="module")
+def dense():
+    drawn = np.random.default_rng(0).integers([12, 2, 12], size=(400, 3))
+    triples = list(dict.fromkeys((f"e{a}", f"r{r}", f"e{b}") for a, r, b in drawn))
+    return Graph(triples[:120], test=triples[120:210])
+
+
+@pytest.mark.parametrize("model", GEOMETRIES)
+def test_scores_rank_as_predictions_do(dense, model):
+    embedding = instil.embed(dense, model, dimensions=8, epochs=5)
+    tails = embedding.predict("e1", "r0", top=99, known=True)
+    heads = embedding.predict(None, "r0", "e1", top=99, known=True)
+    for answers, options in [(tails, {}), (heads, {"side": "head"})]:
+        chances = torch.tensor(embedding.score(answers, **options)).softmax(0)
+        np.testing.assert_allclose(chances, answers["probability"], atol=1e-5)
+    mean = (embedding.score(tails) + embedding.score(tails, side="head")) / 2
+    np.testing.assert_allclose(embedding.score(tails, side="both"), mean, atol=1e-5)
+
+
+def test_test_triples_rank_the_same_in_parts(dense, tmp_path):
+    instil.embed(dense, dimensions=8, epochs=5).save(tmp_path / "model")
+    model, thirds = instil.load(tmp_path / "model"), [dense.test[n::3] for n in range(3)]
+    whole = pytest.approx(model.evaluate(dense)["mrr"])
+    assert np.mean([model.evaluate(part)["mrr"] for part in thirds]) == whole
+    untold = instil.embed(dense.train, dimensions=8, epochs=5)
+    assert np.mean([untold.evaluate(part, filter_with=dense)["mrr"] for part in thirds]) == whole

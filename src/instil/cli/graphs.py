@@ -30,7 +30,9 @@ def fit(
     folder: Folder,
     out: Annotated[Path, Option(metavar="MODEL", help="The model's file.")],
     model: Annotated[str, Option(help="complex, transe, transh or transr.")] = "complex",
-    rules: Annotated[Path | None, Option(metavar="FILE", help="Rules to train with.")] = None,
+    rules: Annotated[
+        Path | None, Option(metavar="FILE", help="Rules to train with; also AMIE's or AnyBURL's.")
+    ] = None,
     dimensions: Annotated[int | None, Option(metavar="N", help="Numbers for an entity.")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="[default: by the graph]")] = None,
     seed: Seed = 0,
@@ -56,13 +58,16 @@ def evaluate(
     folder: Annotated[
         Path, Argument(metavar="FOLDER", help="As for fit; or one file of triples to test on.")
     ],
-    split: Annotated[str, Option(help="test or valid.")] = "test",
+    split: Annotated[str, Option(help="test, valid or train.")] = "test",
+    filter_with: Annotated[
+        Path | None, Option(metavar="FOLDER", help="More true triples to leave out of the ranks.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Rank each test triple's head and tail among all entities, leaving other true ones out."""
     from instil.graphs.embedding import GraphEmbedding
 
-    scores = GraphEmbedding.load(model).evaluate(folder, split=split)
+    scores = GraphEmbedding.load(model).evaluate(folder, split=split, filter_with=filter_with)
     if as_json:
         print(json.dumps(scores, indent=2))
         return

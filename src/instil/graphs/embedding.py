@@ -20,6 +20,7 @@ from instil.graphs.index import Index, Links, Names
 from instil.graphs.ranking import ranks, summary
 from instil.graphs.rules import GraphRule, bind_rules
 from instil.io.archive import read_archive, write_archive
+from instil.io.triples import normal_name
 from instil.relational.program import Program
 
 _TRIPLES_AT_ONCE = 128
@@ -46,6 +47,8 @@ class GraphEmbedding:
         The rules that it was trained with, which may be none.
     validation : ndarray of shape (n_validation, 3)
         The validation triples as numbers. `evaluate` never counts them against an answer.
+    test : ndarray of shape (n_test, 3)
+        The test triples as numbers, which are kept for that alone.
 
     Attributes
     ----------
@@ -87,6 +90,7 @@ class GraphEmbedding:
     relation_vectors: np.ndarray
     rules: Program
     validation: np.ndarray
+    test: np.ndarray
 
     @property
     def entities(self) -> Names:
@@ -110,39 +114,53 @@ class GraphEmbedding:
         geometry = GEOMETRIES[self.model]
         return geometry.scores(head_rows, relation_rows, torch.from_numpy(kinds), tail_rows)
 
-    def score(self, triples: Triples) -> np.ndarray:
-        """Score triples, with a higher score for a likelier triple.
+    def score(self, triples: Triples, *, side: str = "tail") -> np.ndarray:
+        """Score triples, in the order in which `predict` and `evaluate` rank them.
+
+        The model scores a tail given its head, and a head given its tail, with separate vectors.
 
         Parameters
         ----------
         triples : DataFrame, iterable of triples, str or path-like
             The triples as (head, relation, tail), or a file of them.
+        side : {"tail", "head", "both"}, default="tail"
+            The end that is in question: "tail" to compare the tails of a head, and "head" to
+            compare the heads of a tail. "both" is the mean of the two scores.
 
         Returns
         -------
         ndarray of shape (n_triples,)
-            The mean of each triple's two scores: for its tail given its head, and for its head
-            given its tail. Scores are not probabilities, and compare triples within one model only.
+            A higher score for a likelier triple. Scores are not probabilities, and compare triples
+            within one model only.
 
         Raises
         ------
         InstilError
             If a triple names an entity or relation that the model never saw.
         """
+        directions = look_up("side", side, {"tail": [0], "head": [1], "both": [0, 1]})
         coded = self.index.code(table := as_triples(triples))
         for row, place in np.argwhere(coded < 0)[:1]:
             (self.index.relations if place == 1 else self.entities).code(table.iat[row, place])
-        both = self.index.both_ways(coded)
-        blocks = np.split(both, range(_TRIPLES_AT_ONCE, len(both), _TRIPLES_AT_ONCE))
+        asked = self.index.both_ways(coded).reshape(2, len(coded), 3)[directions].reshape(-1, 3)
+        blocks = np.split(asked, range(_TRIPLES_AT_ONCE, len(asked), _TRIPLES_AT_ONCE))
         scores = torch.cat([self.tail_scores(*block.T).diagonal() for block in blocks])
-        return scores.view(2, -1).mean(0).float().numpy()
+        return scores.view(len(directions), len(coded)).mean(0).float().numpy()
 
-    def evaluate(self, graph: Graph | Triples, *, split: str = "test") -> dict:
+    def evaluate(
+        self,
+        graph: Graph | Triples,
+        *,
+        split: str = "test",
+        filter_with: Graph | Triples | None = None,
+    ) -> dict:
         """Measure link prediction by the filtered ranks of held-out triples.
 
         Each triple's tail, and then its head, is ranked among all entities. Other answers that are
-        known to be true, from any split, are left out, and ties get their mean rank. A triple with
-        a name that the model never saw is skipped, with an `InstilNotice`.
+        known to be true are left out: those of every split of the graph that the model was fitted
+        on, and of `graph`. So a triple has the same rank whichever others are ranked with it. Ties
+        get their mean rank. A triple that is not held out, or has a name that the model never saw,
+        is skipped with an `InstilNotice`.
 
         Parameters
         ----------
@@ -151,6 +169,8 @@ class GraphEmbedding:
             of them.
         split : {"test", "valid", "train"}, default="test"
             The split to rank.
+        filter_with : Graph, DataFrame, iterable of triples, str, path-like or None, default=None
+            More true triples to leave out, such as test triples that `embed` was not given.
 
         Returns
         -------
@@ -165,13 +185,10 @@ class GraphEmbedding:
         Raises
         ------
         InstilError
-            If the split is empty, or every triple in it has a name that the model never saw.
+            If the split is empty, or every triple in it is skipped.
         """
         look_up("split", split, dict.fromkeys(SPLITS))
-        if isinstance(graph, str | os.PathLike) and Path(graph).expanduser().is_dir():
-            graph = Graph.read(graph)
-        if not isinstance(graph, Graph):
-            graph = Graph(**{"train": (), split: graph})
+        graph, more = _as_splits(graph, split), _as_splits(filter_with, "test")
         if (asked := getattr(graph, split)).empty:
             raise InstilError(f"There are no {split} triples. Put some in {split}.txt.")
         index, coded = self.index, self.index.code(asked)
@@ -181,15 +198,25 @@ class GraphEmbedding:
             raise InstilError(f"Each triple has a name that the model never saw: {unseen}.")
         if skipped := int(np.count_nonzero(~is_seen)):
             notify(f"Skipped {skipped:,} triple(s) with a name that the model never saw: {unseen}.")
-        if split != "train" and (trained := int(index.links.has(*coded[is_seen].T).sum())):
-            notify(f"The model trained on {trained:,} of these triples, which flatters its scores.")
-        splits = (index.code(getattr(graph, each)) for each in SPLITS)
-        every = np.concatenate([index.triples, self.validation, *splits])
+        kept = coded[is_seen] if split == "train" else self._untrained(coded[is_seen])
+        splits = (index.code(getattr(given, each)) for given in (graph, more) for each in SPLITS)
+        every = np.concatenate([index.triples, self.validation, self.test, *splits])
         known = Links(index, every[(every >= 0).all(1)])
-        found = ranks(self.tail_scores, index.both_ways(coded[is_seen]), known, len(self.entities))
+        found = ranks(self.tail_scores, index.both_ways(kept), known, len(self.entities))
         tail, head = map(summary, found.reshape(2, -1))
-        counts = {"triples": len(coded) - skipped, "skipped": skipped}
+        counts = {"triples": len(kept), "skipped": len(coded) - len(kept)}
         return summary(found) | {"head": head, "tail": tail} | counts
+
+    def _untrained(self, triples: np.ndarray) -> np.ndarray:
+        is_trained = self.index.links.has(*triples.T)
+        if is_trained.all():
+            raise InstilError(
+                "The model trained on all of these triples. Give it held-out ones, or rank these "
+                "with --split train (in Python, split='train')."
+            )
+        if trained := int(is_trained.sum()):
+            notify(f"The model trained on {trained:,} of these triples, so they are skipped.")
+        return triples[~is_trained]
 
     def predict(
         self,
@@ -242,7 +269,9 @@ class GraphEmbedding:
         chances = scores[ranked].softmax(0).numpy()
         best = np.argsort(-chances, kind="stable")[:top]
         names = [self.entities.names[answer] for answer in ranked[best]]
-        table = pd.DataFrame({"head": head, "relation": relation, "tail": tail}, range(len(best)))
+        given = {"head": head, "relation": relation, "tail": tail}
+        spelt = {end: normal_name(n) if isinstance(n, str) else n for end, n in given.items()}
+        table = pd.DataFrame(spelt, range(len(best)))
         table["head" if head is None else "tail"], table["probability"] = names, chances[best]
         if known:
             table["known"] = np.isin(ranked[best], stated)
@@ -281,7 +310,7 @@ class GraphEmbedding:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `instil.load` reads.
 
-        The file holds the vectors, the rules, and the training and validation triples.
+        The file holds the vectors, the rules, and the triples of every split.
 
         Parameters
         ----------
@@ -297,7 +326,7 @@ class GraphEmbedding:
             "rules": self.rules.source.text,
         }
         arrays = {"entities": self.entity_vectors, "relations": self.relation_vectors}
-        arrays |= {"triples": self.index.triples, "validation": self.validation}
+        arrays |= {"triples": self.index.triples, "validation": self.validation, "test": self.test}
         write_archive(path, json.dumps(description), arrays)
 
     @classmethod
@@ -312,7 +341,8 @@ class GraphEmbedding:
         names = Names("entity", saved["entities"]), Names("relation", saved["relations"])
         index, rules = Index(*names, arrays["triples"]), Program.parse(saved["rules"])
         vectors = arrays["entities"], arrays["relations"]
-        return cls(saved["model"], index, *vectors, rules, arrays["validation"])
+        test = arrays.get("test", np.empty((0, 3), dtype=np.int64))  # Older files have none.
+        return cls(saved["model"], index, *vectors, rules, arrays["validation"], test)
 
     def __repr__(self) -> str:
         counts: dict[str, Any] = {
@@ -323,3 +353,10 @@ class GraphEmbedding:
         }
         sizes = ", ".join(f"{name}: {len(each):,}" for name, each in counts.items())
         return f"{type(GEOMETRIES[self.model]).__name__} ({sizes})"
+
+
+def _as_splits(given: Any, split: str) -> Graph:
+    """Triples that come without a split are taken for `split`."""
+    if isinstance(given, str | os.PathLike) and Path(given).expanduser().is_dir():
+        return Graph.read(given)
+    return given if isinstance(given, Graph) else Graph(**{"train": (), split: given})

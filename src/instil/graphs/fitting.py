@@ -53,7 +53,8 @@ def embed(
         which cannot express a symmetric relation.
     rules : Program, str, path-like, DataFrame or None, default=None
         Rules about the graph's relations: a `Program`, the text of one, the `pathlib.Path` of its
-        file, or the result of `mine`. They may have confidences, but no negation.
+        file, or the result of `mine`. The text or file may be the output of AMIE or AnyBURL. Rules
+        may have confidences, but no negation.
     dimensions : int or None, default=None
         The length of an entity's vector, which must be even for ComplEx. None means 512 for
         ComplEx, 200 for TransE, 64 for TransH and 32 for TransR. With over 2,000 entities, it means
@@ -104,7 +105,7 @@ def embed(
     queries = Queries(index, *_weighted_triples(index, program), settings.sampled // 2)
     trainer = Trainer(geometry, settings, index, random_state, device)
     count = epochs or max(_EPOCHS, -(-_LEAST_STEPS // queries.batches))
-    validation = _validation(graph, index)
+    validation, test = _held_out(graph.valid, index), _held_out(graph.test, index)
     is_validated = not epochs and len(validation) >= _LEAST_VALIDATION
 
     def checkpoints() -> Iterator[GraphEmbedding]:
@@ -113,7 +114,7 @@ def embed(
             if epoch == count or (is_validated and epoch % (count // _CHECKS) == 0):
                 tables = geometry.vectors(trainer.entities.rows), trainer.relations.rows
                 entities, relations = (each.cpu().numpy().copy() for each in tables)
-                yield GraphEmbedding(model, index, entities, relations, program, validation)
+                yield GraphEmbedding(model, index, entities, relations, program, validation, test)
 
     return _best(checkpoints(), index, validation) if is_validated else next(checkpoints())
 
@@ -133,9 +134,9 @@ def _weighted_triples(index: Index, program: Program) -> tuple[np.ndarray, np.nd
     return np.concatenate([triples, concluded]), np.concatenate([np.ones(len(triples)), weights])
 
 
-def _validation(graph: Graph, index: Index) -> np.ndarray:
-    """The validation triples that are new, and whose names are not."""
-    coded = index.code(graph.valid)
+def _held_out(triples: pd.DataFrame, index: Index) -> np.ndarray:
+    """The triples that are new, and whose names are not."""
+    coded = index.code(triples)
     seen = np.unique(coded[(coded >= 0).all(1)], axis=0)
     new = seen[~index.links.has(*seen.T)]
     return np.random.default_rng(0).permutation(new)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from instil.data.cells import as_text
 from instil.errors import InstilError, listed
-from instil.io.triples import COLUMNS, RDF_FORMATS, column_order, read_triples
+from instil.io.triples import COLUMNS, RDF_FORMATS, column_order, normal_name, read_triples
 
 SPLITS = ("train", "valid", "test")
 _SUFFIXES = (".txt", ".tsv", ".csv", *RDF_FORMATS)
@@ -33,7 +33,8 @@ class Graph:
     valid : DataFrame, iterable of triples, str, path-like or None, default=()
         The triples by which `embed` may choose when to stop training.
     test : DataFrame, iterable of triples, str, path-like or None, default=()
-        The triples that `GraphEmbedding.evaluate` ranks. Training never reads them.
+        The triples that `GraphEmbedding.evaluate` ranks. Training never reads them, but the model
+        keeps them, so that none counts against another.
 
     Attributes
     ----------
@@ -130,6 +131,7 @@ def as_triples(given: Any) -> pd.DataFrame:
         )
     columns = (table.iloc[:, place] for place in order or range(3))
     triples = pd.DataFrame(dict(zip(COLUMNS, map(as_text, columns), strict=True)))
+    triples = triples.map(lambda name: normal_name(name) or None, na_action="ignore").astype(object)
     for row in triples.index[triples.isna().any(axis=1)][:1]:
         raise InstilError(
             f"Triple {row} lacks a name: {table.iloc[row].tolist()}. Fill or drop it."

@@ -9,11 +9,15 @@ import numpy as np
 import pandas as pd
 
 from instil.errors import InstilError, suggest
+from instil.io.triples import normal_name
 from instil.relational.spans import spans
 
 
 class Names:
-    """The entities or the relations. An IRI also answers to its last part, if no other does."""
+    """The entities or the relations.
+
+    A name also answers without its angle brackets, and an IRI to its last part, if no other does.
+    """
 
     def __init__(self, kind: str, names: Iterable[str]) -> None:
         self.kind, self.names = kind, list(names)
@@ -24,19 +28,26 @@ class Names:
     @cached_property
     def _codes(self) -> dict[str, int]:
         short: dict[str, int] = {}
-        for code, name in enumerate(self.names):
+        # An older model file may hold names that are not in normal form.
+        whole = {normal_name(name): code for code, name in enumerate(self.names)}
+        bare = {n[1:-1] if n[:1] + n[-1:] == "<>" else n: code for n, code in whole.items()}
+        for name, code in bare.items():
             if "://" in name:
                 last = re.split("[#/]", name)[-1]
                 short[last] = -1 if last in short else code
-        return short | {name: code for code, name in enumerate(self.names)}
+        return short | bare | whole | {name: code for code, name in enumerate(self.names)}
+
+    def _find(self, name: str) -> int:
+        code = self._codes.get(name, -1)
+        return code if code >= 0 else self._codes.get(normal_name(name), -1)
 
     def codes(self, names: Iterable[str]) -> np.ndarray:
         """-1 for an unknown one."""
-        known = self._codes
-        return np.array([known.get(name, -1) for name in np.asarray(names, object)], dtype=np.int64)
+        found = [self._find(n) if isinstance(n, str) else -1 for n in np.asarray(names, object)]
+        return np.array(found, dtype=np.int64)
 
     def code(self, name: str) -> int:
-        if (code := self._codes.get(name, -1)) < 0:
+        if (code := self._find(name)) < 0:
             choices = [name for name, each in self._codes.items() if each >= 0]
             raise InstilError(f"Unknown {self.kind} {name!r}. {suggest(name, choices)}")
         return code

@@ -13,6 +13,7 @@ from instil.language.source import Mistake, Source
 from instil.language.syntax import Call, Clause, Name, Number, Term, Text, is_operation
 from instil.relational.bodies import conjunctions, named_apart, names
 from instil.relational.ground_terms import written
+from instil.relational.mined_rules import is_mined
 from instil.relational.program import Program
 
 MOST_GROUNDINGS = 20_000_000
@@ -92,7 +93,8 @@ def as_program(given: Any) -> Program:
         return Program(given.source, given.clauses)
     if given is None or "rule" in getattr(given, "columns", ()):
         return Program.parse("" if given is None else "\n".join(given["rule"]), name="<rules>")
-    if not (isinstance(given, str) and ("\n" in given or given.rstrip().endswith("."))):
+    is_text = isinstance(given, str)
+    if not (is_text and ("\n" in given or given.rstrip().endswith(".") or is_mined(given))):
         raise InstilError(f"{given!r} is not rules. For a file, pass Program.read(path).")
     return Program.parse(given, name="<rules>")
 

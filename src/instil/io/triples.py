@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from pathlib import Path
@@ -18,6 +19,9 @@ COLUMNS = ["head", "relation", "tail"]
 RDF_FORMATS = {".ttl": "turtle", ".nt": "nt", ".rdf": "xml", ".owl": "xml"}
 
 _WHAT = "file of triples"
+_INVISIBLE = str.maketrans("\xa0\u202f", "  ", "\u200b\u2060\ufeff")
+_FINAL_STOP = re.compile(r"(?m)(?<=>)[ \t]*\.[ \t]*$")
+"""After a name in angle brackets, as in the files that AMIE reads."""
 _HEADINGS = [
     r"head|subj(ect)?|sub|source|src|from|start|(entity|node|e) ?1|h|s",
     r"rel(ation(ship)?)?|pred(icate)?|edge|type|label|property|r|p",
@@ -28,6 +32,7 @@ _HEADINGS = [
 def read_triples(path: str | os.PathLike[str]) -> pd.DataFrame:
     data, suffix = read_bytes(path, _WHAT), Path(path).suffix.lower()
     text = "" if suffix in (*RDF_FORMATS, *WORKBOOKS) else decode(data, path, _WHAT)
+    text = _FINAL_STOP.sub("", text)
     try:
         if suffix in RDF_FORMATS:
             return pd.DataFrame(_rdf_triples(data, RDF_FORMATS[suffix]), columns=COLUMNS)
@@ -37,6 +42,13 @@ def read_triples(path: str | os.PathLike[str]) -> pd.DataFrame:
         return _table(list(_filled(rows)))
     except InstilError as error:
         raise InstilError(f"Cannot read {os.fspath(path)!r}. {error}") from None
+
+
+def normal_name(name: str) -> str:
+    """One spelling for names that look the same, wherever they come from."""
+    if name.isascii():
+        return name.strip()
+    return unicodedata.normalize("NFC", name.translate(_INVISIBLE)).strip()
 
 
 def column_order(names: Iterable[object]) -> list[int] | None:
@@ -53,7 +65,7 @@ def _places(names: Iterable[object]) -> list[list[int]]:
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     for line, cells in rows:
-        names = [cell.replace("\xa0", " ").strip() for cell in cells]
+        names = list(map(normal_name, cells))
         if any(names) and names[0] != "#" and not names[0].startswith("# "):
             yield line, names[: extent(names)]
 
@@ -108,4 +120,4 @@ def _rdf_triples(data: bytes, syntax: str) -> list[tuple[str, ...]]:
         notify(f"Left out the {literals:,} triples that end in a literal, not an entity.")
     blank = dict.fromkeys(node for link in links for node in link if isinstance(node, rdflib.BNode))
     names: dict[object, str] = {node: f"_:b{number}" for number, node in enumerate(blank)}
-    return [tuple(names.get(node, str(node)) for node in link) for link in links]
+    return [tuple(names.get(node, normal_name(str(node))) for node in link) for link in links]

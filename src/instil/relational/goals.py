@@ -1,5 +1,6 @@
 """The goals, facts and patterns that a caller types."""
 
+import unicodedata
 from collections.abc import Iterable
 
 from instil.errors import InstilError
@@ -12,7 +13,7 @@ from instil.relational.ground_terms import Atom, as_atom, constant
 
 
 def parse_goal(text: str) -> tuple[Term, Source]:
-    bare = str(text).strip().removeprefix("?-").rstrip(".?").strip()
+    bare = unicodedata.normalize("NFC", str(text)).strip().removeprefix("?-").rstrip(".?").strip()
     source = Source(f":- {bare}.", "<goal>")
     match parse(source, "instil").clauses:
         case (Clause(None, Term() as body),):

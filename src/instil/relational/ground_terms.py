@@ -49,6 +49,11 @@ def signature(atom: Term) -> tuple[str, int]:
     raise Mistake(f"{atom} is not a goal. Write one like 'parent(X, Y)'.", atom.span)
 
 
+def as_name(text: str) -> Name:
+    """A constant, even if it is spelt like a variable."""
+    return Name(text, quoted=text in ("", "is") or Name(text).is_variable)
+
+
 def written(value: Ground) -> str:
     """As a program would spell it.
 
@@ -56,7 +61,7 @@ def written(value: Ground) -> str:
     "born('Ada Lovelace', year(1815))"
     """
     if isinstance(value, str):
-        return str(Name(value, quoted=value in ("", "is") or Name(value).is_variable))
+        return str(as_name(value))
     if not isinstance(value, tuple):
         return str(Number(value))
     name, *arguments = map(written, value)

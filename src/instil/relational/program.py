@@ -2,6 +2,7 @@
 
 import gc
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from instil.language.syntax import Call, Clause, Name, Term, walk
 from instil.relational.bodies import conjunctions, outside_negation
 from instil.relational.goals import as_fact, check_numbers, parse_goal, parse_goals
 from instil.relational.ground_terms import as_atom, constant, sort_key, written
+from instil.relational.mined_rules import is_mined, read_mined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +98,7 @@ class Program:
         Parameters
         ----------
         text : str
-            The facts and rules, each ending in a full stop.
+            The facts and rules, each ending in a full stop. Or the output of AMIE or AnyBURL.
         name : str, default="<program>"
             What error messages call the text, in place of a file name.
 
@@ -112,7 +114,14 @@ class Program:
         """
         if not isinstance(text, str):
             raise InstilError("Program.parse takes text. For a file, use Program.read.")
-        clauses = parse(source := Source(text, name), "instil").clauses
+        source = Source(unicodedata.normalize("NFC", text).removeprefix("\ufeff"), name)
+        try:
+            clauses = parse(source, "instil").clauses
+        except InstilError:
+            # Asked second, since a valid program may quote a miner's rule.
+            if not is_mined(source.text):
+                raise
+            source, clauses = read_mined(source)
         check_numbers(_terms_of(clauses), source)
         return cls(source, clauses)
 
@@ -123,7 +132,7 @@ class Program:
         Parameters
         ----------
         path : str or path-like
-            The file of facts and rules.
+            The file of facts and rules, or the output of AMIE or AnyBURL.
 
         Returns
         -------
