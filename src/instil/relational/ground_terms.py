@@ -1,6 +1,7 @@
 """Ground terms as plain values: a name is text, a number a float, and `f(a, 1)` a tuple."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from instil.language.source import Mistake
@@ -75,7 +76,8 @@ def depth_of(value: Ground) -> int:
 def sort_key(value: Ground) -> tuple[Any, ...]:
     """Numbers by value, then names, then compound terms."""
     if isinstance(value, tuple):
-        return 2, tuple(map(sort_key, value))
+        # Flat, since comparing nested keys would overflow the stack on a deep term.
+        return 2, *chain.from_iterable([*map(sort_key, value)]), -1
     return isinstance(value, str), value
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from instil.errors import InstilError, check_whole, notify, suggest
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Call, Clause, Name, Operation, Term, is_operation, walk
-from instil.relational.bodies import conjunctions, is_atom, named_apart
+from instil.relational.bodies import Goals, conjunctions, is_atom, named_apart
 from instil.relational.engine import Engine
 from instil.relational.ground_terms import (
     Atom,
@@ -21,8 +21,10 @@ from instil.relational.ground_terms import (
     sort_key,
     written,
 )
+from instil.relational.recursion import recursions
 from instil.relational.size import least_instances
-from instil.relational.translation import Negated, Translation
+from instil.relational.translation import NO_RULE, Negated, Translation
+from instil.relational.truncation import Loss, Losses, losses
 
 DEPTH = 10
 _FROM_PROLOG = {"forall": "(a => b)", "dif": "X \\= Y", "member": "X in [a, b]", "fail": "false"}
@@ -51,6 +53,19 @@ class Grounding:
     """The atoms that stand for a clause's own truth, with its place in `stated`."""
     bodies: dict[int, list[Body]]
     """Of each atom that may hold."""
+    depth: int
+    losses: Losses
+    """To a depth that the caller did not choose."""
+
+    def check_depth(self, predicates: Iterable[tuple[str, int]], *, whole: bool) -> None:
+        """Refuses if the depth may have changed an atom's truth or, with `whole`, left one out."""
+        harmless = Loss.NONE if whole else Loss.DEEP_ATOMS
+        if any(self.losses.get(each, Loss.NONE) > harmless for each in predicates):
+            raise InstilError(
+                f"The answer may depend on terms nested more than {self.depth} deep. Say how deep "
+                f"they may go, as in --depth {self.depth} (in Python, depth={self.depth}), and "
+                "deeper ones count as false."
+            )
 
     @cached_property
     def numbers(self) -> dict[Atom, int]:
@@ -87,7 +102,9 @@ def ground_clauses(stated: Sequence[Stated], depth: int | None, limit: int) -> G
     translation = _translate(stated, limit)
     engine = Engine(translation, deepest := _depth(stated, depth), limit)
     engine.run(translation.text(len(stated)))
-    if engine.was_cut and depth is None:
+    cut = {translation.rules[place] for place in engine.cut - {NO_RULE}}
+    lost = losses(translation.rules, cut, NO_RULE in engine.cut) if depth is None else {}
+    if engine.cut and depth is None:
         notify(
             f"Terms nested more than {deepest} deep count as false. Set the depth to change that."
         )
@@ -104,19 +121,25 @@ def ground_clauses(stated: Sequence[Stated], depth: int | None, limit: int) -> G
         h: list({frozenset(body): body for body in bodies[h]}.values()) for h in sorted(heads)
     }
     atoms = {number: engine.atoms[number] for number in distinct}
-    return Grounding(stated, atoms, engine.markers, distinct)
+    return Grounding(stated, atoms, engine.markers, distinct, deepest, lost)
 
 
 def _translate(stated: Sequence[Stated], limit: int) -> Translation:
-    translation, mistakes = Translation(), defaultdict(list)
+    mistakes, rules = defaultdict(list), list[tuple[Term, Goals]]()
     defined, facts = set(), defaultdict(list)
     for clause, source, _ in stated:
         try:
             defined.add(predicate := signature(_head(clause)))
             if clause.body is None and (fact := as_atom(_head(clause))):
                 facts[predicate].append(fact)
+            elif clause.body:
+                for goals in conjunctions(named_apart(clause.body)):
+                    # A goal with no signature is a mistake to report here, with its place.
+                    if [signature(goal) for goal in goals if is_atom(goal)]:
+                        rules.append((_head(clause), goals))
         except Mistake as mistake:
             mistakes[source].append(mistake)
+    translation = Translation(recursions(rules))
     for place, each in enumerate(() if mistakes else stated):
         clause, known = each.clause, len(translation.unbound)
         head, body = _head(clause), clause.body

@@ -7,16 +7,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from instil.errors import InstilError, listed, nearest, notify
 from instil.io.text import read_text
 from instil.language.parser import parse
 from instil.language.source import Source
-from instil.language.syntax import Call, Clause, Name, Term, walk
+from instil.language.syntax import Call, Clause, Name, Term, is_operation, walk
 from instil.relational.bodies import conjunctions, outside_negation
 from instil.relational.goals import as_fact, check_numbers, parse_goal, parse_goals
-from instil.relational.ground_terms import as_atom, constant, sort_key, written
+from instil.relational.ground_terms import as_atom, constant, depth_of, signature, sort_key, written
 from instil.relational.mined_rules import is_mined, read_mined
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 LIMIT = 1_000_000
 _UNTRAINED_TRUTH = 0.1
+_NEGATING = ("not", "=>")
 _GOAL = ""
 """The name of the predicate that collects a query's answers."""
 
@@ -173,7 +175,8 @@ class Program:
             `Logic` of your own.
         depth : int or None, default=None
             How deeply terms such as ``s(s(0))`` may nest. An atom with a deeper term counts as
-            false. None means 10, or the depth of the deepest term written if that is more.
+            false. None means 10, or the depth of the deepest term written if that is more, and
+            then a goal whose answers may depend on deeper terms is refused.
         limit : int, default=1_000_000
             The largest number of ground rules to allow.
 
@@ -209,6 +212,11 @@ class Program:
         )
         truths = _truths(grounding, list(atoms) if proof else answers, logic)
         answers = sorted((n for n in answers if truths[n] > 0), key=lambda n: -truths[n])
+        # Without negation, deeper terms could only add truth, and a proven goal needs no more.
+        is_proven = not asked and [truths[n] for n in answers] == [1]
+        terms = chain(_terms_of(self.clauses), body.walk())
+        if not is_proven or (grounding.losses and any(is_operation(t, *_NEGATING) for t in terms)):
+            grounding.check_depth([signature(head)], whole=True)
         rows = [[*map(_cell, atoms[answer][1:]), truths[answer]] for answer in answers]
         table = pd.DataFrame(rows, columns=[*asked, "truth"])
         return table.assign(proof=[*map(Proofs(grounding, truths).of, answers)]) if proof else table
@@ -290,6 +298,9 @@ class Program:
             wanted = sorted(atoms, key=sort_key)
         else:
             wanted = grounding.select(parse_goals(outputs))
+        for atom in wanted if grounding.losses else ():
+            is_deep = depth_of(atom) > grounding.depth + 1
+            grounding.check_depth([(atom[0], len(atom) - 1)], whole=is_deep)
         numbers = grounding.numbers
         families = {
             numbers[atom]: family

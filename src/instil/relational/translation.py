@@ -17,10 +17,14 @@ from instil.relational.bodies import (
 )
 from instil.relational.formulas import ORDERS, check_formula, is_arithmetic
 from instil.relational.ground_terms import constant, ground, signature
+from instil.relational.recursion import Recursion
+from instil.relational.sampling import generators, is_cross_product
 
 MARKER, SCAFFOLD = -1, -2
 """In place of a predicate's number. A marker stands for a clause's own truth. Scaffolding only
 gives variables their values."""
+NO_RULE = -1
+"""In place of a rule's number, for the terms that an unbound variable ranges over."""
 
 
 class Numbering(dict):
@@ -43,15 +47,28 @@ class Negated(NamedTuple):
     variables: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Rule:
+    head: Term
+    goals: Goals
+    recursion: Recursion | None
+    """The one that it takes part in."""
+    unbound: list[Name] = field(default_factory=list)
+
+
 @dataclass
 class Translation:
+    recursions: dict[tuple[str, int], Recursion]
+    rules: list[Rule] = field(default_factory=list)
+    joins: list[tuple[set[str], Goals]] = field(default_factory=list)
+    """The bodies to size up before they are grounded, with their heads' variables."""
     lines: list[str] = field(default_factory=list)
     constants: Numbering = field(default_factory=Numbering)
     predicates: Numbering = field(default_factory=Numbering)
     """Names, or `Negated`."""
     functors: set[tuple[str, int]] = field(default_factory=set)
-    formulas: list[tuple[Term, list[str]]] = field(default_factory=list)
-    """What Python computes, and from which variables."""
+    formulas: list[tuple[Term, list[str], Recursion | None]] = field(default_factory=list)
+    """What Python computes, from which variables, and in which recursion."""
     unbound: list[Name] = field(default_factory=list)
     """The variables that range over every term."""
     _variables: Numbering = field(default_factory=Numbering)
@@ -59,7 +76,17 @@ class Translation:
     def add(self, head: Term, body: Term | None, marker: int | None) -> None:
         marked = [] if marker is None else [f"m({MARKER},{marker})"]
         for goals in conjunctions(body):
+            recursion = self.recursions.get(signature(head)) if goals else None
+            fed = recursion.atoms(goals) if recursion else []
+            if body:
+                self.rules.append(Rule(head, goals, recursion if fed else None))
             literals = self._body(goals, names([head])) + self._depth_guards(head.parts)
+            if len(fed) > 1:  # A part with no room is dropped before it is paired with the others.
+                built = (term for term in head.parts if _is_built(term))
+                parts = names(built).keys() & names(fed).keys()
+                literals += [
+                    self._nests(len(self.rules) - 1, self._term(Name(p))) for p in sorted(parts)
+                ]
             self._emit(self._atom(head), literals + marked)
 
     def text(self, markers: int) -> str:
@@ -77,8 +104,13 @@ class Translation:
                 self._emit(f"u({SCAFFOLD},{number})", [])
         for name, arity in sorted(self.functors):
             functor, parts = self.constants[name,], [f"X{n}" for n in range(arity)]
-            literals = [f"u({SCAFFOLD},{part}),@fits(({functor},{part}))=1" for part in parts]
-            self._emit(f"u({SCAFFOLD},({functor},{','.join(parts)}))", literals)
+            literals = [f"u({SCAFFOLD},{part}),{self._nests(NO_RULE, part)}" for part in parts]
+            term = f"({functor},{','.join(parts)})"
+            self._emit(f"u({SCAFFOLD},{term})", [*literals, f"@fits({NO_RULE},{term})=1"])
+
+    @staticmethod
+    def _nests(rule: int, part: str) -> str:
+        return f"@nests({rule},{part})=1"
 
     def _body(self, goals: Goals, head: dict[str, Name], source: str | None = None) -> list[str]:
         """`source` is an atom that gives the head's variables their values."""
@@ -86,12 +118,19 @@ class Translation:
         free = {name: variable for name, variable in shared.items() if name not in bound}
         _refuse_computing_with(free, goals)
         self.unbound += free.values()
+        if free:
+            self.rules[-1].unbound.extend(free.values())
         literals = [f"u({SCAFFOLD},{self._term(variable)})" for variable in free.values()]
         literals += [source] if source else []
         for goal in goals:
             literals += [] if is_operation(goal, "not") else self._literals(goal)
         negated = [goal.parts[0] for goal in goals if is_operation(goal, "not")]
-        return literals + [self._negation(each, shared, literals) for each in negated]
+        literals += [self._negation(each, shared, literals) for each in negated]
+        # In a recursion the check is called for each new atom, which only a cross product repays.
+        if len(generators(goals)) > 1 and (not self.rules[-1].recursion or is_cross_product(goals)):
+            self.joins.append((set(head), goals))
+            literals.insert(0, f"@affordable({len(self.joins) - 1})=1")
+        return literals
 
     def _literals(self, goal: Term) -> list[str]:
         if is_atom(goal):
@@ -151,13 +190,17 @@ class Translation:
 
     def _computed(self, function: str, formula: Term) -> str:
         used = names([formula])
-        self.formulas.append((formula, list(used)))
+        self.formulas.append((formula, list(used), self.rules[-1].recursion))
         arguments = "".join(f",{self._term(variable)}" for variable in used.values())
         return f"@{function}({len(self.formulas) - 1}{arguments})"
 
     def _depth_guards(self, terms: Iterable[Term]) -> list[str]:
-        built = (t for t in terms if isinstance(t, Call) and not (is_arithmetic(t) or ground(t)))
-        return [f"@fits({self._term(term)})=1" for term in built]
+        built = filter(_is_built, terms)
+        return [f"@fits({len(self.rules) - 1},{self._term(term)})=1" for term in built]
+
+
+def _is_built(term: Term) -> bool:
+    return isinstance(term, Call) and not (is_arithmetic(term) or ground(term))
 
 
 def _refuse_computing_with(free: dict[str, Name], goals: Goals) -> None:
