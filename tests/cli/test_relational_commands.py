@@ -45,3 +45,12 @@ def test_mine_fit_evaluate_and_predict(instil, tmp_path):
     ]:
         code, _, errors = instil(*arguments)
         assert (code, words in errors) == (2, True), errors
+
+
+def test_the_graph_commands_take_the_readers_options(instil):
+    for name, lines in {"train": "a,b,near\nb,c,near\n", "test": "a,c,near\n"}.items():
+        Path(f"{name}.csv").write_text("Report\n" + lines)
+    options = "--skip-rows", "1", "--columns", "1,3,2"
+    assert instil("kg", "fit", "train.csv", "--out", "model", "--epochs", "1", *options)[0] == 0
+    asked = "kg", "evaluate", "model", "test.csv", "--filter-with", "train.csv", "--json"
+    assert json.loads(instil(*asked, *options)[1])["triples"] == 1

@@ -34,3 +34,9 @@ def test_a_model_that_holds_the_other_form_answers_to_both():
 def test_two_forms_are_one_name_in_programs():
     program = Program.parse(f"p({ONE}). q({TWO}). {TWO}(X) :- p(X), q(X).")
     assert program.query(f"{ONE}(X), p({TWO})")["X"].tolist() == [ONE]
+
+
+@pytest.mark.parametrize("twin", ["D'Or", "d'or.", "d\u2019or"])
+def test_names_that_nearly_match_are_told_and_kept_apart(twin):
+    with pytest.warns(instil.InstilNotice, match="are different names"):
+        assert len(instil.embed([("d'or", "near", twin)], epochs=1).vectors) == 2

@@ -57,3 +57,27 @@ def test_rdf(tmp_path):
     assert sorted(triples) == [["_:b0", near, a], [a, near, "_:b0"], [a, near, b]]
     with pytest.raises(InstilError, match="not valid RDF"):
         read(tmp_path, "<a> <b>", "broken.ttl")
+
+
+def test_a_first_line_that_may_be_a_header_is_settled_by_an_option(tmp_path):
+    with pytest.raises(InstilError, match=r"--skip-rows 1.*--skip-rows 0"):
+        read(tmp_path, "person,link,place\nann,in,rome\nbo,in,rome\n")
+    heads = [Graph.read(tmp_path / "triples.txt", skip_rows=n).train["head"] for n in (0, 1)]
+    assert [*map(list, heads)] == [["person", "ann", "bo"], ["ann", "bo"]]
+
+
+def test_options_read_past_a_title_and_among_other_columns(tmp_path):
+    (tmp_path / "g.tsv").write_text("Report\n\n1\tann\trome\tin\n2\tbo\trome\tin\n")
+    graph = Graph.read(tmp_path / "g.tsv", skip_rows=1, columns=[2, 4, 3])
+    assert graph.train.to_numpy().tolist() == [["ann", "in", "rome"], ["bo", "in", "rome"]]
+
+
+def test_width_and_invisible_marks_do_not_change_a_name(tmp_path):
+    text = "\uff41\tr\t10²\n\u200ba\tr\t102\n"
+    assert read(tmp_path, text) == [["a", "r", "10²"], ["a", "r", "102"]]
+
+
+def test_triples_that_may_be_marked_false_are_not_read_as_true(tmp_path):
+    with pytest.raises(InstilError, match=r"'holds' may mark.*--columns 2,3,4"):
+        read(tmp_path, "holds,head,relation,tail\n1,ann,in,rome\n0,bo,in,rome\n")
+    assert len(Graph.read(tmp_path / "triples.txt", columns=[2, 3, 4]).train) == 2

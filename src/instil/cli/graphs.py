@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -12,6 +12,9 @@ from typer import Argument, Option
 from instil.cli.data import Device, Seed
 from instil.cli.output import OutFile, check_destination, write_rules
 from instil.errors import InstilError, listed, notify
+
+if TYPE_CHECKING:
+    from instil.graphs.graph import Graph, Triples
 
 kg = typer.Typer(help="Embed a knowledge graph, with or without rules.", no_args_is_help=True)
 
@@ -23,6 +26,10 @@ Folder = Annotated[
     ),
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file that kg fit wrote.")]
+SkipRows = Annotated[int | None, Option(metavar="N", help="Lines above the triples.")]
+Columns = Annotated[
+    str | None, Option(metavar="H,R,T", help="The columns of the head, relation and tail, from 1.")
+]
 
 
 @kg.command()
@@ -35,14 +42,16 @@ def fit(
     ] = None,
     dimensions: Annotated[int | None, Option(metavar="N", help="Numbers for an entity.")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="[default: by the graph]")] = None,
+    skip_rows: SkipRows = None,
+    columns: Columns = None,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
     """Learn a vector for each entity and relation, and save them."""
-    from instil.graphs.graph import Graph, files_of
+    from instil.graphs.graph import files_of
 
     check_destination(out, rules, *files_of(folder).values(), kind="kg fit")
-    graph = Graph.read(folder)
+    graph = _read(folder, skip_rows, columns)
 
     from instil.graphs.fitting import embed
 
@@ -62,12 +71,21 @@ def evaluate(
     filter_with: Annotated[
         Path | None, Option(metavar="FOLDER", help="More true triples to leave out of the ranks.")
     ] = None,
+    skip_rows: SkipRows = None,
+    columns: Columns = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Rank each test triple's head and tail among all entities, leaving other true ones out."""
     from instil.graphs.embedding import GraphEmbedding
 
-    scores = GraphEmbedding.load(model).evaluate(folder, split=split, filter_with=filter_with)
+    def read(path: Path) -> "Graph | Triples":
+        if skip_rows is None and not columns:
+            return path
+        graph = _read(path, skip_rows, columns)
+        return graph if path.expanduser().is_dir() else graph.train
+
+    more = read(filter_with) if filter_with else None
+    scores = GraphEmbedding.load(model).evaluate(read(folder), split=split, filter_with=more)
     if as_json:
         print(json.dumps(scores, indent=2))
         return
@@ -107,6 +125,8 @@ def mine(
     min_support: Annotated[int, Option(help="Triples that a rule must explain.")] = 3,
     min_confidence: Annotated[float, Option(help="The share of its conclusions stated.")] = 0.1,
     per_relation: Annotated[int, Option(help="The most rules to conclude one relation.")] = 20,
+    skip_rows: SkipRows = None,
+    columns: Columns = None,
 ) -> None:
     """Write the one- and two-step rules that the training triples bear out."""
     from instil.graphs import mining
@@ -114,13 +134,24 @@ def mine(
 
     if out:
         check_destination(out, *files_of(folder).values())
+    graph = _read(folder, skip_rows, columns)
     rules = mining.mine(
-        folder, min_support=min_support, min_confidence=min_confidence, per_relation=per_relation
+        graph, min_support=min_support, min_confidence=min_confidence, per_relation=per_relation
     )
     if rules.empty:
         notify("No rule has that much support and confidence.")
     text = "".join(f"{rule.rule}  % support {rule.support}\n" for rule in rules.itertuples())
     write_rules(text, out, "kg mine")
+
+
+def _read(folder: Path, skip_rows: int | None, columns: str | None) -> "Graph":
+    from instil.graphs.graph import Graph
+
+    try:
+        numbers = [int(each) for each in columns.split(",")] if columns else None
+    except ValueError:
+        raise InstilError(f"--columns takes numbers, as in 1,3,2, and not {columns!r}.") from None
+    return Graph.read(folder, skip_rows=skip_rows, columns=numbers)
 
 
 def _three_names(triple: str) -> list[str]:

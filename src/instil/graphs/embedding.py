@@ -21,7 +21,9 @@ from instil.graphs.ranking import ranks, summary
 from instil.graphs.rules import GraphRule, bind_rules
 from instil.io.archive import read_archive, write_archive
 from instil.io.triples import normal_name
+from instil.language.source import Source
 from instil.relational.program import Program
+from instil.relational.reading import read_clauses
 
 _TRIPLES_AT_ONCE = 128
 
@@ -339,7 +341,8 @@ class GraphEmbedding:
     @classmethod
     def restore(cls, saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> "GraphEmbedding":
         names = Names("entity", saved["entities"]), Names("relation", saved["relations"])
-        index, rules = Index(*names, arrays["triples"]), Program.parse(saved["rules"])
+        index = Index(*names, arrays["triples"])
+        rules = Program(*read_clauses(Source(saved["rules"], "<program>"), is_saved=True))
         vectors = arrays["entities"], arrays["relations"]
         test = arrays.get("test", np.empty((0, 3), dtype=np.int64))  # Older files have none.
         return cls(saved["model"], index, *vectors, rules, arrays["validation"], test)

@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from instil.data.cells import as_text
-from instil.errors import InstilError, listed
+from instil.errors import InstilError, listed, notify
 from instil.io.triples import COLUMNS, RDF_FORMATS, column_order, normal_name, read_triples
 
 SPLITS = ("train", "valid", "test")
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _SUFFIXES = (".txt", ".tsv", ".csv", *RDF_FORMATS)
 _OTHER_NAMES = {"validation": "valid", "val": "valid", "dev": "valid"}
 
@@ -60,13 +61,21 @@ class Graph:
     def __init__(
         self, train: Triples, valid: Triples | None = (), test: Triples | None = ()
     ) -> None:
+        if isinstance(train, str | os.PathLike):
+            train = read_triples(train, is_training=True)
         self.train, self.valid, self.test = (
             as_triples(() if each is None else each).drop_duplicates(ignore_index=True)
             for each in (train, valid, test)
         )
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> "Graph":
+    def read(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        skip_rows: int | None = None,
+        columns: Sequence[int] | None = None,
+    ) -> "Graph":
         """Read a graph from a folder of splits, or from one file of training triples.
 
         Parameters
@@ -76,6 +85,12 @@ class Graph:
             end in ``.tsv``, ``.csv`` or an RDF suffix. Or one file: delimited text or a workbook
             with a triple on each line, or RDF (``.ttl``, ``.nt``, ``.rdf`` or ``.owl``), which
             needs the ``relational`` extra.
+        skip_rows : int or None, default=None
+            The number of lines above the triples, such as a title or a header, in each file that
+            is not RDF. With None, a first line that may be either a header or a triple is refused.
+        columns : sequence of three ints or None, default=None
+            The columns of the head, the relation and the tail, counted from 1. None means those
+            that a header names, or else the only three.
 
         Returns
         -------
@@ -87,7 +102,10 @@ class Graph:
         InstilError
             If a file cannot be read as triples, or a folder has no splits or two files for one.
         """
-        return cls(**{"train": (), **files_of(path)})
+        splits: dict[str, Any] = {"train": ()}
+        for split, file in files_of(path).items():
+            splits[split] = read_triples(file, skip_rows, columns, is_training=split == "train")
+        return cls(**splits)
 
     def __repr__(self) -> str:
         train, valid, test = (f"{len(getattr(self, split)):,} {split}" for split in SPLITS)
@@ -114,7 +132,20 @@ def as_graph(given: Any) -> Graph:
     graph = given if isinstance(given, Graph) else Graph(given)
     if graph.train.empty:
         raise InstilError("The graph has no training triples. Add some; in a folder, to train.txt.")
+    _tell_of_twins(graph.train)
     return graph
+
+
+def _tell_of_twins(triples: pd.DataFrame) -> None:
+    """A graph's names are identifiers, and 'Red_Dwarf' is not 'Red_dwarf'."""
+    for columns in (["head", "tail"], ["relation"]):
+        names = pd.Series(pd.unique(triples[columns].to_numpy().ravel()))
+        keys = names.str.casefold().str.removesuffix(".").str.translate(_STRAIGHT_QUOTES)
+        if len(twins := keys[keys.duplicated(keep=False)].sort_values(kind="stable")):
+            notify(
+                f"{listed(names[twins.index])} differ only in case, quotation marks or a final "
+                "full stop, and are different names."
+            )
 
 
 def as_triples(given: Any) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from instil.relational.bodies import conjunctions, named_apart, names
 from instil.relational.ground_terms import written
 from instil.relational.mined_rules import is_mined
 from instil.relational.program import Program
+from instil.relational.reading import refuse_misreadings
 
 MOST_GROUNDINGS = 20_000_000
 
@@ -89,7 +90,10 @@ def as_program(given: Any) -> Program:
     """From a file, text, or what `mine` gave."""
     if isinstance(given, os.PathLike):
         return Program.read(given)
-    if hasattr(given, "clauses"):
+    if isinstance(given, Program):
+        return given
+    if hasattr(given, "clauses"):  # A theory.
+        refuse_misreadings(given.program, given.source)
         return Program(given.source, given.clauses)
     if given is None or "rule" in getattr(given, "columns", ()):
         return Program.parse("" if given is None else "\n".join(given["rule"]), name="<rules>")

@@ -25,6 +25,7 @@ except ImportError:
     ) from None
 
 _AS_JSON = str.maketrans("()", "[]")
+_DIGITS = re.compile(r"-?\d+(\.\d+)?")
 _RULES_PER_NEW_NUMBER = 10
 """A tighter limit, since counting without end would take long to reach the other."""
 _FREE_EFFORT, _EFFORT_PER_RULE, _EFFORT_TO_READ = 500_000, 4, 15
@@ -109,6 +110,11 @@ class Engine(clingo.Observer):
         try:
             value = evaluate(formula, dict(zip(names, inputs, strict=True)))
         except (TypeError, ZeroDivisionError):
+            for name in (n for n in inputs if isinstance(n, str) and _DIGITS.fullmatch(n)):
+                raise InstilError(
+                    f"{formula} met {name!r}, which its quotes make a name. Write the number "
+                    "without them."
+                ) from None
             self.undefined[formula] = None
             return None
         if abs(value) >= LARGEST_NUMBER:

@@ -1,6 +1,5 @@
 """The goals, facts and patterns that a caller types."""
 
-import unicodedata
 from collections.abc import Iterable
 
 from instil.errors import InstilError
@@ -9,25 +8,21 @@ from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, Term, walk
 from instil.relational.bodies import conjunctions
 from instil.relational.formulas import is_arithmetic
-from instil.relational.ground_terms import Atom, as_atom, constant
+from instil.relational.ground_terms import Atom, as_atom
+from instil.relational.reading import refuse_misreadings
 
 
 def parse_goal(text: str) -> tuple[Term, Source]:
-    bare = unicodedata.normalize("NFC", str(text)).strip().removeprefix("?-").rstrip(".?").strip()
-    source = Source(f":- {bare}.", "<goal>")
-    match parse(source, "instil").clauses:
-        case (Clause(None, Term() as body),):
-            check_numbers(walk(body), source)
+    bare = str(text).strip().removeprefix("?-").rstrip(".?").strip()
+    # With no head, a goal such as categories(book, X) would be taken for a directive.
+    source = Source(f"goal :- {bare}.", "<goal>")
+    match (tree := parse(source, "instil")).clauses:
+        case (Clause(_, Term() as body),):
+            refuse_misreadings(tree, source)
             with source.reporting():
                 conjunctions(body)
             return body, source
     raise InstilError(f"{text!r} is not one goal. Join its parts with commas.")
-
-
-def check_numbers(terms: Iterable[Term], source: Source) -> None:
-    with source.reporting():
-        for term in terms:
-            constant(term)
 
 
 def parse_goals(texts: Iterable[str]) -> list[tuple[Term, Source]]:

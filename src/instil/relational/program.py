@@ -2,7 +2,6 @@
 
 import gc
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,13 +11,12 @@ from typing import TYPE_CHECKING
 
 from instil.errors import InstilError, listed, nearest, notify
 from instil.io.text import read_text
-from instil.language.parser import parse
 from instil.language.source import Source
 from instil.language.syntax import Call, Clause, Name, Term, is_operation, walk
 from instil.relational.bodies import conjunctions, outside_negation
-from instil.relational.goals import as_fact, check_numbers, parse_goal, parse_goals
+from instil.relational.goals import as_fact, parse_goal, parse_goals
 from instil.relational.ground_terms import as_atom, constant, depth_of, signature, sort_key, written
-from instil.relational.mined_rules import is_mined, read_mined
+from instil.relational.reading import read_clauses
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -112,20 +110,11 @@ class Program:
         Raises
         ------
         InstilError
-            If the text has a syntax error.
+            If the text has a syntax error or a directive, or would be misread, as ``10%`` is.
         """
         if not isinstance(text, str):
             raise InstilError("Program.parse takes text. For a file, use Program.read.")
-        source = Source(unicodedata.normalize("NFC", text).removeprefix("\ufeff"), name)
-        try:
-            clauses = parse(source, "instil").clauses
-        except InstilError:
-            # Asked second, since a valid program may quote a miner's rule.
-            if not is_mined(source.text):
-                raise
-            source, clauses = read_mined(source)
-        check_numbers(_terms_of(clauses), source)
-        return cls(source, clauses)
+        return cls(*read_clauses(Source(text.removeprefix("\ufeff"), name)))
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Program":
@@ -189,8 +178,8 @@ class Program:
         Raises
         ------
         InstilError
-            If the goal has a syntax error, the grounding exceeds `limit`, or an atom depends on
-            its own negation.
+            If the goal has a syntax error, the grounding exceeds `limit`, an atom depends on its
+            own negation, or `depth` is None and deeper terms may change the answers.
         """
         import pandas as pd
 

@@ -109,8 +109,8 @@ class _Join:
 
     def least(self, wanted: set[str], formula: Term | None) -> float:
         """How many values of these variables reach the formula, or the head. 0 if unclear."""
-        scope, size = set(wanted), -1
-        while size < (size := len(scope)):
+        scope, known = set(wanted), -1
+        while known < (known := len(scope)):
             scope.update(names(goal for name, goal in self._defined.items() if name in scope))
         if formula is None:
             tests = self.tests

@@ -1,0 +1,45 @@
+"""A program's text as clauses, unless it would not mean what was typed."""
+
+import re
+
+from instil.errors import InstilError
+from instil.language.parser import parse
+from instil.language.slips import slips
+from instil.language.source import Source
+from instil.language.syntax import Clause, Operation, SyntaxTree, walk
+from instil.relational.ground_terms import constant
+from instil.relational.mined_rules import is_mined, read_mined
+
+_END_OF_TRUTH = re.compile(r"\s*::(?!-)")
+
+
+def read_clauses(source: Source, *, is_saved: bool = False) -> tuple[Source, tuple[Clause, ...]]:
+    """The rules that a model was saved with must load, whatever is refused since."""
+    try:
+        tree = parse(source, "instil")
+    except InstilError:
+        # Asked second, since a valid program may quote a miner's rule.
+        if not is_mined(source.text):
+            raise
+        return read_mined(source)
+    if not is_saved:
+        refuse_misreadings(tree, source)
+    return source, tree.clauses
+
+
+def refuse_misreadings(tree: SyntaxTree, source: Source) -> None:
+    if tree.directives:
+        raise InstilError(
+            f"{source.name}: '{tree.directives[0]}' is for rules about a table. A program or a "
+            "graph has no columns, and its rules have no order. Delete this directive."
+        )
+    with source.reporting():
+        for term in walk(*(part for each in tree.clauses for part in (each.head, each.body))):
+            constant(term)  # It refuses a number that is too large to be exact.
+    # A date that is a head's argument compares nothing, and the grounding asks for its quotes.
+    heads = (each.head for each in tree.clauses if each.head)
+    dates = {part.span for head in heads for part in head.parts if isinstance(part, Operation)}
+    found = (each for each in slips(source.text, tree.clauses) if each.span not in dates)
+    # A truth of 1.000 cannot be a thousand.
+    if mistakes := [each for each in found if not _END_OF_TRUTH.match(source.text, each.span.end)]:
+        raise source.error(mistakes)
