@@ -268,7 +268,7 @@ class GraphEmbedding:
         scores = self.tail_scores(entity, kind)[0].double()
         stated = self.index.links.tails(entity, kind)[1]
         ranked = np.delete(np.arange(len(scores)), [] if known else stated)
-        chances = scores[ranked].softmax(0).numpy()
+        chances = scores[torch.from_numpy(ranked)].softmax(0).numpy()
         best = np.argsort(-chances, kind="stable")[:top]
         names = [self.entities.names[answer] for answer in ranked[best]]
         given = {"head": head, "relation": relation, "tail": tail}

@@ -25,9 +25,10 @@ def ranks(scorer: Scorer, triples: np.ndarray, known: Links, entities: int) -> n
         scores = scorer(heads, relations).cpu()
         if not scores.sum().isfinite():
             raise InstilError("Some of the model's scores are NaN or infinite. Fit it again.")
-        own = (np.arange(len(block)), tails)
+        own = torch.arange(len(block)), torch.tensor(tails)
         true = scores[own].unsqueeze(1)
-        scores[known.tails(heads, relations)] = scores[own] = -torch.inf
+        others = tuple(map(torch.tensor, known.tails(heads, relations)))
+        scores[others] = scores[own] = -torch.inf
         found[block] = 1 + ((scores > true).sum(1) + (scores >= true).sum(1)).numpy() / 2
     return found
 
