@@ -43,13 +43,13 @@ def test_a_draft_names_nobody():
 
 
 def test_a_report_points_to_a_row_and_shows_none_of_its_cells(tmp_path):
-    y = (X.age * 100.0).rename("pay").mask(X.index == 7, 987654.0)
+    y = (X.age * 100.0).rename("pay").mask(X.index == 7, 19876.0)
     options = {"degrade": [], "repeats": 1, "jobs": 1, "progress": False, "methods": ["anchor"]}
     instil.study(X, y, Theory.parse("pay(Y) :- Y is 100 * age."), out=tmp_path, **options)
     assert "Row 8" in (tmp_path / "report.html").read_text()
     for name in ("report.html", "study.json"):
         text = (tmp_path / name).read_text().lower()
-        assert not any(cell in text for cell in ("secret", "987654", "9.877e+05"))
+        assert not any(cell in text for cell in ("secret", "19876", "1.988e+04"))
 
 
 def test_anchor_holds_no_extreme_cell_or_label(tmp_path):

@@ -35,7 +35,7 @@ def read_table(
     columns: Sequence[str] | None = None,
     text_columns: Collection[str] = (),
     target: str | None = None,
-    formats: Mapping[str, Mapping[str, Any]] | None = None,
+    formats: Mapping[str, Mapping[str, object]] | None = None,
     sheet: str | int | None = None,
     separator: str | None = None,
     encoding: str | None = None,

@@ -49,7 +49,9 @@ def near_misses(
             fails = facts[layout.exact[index]] != (-1 if is_negated(literal) else 1)
             tests = np.append(literal != TRUE, fails) * (2.0 if literal == FALSE else 1.0)
             margins = facts[layout.margin[index]] if index in layout.margin else np.ones(len(fails))
-            gaps[literal] = _Gap(tests, np.full(len(tests), literal), np.append(0, np.abs(margins)))
+            gaps[literal] = _Gap(
+                tests, np.full(len(tests), literal), np.append([0.0], np.abs(margins))
+            )
     tests, culprits, distances = (
         np.array([gaps[each] for each in literals])
         .reshape(len(literals), 3, len(values) + 1)

@@ -251,9 +251,10 @@ class Values:
             raise misused(call)
         if found.column.kind is not Kind.CATEGORY:
             codes = f"If they are codes, add ':- categories({Name(found.column.name)}, any).'"
+            mend = codes if found.column.kind is Kind.NUMBER else "Use < or >."
             raise Mistake(
                 f"{call.name.text} reads text, and {found.column.name!r} holds "
-                f"{found.column.kind}s. {codes if found.column.kind is Kind.NUMBER else 'Use < or >.'}",
+                f"{found.column.kind}s. {mend}",
                 call.span,
             )
         literal = self._tests.literal(TextTest(call.name.text, found.column.name, constant))

@@ -132,6 +132,6 @@ def _average(
         fits.append(linear)
         floors.append(channel.floors)
         values.append(log_odds + channel.calibrate([linear.held_out], [TEMPERATURE]).value)
-    shares = np.exp(values - np.logaddexp.reduce(values))
+    shares = np.exp(np.array(values) - np.logaddexp.reduce(values))
     arrays = (np.tensordot(shares, each, 1) for each in zip(*fits, strict=True))
     return Linear(*arrays), replace(channel, floors=shares @ floors)

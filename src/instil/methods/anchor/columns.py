@@ -74,9 +74,8 @@ class Columns:
         numeric, flagged, ramped = (each.astype(int) for each in (numeric, flagged, ramped))
         known = [values[:, index][~np.isnan(values[:, index])] for index in numeric]
         bounds = np.array([[*map(np.min, known)], [*map(np.max, known)]])
-        bounds = centre + scale * (
-            _outward((bounds - centre) / scale) + [[-MARGIN / 2], [MARGIN / 2]]
-        )
+        margins = np.array([[-MARGIN / 2], [MARGIN / 2]])
+        bounds = centre + scale * (_outward((bounds - centre) / scale) + margins)
         return cls(numeric, centre, scale, bounds, flagged, codes, ramped, np.array(ends))
 
     @property

@@ -1,5 +1,7 @@
 """What held-out predictions say about the labels and the rules."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +16,8 @@ LEAST_USEFUL_TRUST = 1 / 3
 LEAST_ROWS_FOR_NUMBERS = 5
 DEGREES_OF_FREEDOM = 8
 """A right number's residual follows Student's t, so a merely large one is no outlier."""
+NUDGES, NUDGE = 8, 0.1
+"""How often a suspect's numbers are moved, and by how many standard deviations."""
 LEAST_SKILL = 0.5
 """Below this R² on the other rows, a far-off number is in proportion less of a suspect."""
 LEAST_SCALE = 0.15
@@ -27,7 +31,7 @@ def audit(
     held_out: np.ndarray,
     floors: np.ndarray,
     denoised: bool,
-    fitted: np.ndarray | None = None,
+    predict: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Audit:
     """`floors` is the noise channel, which `held_out` has passed through unless it is denoised."""
     known, wrong = sample.labelled, np.full(len(sample), np.nan)
@@ -35,11 +39,13 @@ def audit(
     fires = knowledge.firing(values).T
     if sample.target.is_numeric:
         # A number beside a sharp step is far off when held out, but the fit can explain it.
-        expected = held_out if fitted is None else (held_out + fitted) / 2
+        expected = (held_out + predict(sample.values)) / 2 if predict else held_out
         likelier = _constrained(knowledge, expected[:, None], sample.values)[:, 0]
-        wrong[known] = outlying = outlier_probabilities(
-            labels, likelier[known], np.ones(len(labels))
-        )
+        means, once = likelier[known], np.ones(len(labels))
+        if predict and (far := outlier_probabilities(labels, means, once) > 0.5).any():
+            nearby = np.stack([means[far], *map(predict, _nudged(knowledge, values[far]))])
+            means[far] = np.choose(np.abs(nearby - labels[far]).argmin(0), nearby)
+        wrong[known] = outlying = outlier_probabilities(labels, means, once)
         skill = np.clip(1 - np.mean((labels - held_out[known]) ** 2) / (labels.var() or 1), 0, 1)
         # If a share of the labels is unrelated to the rows, R² is at most (1 - share)².
         share = outlying.mean() if denoised else max(outlying.mean(), 1 - np.sqrt(skill))
@@ -100,6 +106,14 @@ def _confident_error(p: np.ndarray, labels: np.ndarray) -> float:
         surer = rows & (confidence >= np.median(confidence[rows]))
         errors += rows.mean() * np.mean(labels[surer] != guess)
     return errors
+
+
+def _nudged(knowledge: Knowledge, values: np.ndarray) -> np.ndarray:
+    """Copies of the rows with each number moved a little, to the other side of any step."""
+    encoder, steps = knowledge.encoder, np.zeros((NUDGES, 1, values.shape[1]))
+    signs = np.random.default_rng(0).choice([-1, 1], (NUDGES, 1, len(encoder.numeric)))
+    steps[..., encoder.numeric] = NUDGE * signs * np.nan_to_num(encoder.scale, posinf=0)
+    return values + steps
 
 
 def outlier_probabilities(labels: np.ndarray, means: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -109,4 +109,4 @@ def _batches(groups: np.ndarray, width: int) -> Iterator[np.ndarray]:
     sizes = np.diff(starts, append=len(groups))
     for size in np.unique(sizes):
         rows = starts[sizes == size, None] + np.arange(size)
-        yield from (rows[some] for some in blocks(len(rows), size * (width + size)))
+        yield from (rows[some] for some in blocks(len(rows), int(size * (width + size))))

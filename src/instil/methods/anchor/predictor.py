@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -82,8 +83,8 @@ class FreshAnchorPredictor(AnchorPredictor):
         expected, unseen = self._held_out[places], places < 0
         expected[unseen] = self.model.predict(self.knowledge, sample.values[unseen])
         knowledge, denoises = self.knowledge, self._anchor.denoises
-        fitted = self.model.predict(knowledge, sample.values) if sample.target.is_numeric else None
-        return audit(knowledge, sample, index, expected, self._floors, denoises, fitted)
+        predict = partial(self.model.predict, knowledge)
+        return audit(knowledge, sample, index, expected, self._floors, denoises, predict)
 
     def for_serving(self) -> Predictor:
         return AnchorPredictor(self.knowledge, self.model)
