@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The tests need onnxruntime, which has no build for Python 3.15 yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -30,7 +31,7 @@ reproduce: $(READY)
 	$(BIN)/python reproduction/promoters.py
 	$(BIN)/python reproduction/poker.py
 
-$(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+$(READY): pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

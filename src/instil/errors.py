@@ -7,9 +7,6 @@ from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from numbers import Integral
 from traceback import walk_stack
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _NAMES_LISTED = 8
 
@@ -95,7 +92,7 @@ def check_whole(name: str, value: object, least: int) -> None:
         raise InstilError(f"{name} must be a whole number from {least} up, not {value!r}.")
 
 
-def look_up(kind: str, name: str, known: Mapping[str, T]) -> T:
+def look_up[T](kind: str, name: str, known: Mapping[str, T]) -> T:
     if name not in known:
         raise InstilError(f"Unknown {kind} {name!r}. {suggest(name, known)}")
     return known[name]

@@ -3,6 +3,7 @@ import zipfile
 
 import openpyxl
 import pytest
+import xlwt
 from pandas.testing import assert_frame_equal
 
 from instil.errors import InstilError
@@ -111,7 +112,6 @@ def test_a_packed_workbook_is_refused(read, rows, length, message):
 
 
 def test_a_percentage_in_xls(tmp_path):
-    xlwt = pytest.importorskip("xlwt")
     sheet = (book := xlwt.Workbook()).add_sheet("s")
     sheet.write(0, 0, "a")
     sheet.write(1, 0, 0.55, xlwt.easyxf(num_format_str="0.0%"))

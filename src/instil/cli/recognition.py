@@ -28,7 +28,7 @@ def is_output(file: Path, kind: Kind) -> bool:
             return _is_explanation(file) or _is_predictions(file)
         *rules, last = file.read_text(encoding="utf-8").splitlines(keepends=True)
         return last == checksum_line("".join(rules), kind)
-    except (OSError, ValueError, csv.Error):
+    except OSError, ValueError, csv.Error:
         return False
 
 

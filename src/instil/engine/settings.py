@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from instil.errors import InstilError, look_up
 if TYPE_CHECKING:
     from torch import nn
 
-Network: TypeAlias = "nn.Module | Callable[[int, int], nn.Module]"
+type Network = nn.Module | Callable[[int, int], nn.Module]
 
 SETTINGS = ("network", "hidden", "epochs", "batch_size", "learning_rate", "device")
 
@@ -125,11 +125,11 @@ def check_device(device: str) -> None:
 
     try:
         torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError, TypeError):
+    except RuntimeError, AssertionError, ImportError, TypeError:
         raise InstilError(f"torch cannot use the device {device!r}. Use 'cpu'.") from None
     try:
         torch.zeros(1, dtype=torch.float64, device=device)
-    except (RuntimeError, TypeError):
+    except RuntimeError, TypeError:
         raise InstilError(
             f"The device {device!r} has no float64, which Instil needs. Use 'cpu' or 'cuda'."
         ) from None

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from instil.data.target import as_series
 from instil.errors import InstilError
 from instil.knowledge.theory import NO_RULES, Theory
 
-Table: TypeAlias = pd.DataFrame | ArrayLike
+type Table = pd.DataFrame | ArrayLike
 
 
 def as_theory(given: Any) -> Theory:

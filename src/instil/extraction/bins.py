@@ -78,7 +78,7 @@ class Bins:
     @cached_property
     def codes(self) -> np.ndarray:
         """uint8 `[features, rows]`."""
-        return np.array(list(map(Feature.code, self.features, self.cells)))
+        return np.array(list(map(Feature.code, self.features, self.cells, strict=False)))
 
     def part(self, rows: np.ndarray | slice, features: Sequence[Feature]) -> "Bins":
         """Some of the rows, under features that may have been cut anew."""

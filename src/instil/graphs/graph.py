@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _SUFFIXES = (".txt", ".tsv", ".csv", *RDF_FORMATS)
 _OTHER_NAMES = {"validation": "valid", "val": "valid", "dev": "valid"}
 
-Triples: TypeAlias = pd.DataFrame | Iterable[Sequence[str | int]] | str | os.PathLike[str]
+type Triples = pd.DataFrame | Iterable[Sequence[str | int]] | str | os.PathLike[str]
 """A table or a list of (head, relation, tail), or a file of them."""
 
 

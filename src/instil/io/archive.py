@@ -36,7 +36,7 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str
         is_newer = int(metadata["instil_format"]) > FORMAT
         arrays = {} if is_newer else safetensors.numpy.load(data)
         is_whole = is_newer or metadata["sha256"] == _digest(metadata["model"], arrays)
-    except (ValueError, KeyError, TypeError, safetensors.SafetensorError):
+    except ValueError, KeyError, TypeError, safetensors.SafetensorError:
         is_whole = False
     if not is_whole:
         raise InstilError(f"The model {name} is cut short or damaged. Copy it again, or fit anew.")

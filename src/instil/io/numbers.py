@@ -118,7 +118,7 @@ class Numbers:
             return digits, reading
         # Moving the point in the text is exact, where 0.55 * 100 is not 55.
         shifts = (np.where(signed, -2, 0) + 2 * (reading == "times-100")).tolist()
-        moved = map(Decimal.scaleb, map(Decimal, digits.to_pylist()), shifts)
+        moved = map(Decimal.scaleb, map(Decimal, digits.to_pylist()), shifts, strict=False)
         return pa.array(map(str, moved), pa.string()), reading
 
 

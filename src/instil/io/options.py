@@ -41,7 +41,7 @@ class Format:
         if self.zone is not None:
             try:
                 zoneinfo.ZoneInfo(self.zone)
-            except (KeyError, ValueError, OSError):
+            except KeyError, ValueError, OSError:
                 raise InstilError(
                     f"Unknown zone {self.zone!r}. Name one like UTC or Europe/Rome."
                 ) from None

@@ -1,7 +1,7 @@
 """The built-in methods by name. Each is imported when it is asked for, since most need torch."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from instil.data.target import Target
 from instil.errors import InstilError, look_up
@@ -19,7 +19,7 @@ class Injects(Protocol):
     def inject(self, network: "nn.Module", knowledge: "Knowledge") -> "nn.Module": ...
 
 
-MethodLike: TypeAlias = "str | Method | Injects | BaseEstimator"
+type MethodLike = str | Method | Injects | BaseEstimator
 
 MODULES = {
     "Anchor": "anchor.method",

@@ -109,7 +109,7 @@ class Engine(clingo.Observer):
         self._spend(1)
         try:
             value = evaluate(formula, dict(zip(names, inputs, strict=True)))
-        except (TypeError, ZeroDivisionError):
+        except TypeError, ZeroDivisionError:
             for name in (n for n in inputs if isinstance(n, str) and _DIGITS.fullmatch(n)):
                 raise InstilError(
                     f"{formula} met {name!r}, which its quotes make a name. Write the number "

@@ -166,7 +166,7 @@ class _Join:
                 else _holds(test, values)
                 for test in tests
             )
-        except (KeyError, TypeError, ZeroDivisionError, OverflowError):
+        except KeyError, TypeError, ZeroDivisionError, OverflowError:
             return False
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import joblib
 import numpy as np
@@ -33,14 +33,13 @@ if TYPE_CHECKING:
     from distributed import Client
     from distributed.deploy import Cluster as DaskCluster
 
-DegradationLike: TypeAlias = str | Confuse | Callable[..., tuple[pd.DataFrame, ArrayLike]]
-DegradationT = TypeVar("DegradationT", bound=DegradationLike)
+type DegradationLike = str | Confuse | Callable[..., tuple[pd.DataFrame, ArrayLike]]
 
 _JOBS_PER_GPU = 4
 """Enough to keep it busy while others prepare rows. Each takes some of its memory."""
 
 
-def study(
+def study[DegradationT: DegradationLike](
     X: pd.DataFrame,
     y: ArrayLike,
     theory: Theory,

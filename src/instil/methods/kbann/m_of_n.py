@@ -234,4 +234,6 @@ class _Reader:
                 return builder.any_of(literals) if count == 1 else builder.all_of(literals)
             return builder.at_least(count, sorted(literals), trainable=False)
 
-        return builder.any_of(builder.all_of(map(counted, counts, groups)) for counts in ways)
+        return builder.any_of(
+            builder.all_of(map(counted, counts, groups, strict=False)) for counts in ways
+        )

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from instil.methods.fitting import fitted
 from instil.studies.plan.plan import Cell, Plan
@@ -15,8 +14,6 @@ from instil.studies.run.executors import one_thread
 POWERCAP = Path("/sys/class/powercap")
 _LEAST_SECONDS = 0.2
 """The counter moves about once a millisecond."""
-
-T = TypeVar("T")
 
 
 def packages() -> list[Path]:
@@ -35,7 +32,7 @@ def _read(zone: Path, file: str = "energy_uj") -> int:
     return int((zone / file).read_text())
 
 
-def metered(work: Callable[[], T]) -> tuple[T, float]:
+def metered[T](work: Callable[[], T]) -> tuple[T, float]:
     """Its result, and the joules that all processors used meanwhile."""
     before = {zone: _read(zone) for zone in packages()}
     result = work()

@@ -139,6 +139,6 @@ def _pickles(thing: Any) -> bool:
     """An open file or a lock does not, and says nothing about a method."""
     try:
         cloudpickle.dumps(thing)
-    except (TypeError, cloudpickle.pickle.PicklingError):
+    except TypeError, cloudpickle.pickle.PicklingError:
         return False
     return True

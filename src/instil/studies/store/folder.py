@@ -80,7 +80,7 @@ def saved_settings(folder: Path) -> dict[str, Any]:
         settings = json.loads(file.read_bytes())
         is_newer = settings["format"] > FORMAT
         is_ours = is_newer or "test_to_train" in settings
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         is_ours = False
     if not is_ours:
         raise InstilError(f"{str(file)!r} is not a study's settings. Move it away.")
