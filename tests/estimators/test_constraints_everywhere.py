@@ -1,14 +1,16 @@
 """A constraint binds to what was meant, however labels are spelt and rows arrive."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings, strategies as st
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
@@ -178,3 +180,34 @@ def test_a_declared_category_is_known_to_constraints(directive, allowed, tmp_pat
     rows = X[:3].assign(job=["nurse", "miners", "miner"])
     for chances in (model.predict_proba(rows), exported(model, tmp_path)(rows)):
         assert (chances[:, 0] > 0).tolist() == allowed
+
+
+@pytest.mark.parametrize(
+    ("wrap", "message"),
+    [
+        (CalibratedClassifierCV, "forbidden class"),
+        (partial(CalibratedClassifierCV, method="temperature"), "classes="),
+        (partial(BaggingClassifier, bootstrap_features=True), "other columns"),
+        (
+            lambda model: make_pipeline(
+                StandardScaler(), VotingClassifier([("a", model), ("b", model)], n_jobs=2)
+            ),
+            "raw units",
+        ),
+    ],
+)
+def test_a_wrapper_that_would_undo_a_constraint_is_refused(wrap, message):
+    classes = None if message == "classes=" else [1, 2]
+    model = RuleClassifier(":- class(1), age < 0.5.", columns=["age", "debt"], classes=classes)
+    with pytest.raises(InstilError, match=message):
+        wrap(model).fit(NUMBERS, labelled((1,), 2))
+
+
+def test_no_constraint_rests_on_an_imputed_cell():
+    model = RuleClassifier(":- class(1), age < 18.", method="rules")
+    pipeline = make_pipeline(SimpleImputer().set_output(transform="pandas"), model)
+    y, blanked = labelled((1,), 2), NUMBERS.mask(NUMBERS < 18)
+    with pytest.raises(InstilError, match="filled the missing cells of 'age'"):
+        pipeline.fit(blanked, y)
+    with pytest.raises(InstilError, match="filled the missing cells of 'age'"):
+        pipeline.fit(NUMBERS, y).predict(blanked)

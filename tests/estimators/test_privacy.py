@@ -78,3 +78,12 @@ def test_two_columns_are_compared_by_their_text_though_it_is_not_kept(tmp_path):
     assert model.explain(rows)["rules"].fillna("").tolist() == ["refer", "approve", ""]
     np.testing.assert_allclose(exported(model, tmp_path)(rows), model.predict_proba(rows))
     assert b"secret" not in (tmp_path / "model.instil").read_bytes()
+
+
+def test_people_with_many_rows_each_are_not_named(tmp_path):
+    table = X[["age"]].assign(**{"Full name": [f"Secret {row % 20}" for row in range(240)]})
+    y = np.where(X.index % 20 < 5, "refer", "approve")
+    with pytest.warns(instil.InstilNotice, match="'Full name' out of the model"):
+        RuleClassifier().fit(table, y).save(tmp_path / "model.instil")
+    assert b"Secret" not in (tmp_path / "model.instil").read_bytes()
+    assert "Secret" not in str(instil.draft(table, y, random_state=0))

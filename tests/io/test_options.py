@@ -1,11 +1,13 @@
 import json
 import pickle
+from datetime import date
 
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+import instil
 from instil.data.cells import as_days
 from instil.errors import InstilError, InstilNotice
 from instil.io.tables import read_table
@@ -256,3 +258,16 @@ def test_arff(read):
     assert_frame_equal(table, pd.DataFrame(expected))
     with pytest.raises(InstilError, match="not valid ARFF"):
         read("a,b\n1,2\n", "trips.arff")
+
+
+def test_the_accounting_format_writes_zero_as_a_dash(tmp_path):
+    (path := tmp_path / "a.csv").write_text("savings,n\n$12.50,1\n $-   ,2\n$ -,3\n($3.00),4\n")
+    with pytest.warns(instil.InstilNotice, match="leaving out the sign"):
+        assert instil.read_table(path)["savings"].tolist() == [12.5, 0, 0, -3]
+
+
+def test_a_short_year_that_would_lie_ahead_needs_its_century(tmp_path):
+    ahead = (date.today().year + 1) % 100
+    (path := tmp_path / "a.csv").write_text(f"born,n\n25/03/{ahead},1\n25/03/85,2\n")
+    with pytest.raises(instil.InstilError, match="--century"):
+        instil.read_table(path)

@@ -19,7 +19,7 @@ from instil.estimators.frames import Table, as_fitted, as_labels, as_theory, lea
 from instil.estimators.model_file import write_model
 from instil.estimators.tags import TableEstimator
 from instil.estimators.weights import counted_rows
-from instil.estimators.wrappers import check_raw_units, label_changing_caller
+from instil.estimators.wrappers import Enclosure, check_not_imputed
 from instil.knowledge.circuit.logics import Logic
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.privacy import withheld
@@ -51,7 +51,7 @@ class RuleEstimator(TableEstimator):
     random_state: int | np.random.RandomState | None = None
 
     _task: ClassVar[str]
-    _wrapper = None
+    _enclosure = Enclosure()
 
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from a table and the rules.
@@ -90,9 +90,11 @@ class RuleEstimator(TableEstimator):
             scale=self.scale,
             concepts=self.concepts,
         )
-        check_raw_units(knowledge, table)
+        self._enclosure.check(knowledge, table)
+        if self._enclosure.given:
+            self._enclosure = self._enclosure._replace(given=())
         typed = [name for name, dtype in table.dtypes.items() if dtype == "category"]
-        sample = withheld(sample, knowledge.circuit, reads_inputs=method.reads_inputs, listed=typed)
+        sample = withheld(sample, knowledge.circuit, reads_inputs=method.reads_inputs, typed=typed)
         if about := knowledge.constraints.about_new_categories(sample.values):
             notify(f"The model keeps no text that few rows share. {about}")
         sample = sample.take(np.unique(rows, return_inverse=True)[1])
@@ -143,10 +145,10 @@ class RuleEstimator(TableEstimator):
         return {name: getattr(self, name) for name in SETTINGS if getattr(self, name) is not None}
 
     def __sklearn_clone__(self) -> Self:
-        """A clone remembers a wrapper that will change its labels, in any worker process."""
+        """A clone remembers the wrappers around it, in any worker process."""
         clone = super().__sklearn_clone__()
-        if wrapper := label_changing_caller(self._wrapper):
-            clone._wrapper = wrapper
+        if any(enclosure := self._enclosure.extended()):
+            clone._enclosure = enclosure
         return clone
 
     def _decoded(self, labels: pd.Series, theory: Theory) -> pd.Series:
@@ -178,7 +180,8 @@ class RuleEstimator(TableEstimator):
         return table, values
 
     def _outputs(self, X: Any) -> np.ndarray:
-        _, values = self.coded(X)
+        table, values = self.coded(X)
+        check_not_imputed(self.knowledge_, table)
         outputs = self.predictor_.outputs(values)
         if about := self.knowledge_.constraints.about_new_categories(values):
             notify(about)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from instil.estimators.frames import as_fitted, as_theory, learn_columns
 from instil.estimators.tags import TableEstimator
-from instil.estimators.wrappers import check_raw_units
+from instil.estimators.wrappers import Enclosure
 from instil.knowledge.circuit.logics import Logic, as_logic
 from instil.knowledge.compiler.targets import target_in
 from instil.knowledge.theory import Theory
@@ -107,7 +107,7 @@ class RuleFeatures(TransformerMixin, TableEstimator):
         labels = [] if y is None else pd.unique(np.asarray(y).ravel())[:1000]
         target = target_in(rules, [str(label) for label in labels])
         self.knowledge_ = replace(theory, program=rules).bind(table, target, inputs=[])
-        check_raw_units(self.knowledge_, table)
+        Enclosure().check(self.knowledge_, table)
         return self
 
     def transform(self, X: pd.DataFrame | ArrayLike) -> np.ndarray:

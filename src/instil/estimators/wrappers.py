@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from traceback import walk_stack
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from instil.knowledge.circuit.graph import COMPARISONS, Op
 from instil.knowledge.knowledge import Knowledge
 
 TARGET_TRANSFORMER = "TransformedTargetRegressor"
+CALIBRATOR = "CalibratedClassifierCV"
 _CHANGING_LABELS = {
     "sklearn.multiclass": "A one-vs-rest, one-vs-one or output-code wrapper",
     "sklearn.ensemble._voting": "A voting ensemble",
@@ -34,16 +35,54 @@ def _callers() -> Iterator[FrameType]:
     return (frame for frame, _ in walk_stack(sys._getframe()))
 
 
-def label_changing_caller(earlier: str | None) -> str | None:
-    """The wrapper that is cloning an estimator, if it will not hand over the labels as they are."""
-    found = [earlier]
-    for frame in _callers():
-        found.append(_CHANGING_LABELS.get(frame.f_globals.get("__name__", "")))
-        # Its clones are made in a generator, which may run in another thread than the call.
-        if frame.f_code.co_qualname.startswith("cross_val_predict"):
-            is_renumbering = frame.f_locals.get("method", "predict") != "predict"
-            found.append("cross_val_predict" if is_renumbering else None)
-    return TARGET_TRANSFORMER if TARGET_TRANSFORMER in found else next(filter(None, found), None)
+class Enclosure(NamedTuple):
+    """What encloses an estimator. A clone keeps it, since it may be fitted in another process."""
+
+    renumberer: str | None = None
+    """The wrapper that will not hand over the labels as they are."""
+    is_calibrated: bool = False
+    draws_columns: bool = False
+    given: tuple[Any, ...] = ()
+    """The X that each enclosing pipeline was given. Fitting forgets it."""
+
+    def extended(self) -> "Enclosure":
+        """With the wrappers that are calling now."""
+        found, is_calibrated, draws_columns = (
+            [self.renumberer],
+            self.is_calibrated,
+            self.draws_columns,
+        )
+        for frame in _callers():
+            module, name = frame.f_globals.get("__name__", ""), frame.f_code.co_qualname
+            found.append(_CHANGING_LABELS.get(module))
+            # Clones are made in a generator, which may run in another thread than the call.
+            if name.startswith("cross_val_predict"):
+                is_renumbering = frame.f_locals.get("method", "predict") != "predict"
+                found.append("cross_val_predict" if is_renumbering else None)
+            elif name.startswith(f"{CALIBRATOR}.fit"):
+                is_calibrated = True
+                is_renumbering = getattr(frame.f_locals.get("self"), "method", "") == "temperature"
+                found.append(CALIBRATOR if is_renumbering else None)
+            elif module == "sklearn.ensemble._bagging":
+                draws_columns |= bool(frame.f_locals.get("requires_feature_indexing"))
+        first = next(filter(None, found), None)
+        renumberer = TARGET_TRANSFORMER if TARGET_TRANSFORMER in found else first
+        return Enclosure(renumberer, is_calibrated, draws_columns, self.given or _given())
+
+    def check(self, knowledge: Knowledge, table: pd.DataFrame) -> None:
+        """Refuse what would move a rule to another column or unit, or undo a constraint."""
+        if self.draws_columns and knowledge.circuit.columns:
+            raise InstilError(
+                "This bagging ensemble draws columns at random, so the rules would land on other "
+                "columns. Use max_features=1.0 and bootstrap_features=False."
+            )
+        if self.is_calibrated and knowledge.constraints.each:
+            raise InstilError(
+                f"{CALIBRATOR} would give a forbidden class a probability. Use the estimator "
+                "alone: Anchor's probabilities are calibrated."
+            )
+        _check_raw_units(knowledge, table, self.given or _given())
+        check_not_imputed(knowledge, table, self.given)
 
 
 def classes_by_position(
@@ -72,12 +111,25 @@ def classes_by_position(
     return sorted(classes)
 
 
-def check_raw_units(knowledge: Knowledge, table: pd.DataFrame) -> None:
+def check_not_imputed(knowledge: Knowledge, table: pd.DataFrame, given: tuple = ()) -> None:
+    """A constraint fails closed on a missing cell, and would let a guess at that cell pass."""
+    read = knowledge.circuit.columns_under(n for c in knowledge.constraints.each for n in c.nodes)
+    for raw in _as_tables(given or _given(), table) if read else ():
+        names = (knowledge.schema.names[position] for position in read)
+        shared = [name for name in names if name in raw and name in table]
+        if filled := [name for name in shared if _is_filled(raw[name], table[name])]:
+            raise InstilError(
+                f"A step before this estimator has filled the missing cells of {listed(filled)}, "
+                "so a constraint would rest on a guess. Drop that step: Instil takes missing cells."
+            )
+
+
+def _check_raw_units(knowledge: Knowledge, table: pd.DataFrame, given: tuple) -> None:
     """Refuse a table in which a step before has rescaled a number that the rules read."""
     columns = [knowledge.schema.columns[position] for position in knowledge.circuit.columns]
-    names = [column.name for column in columns if column.kind is Kind.NUMBER]
+    names = [column.name for column in columns if column.kind is Kind.NUMBER and not column.test]
     changed = {
-        name for raw in _pipeline_inputs(table) for name in names if _differ(raw, table, name)
+        name for raw in _as_tables(given, table) for name in names if _differ(raw, table, name)
     }
     changed |= {name for name, number in _thresholds(knowledge) if _is_beyond(number, table[name])}
     if changed:
@@ -88,15 +140,22 @@ def check_raw_units(knowledge: Knowledge, table: pd.DataFrame) -> None:
         )
 
 
-def _pipeline_inputs(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """The X that each enclosing pipeline was given."""
-    for frame in _callers():
-        if frame.f_code.co_qualname in ("Pipeline.fit", "Pipeline.fit_transform"):
-            raw = as_pandas(frame.f_locals["X"])
-            if isinstance(raw, pd.DataFrame) and raw.columns.dtype.kind != "i":
-                yield raw
-            elif isinstance(raw, np.ndarray | pd.DataFrame) and raw.shape[1:] == table.shape[1:]:
-                yield pd.DataFrame(np.asarray(raw), columns=table.columns).infer_objects()
+def _given() -> tuple[Any, ...]:
+    frames = (frame for frame in _callers() if frame.f_code.co_qualname.startswith("Pipeline."))
+    return tuple(frame.f_locals["X"] for frame in frames if "X" in frame.f_locals)
+
+
+def _as_tables(given: tuple, table: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    for raw in map(as_pandas, given):
+        if isinstance(raw, pd.DataFrame) and raw.columns.dtype.kind != "i":
+            yield raw
+        elif isinstance(raw, np.ndarray | pd.DataFrame) and raw.shape[1:] == table.shape[1:]:
+            yield pd.DataFrame(np.asarray(raw), columns=table.columns).infer_objects()
+
+
+def _is_filled(before: pd.Series, after: pd.Series) -> bool:
+    """A part of the rows, such as a fold, may lack the missing cells by chance."""
+    return len(before) == len(after) and before.hasnans and not after.hasnans
 
 
 def _differ(raw: pd.DataFrame, table: pd.DataFrame, name: str) -> bool:

@@ -1,6 +1,7 @@
 """A column of text as dates: the order of day and month, and the century."""
 
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -129,9 +130,11 @@ def _as_dates(cells: pd.Series, form: str) -> pd.Series:
 def _check_century(
     column: TextColumn, dates: pd.Series, chosen: np.ndarray, century: int | None
 ) -> None:
-    """Spreadsheets put the years 30 to 68 in one century, and C's library in the other."""
+    """A year that would lie ahead may as well be one of birth, a century earlier."""
     short = chosen & ~matches(column.spellings, r"[^:]*\d{4}.*")
-    if not century and (unsure := short & dates.dt.year.between(2030, 2068).to_numpy()).any():
+    # Spreadsheets put the years from 30 on in the last century, and C's library those from 69 on.
+    last = min(date.today().year, 2029)
+    if not century and (unsure := short & (dates.dt.year > last).to_numpy()).any():
         raise InstilError(
             f"{column.first(unsure)}, whose year has two digits and may lie in either century. "
             "Name the first of the hundred years that hold the dates, as in --century 1930 or "

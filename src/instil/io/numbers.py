@@ -15,6 +15,7 @@ PLAIN = r"-?\d+(\.\d+)?(e[-+]?\d+)?"
 _CODE = r"0\d+|\d{19,}"
 _CURRENCIES = "$€£¥₹"
 _UNIT = rf"[\s\pZ]*[{_CURRENCIES}%][\s\pZ]*"
+_ACCOUNTING_ZERO = rf"[{_CURRENCIES}][\s\pZ]*[-–—]|[-–—][\s\pZ]*[{_CURRENCIES}]"
 _SPACERS = " '’\u00a0\u202f"
 _GROUPING = {".": ",", ",": "."}
 
@@ -61,6 +62,7 @@ class Numbers:
             noise = rf"^\+|{_UNIT}|[){_GROUPING[mark or '.']}{_SPACERS}]"
             digits = pc.replace_substring_regex(digits, noise, "")
             digits = pc.replace_substring_regex(pc.replace_substring(digits, ",", "."), "[−(]", "-")
+            digits = pc.replace_substring_regex(digits, "^[-–—]$", "0")
         currency = self._currency(units)
         digits, percent = self._percentages(digits, "%" in units)
         if units and not column.type and not column.given.percent:
@@ -126,4 +128,4 @@ def _pattern(mark: str) -> str:
     whole = rf"\d+|[1-9]\d{{0,2}}([{_GROUPING[mark]}{_SPACERS}]\d{{3}})+"
     size = rf"(({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
     amount = rf"(({_UNIT})?{size}|{size}{_UNIT})"
-    return rf"[-+−]?({amount}|inf)|\({amount}\)|{_UNIT}([-−]{size}|\({size}\))"
+    return rf"[-+−]?({amount}|inf)|\({amount}\)|{_UNIT}([-−]{size}|\({size}\))|{_ACCOUNTING_ZERO}"

@@ -18,7 +18,7 @@ from instil.io.spelling import MISSING, unguard
 
 Parsed = tuple[pd.Series, Format]
 
-_PLACEHOLDER = r"(?i)none|na|n\.a\.|nan|null|missing|[$€£]? *[-–—]|\.|--"
+_PLACEHOLDER = r"(?i)none|na|n\.a\.|nan|null|missing|[-–—]|\.|--"
 """Missing among numbers or dates, but an ordinary category among words."""
 _WORDS = ["NA", "N/A", "n/a", "NULL", "null"]
 """Marks of a missing cell that may also name a category."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from instil.data.sample import Sample
 from instil.data.schema import UNSEEN, WITHHELD, Column, Kind
+from instil.errors import listed, notify
 from instil.knowledge.circuit.graph import Circuit, Op, node_of
 from instil.knowledge.circuit.new_categories import closed_columns
 
@@ -20,17 +21,24 @@ MOST_SHARED = 512
 MANY = 15
 """A column of this many values or more names people, if most rows hold one that is not shared."""
 
+_PERSONAL = re.compile(
+    r"(first|last|full|given|family|middle|sur|fore)?name|(tele)?phone(number|no)?|mobile|e?mail"
+    r"|(home|street|email|ip)?address|ssn|iban|passport(number|no)?|(patient|customer|client|"
+    r"employee|user|person|applicant|student|member|subject|contact)(name|id|no|number)?"
+)
+"""The name of a column that tells people apart, however many rows each person has."""
 _E_MAIL = re.compile(r"\S@\S+\.\w")
 
 
 def withheld(
-    sample: Sample, circuit: Circuit, *, reads_inputs: bool = True, listed: Collection[str] = ()
+    sample: Sample, circuit: Circuit, *, reads_inputs: bool = True, typed: Collection[str] = ()
 ) -> Sample:
     """Keep only the categories that the rules name, or that are used and that several rows share.
 
-    The others become new categories. `listed` names the columns whose type lists their categories.
+    The others become new categories. `typed` names the columns whose type lists their categories.
     """
     columns, values = list(sample.schema.columns), sample.values
+    personal = []
     named, closed = _named(circuit), closed_columns(circuit, sample.schema)
     for position, column in enumerate(columns):
         is_answer = column.codes_meaning(True) is not None
@@ -40,8 +48,11 @@ def withheld(
         counts = np.bincount(cells[cells >= 0].astype(int), minlength=len(column.categories))
         kept = np.zeros(len(counts), dtype=bool)
         is_used = (column.is_input and reads_inputs) or position in circuit.columns
-        if is_used and not _names_people(counts):
-            kept = _shared(column, counts, len(cells), position in closed, column.name in listed)
+        is_personal = _names_people(column, counts)
+        if is_personal and column.is_input and reads_inputs and not column.declared:
+            personal.append(column.name)
+        if is_used and not is_personal:
+            kept = _shared(column, counts, len(cells), position in closed, column.name in typed)
         declared = set(column.declared)
         kept |= np.array([each in declared for each in column.categories], dtype=bool)
         kept[list(named[position])] = True
@@ -51,10 +62,17 @@ def withheld(
             columns[position] = replace(column, categories=tuple(names))
             values = values.copy(order="K") if values is sample.values else values
             values[np.isin(cells, np.flatnonzero(~kept)), position] = UNSEEN
+    if personal:
+        notify(
+            f"Left the values of {listed(personal)} out of the model, since they seem to name "
+            "people. To use some, list them in ':- categories(column, [...]).'"
+        )
     return replace(sample, schema=replace(sample.schema, columns=tuple(columns)), values=values)
 
 
-def _names_people(counts: np.ndarray) -> bool:
+def _names_people(column: Column, counts: np.ndarray) -> bool:
+    if _PERSONAL.fullmatch(re.sub(r"[\W_]", "", column.name.casefold())):
+        return bool(np.count_nonzero(counts) > SEVERAL)
     rare = counts[counts < SEVERAL].sum()
     return bool(np.count_nonzero(counts) >= MANY and 2 * rare > counts.sum())
 
