@@ -70,6 +70,8 @@ class Column:
     """The categories that the theory lists."""
     is_open: bool = False
     """Whether the theory says that a new value is a category of its own, and no slip."""
+    is_ordered: bool = False
+    """Whether the categories are levels, listed from the lowest up."""
     test: TextTest | None = None
     """For a column that the table does not have: the test whose truth it holds."""
 

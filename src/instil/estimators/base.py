@@ -106,6 +106,11 @@ class RuleEstimator(TableEstimator):
         weights = weights * self._class_weights(sample)
         sample = replace(sample, weights=weights if np.ptp(weights) else None)
         self.settings_ = Settings.suited_to(len(sample)).changed(self._training_settings())
+        if unmet := method.unmet(knowledge, self.settings_):
+            raise InstilError(
+                f"This method cannot honour line {unmet[0].line}:\n    {unmet[0]}\nUse the default "
+                "method, 'anchor', with no network of your own, or remove that line."
+            )
         predictor, found = fit_and_audit(
             method, knowledge, sample, self.settings_, self._seed(), index, rows
         )

@@ -152,7 +152,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
 
     def _decoded(self, labels: pd.Series, theory: Theory) -> pd.Series:
         """The rules get the real labels, and a wrapper gets back the numbers that it gave."""
-        wrapper = self._enclosure.renumberer if theory.clauses else None
+        wrapper = self._enclosure.renumberer if theory.program.says_something else None
         classes = classes_by_position(labels, self.classes, wrapper)
         self._is_renumbered = classes is not None
         return labels if classes is None else labels.map(dict(enumerate(classes)))

@@ -17,6 +17,7 @@ from instil.estimators.wrappers import Enclosure
 from instil.knowledge.circuit.logics import Logic, as_logic
 from instil.knowledge.compiler.targets import target_in
 from instil.knowledge.theory import Theory
+from instil.language.syntax import SIGNS
 
 
 class RuleFeatures(TransformerMixin, TableEstimator):
@@ -102,7 +103,11 @@ class RuleFeatures(TransformerMixin, TableEstimator):
         """
         as_logic(self.logic)
         theory = as_theory(self.theory)
-        rules = replace(theory.program, clauses=tuple(c for c in theory.clauses if c.head))
+        rules = replace(
+            theory.program,
+            clauses=tuple(c for c in theory.clauses if c.head),
+            declarations=tuple(d for d in theory.program.declarations if d.kind not in SIGNS),
+        )
         table = learn_columns(self, X)
         labels = [] if y is None else pd.unique(np.asarray(y).ravel())[:1000]
         target = target_in(rules, [str(label) for label in labels])

@@ -60,7 +60,7 @@ def load(
         saved["random_state"] = None
     settings = {name: _restored(name, value) for name, value in saved.items() if name not in own}
     kind = RuleRegressor if knowledge.target.is_numeric else RuleClassifier
-    model = kind(theory if theory.clauses else None, **settings).set_params(**own)
+    model = kind(theory if theory.program.says_something else None, **settings).set_params(**own)
     recipe = Settings(**description["recipe"])
     model.settings_ = replace(
         recipe, hidden=tuple(recipe.hidden), network=model.network, device="cpu"

@@ -108,7 +108,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
         return self._outputs(X)[:, 0]
 
     def _decoded(self, labels: pd.Series, theory: Theory) -> pd.Series:
-        if theory.clauses and self._enclosure.renumberer == TARGET_TRANSFORMER:
+        if theory.program.says_something and self._enclosure.renumberer == TARGET_TRANSFORMER:
             raise InstilError(
                 f"{TARGET_TRANSFORMER} changes the unit of the numbers that the rules speak of. "
                 "Pass the raw target to RuleRegressor, which allows for a skewed one itself."

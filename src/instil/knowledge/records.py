@@ -15,9 +15,10 @@ from instil.data.target import target_of
 from instil.data.text_tests import TextTest
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.circuit.facts import Calibration
-from instil.knowledge.circuit.graph import Bound, Circuit, Constraint, Node, Op, Rule
+from instil.knowledge.circuit.graph import Bound, Circuit, Constraint, Direction, Node, Op, Rule
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import NO_RULES, Theory
+from instil.language.syntax import SIGNS
 
 Arrays = dict[str, np.ndarray]
 
@@ -35,6 +36,7 @@ def record_knowledge(theory: Theory, knowledge: Knowledge) -> tuple[dict[str, An
             "helpers": circuit.helpers,
             "constraints": [[each.forbids, each.bounds] for each in circuit.constraints],
             "concepts": circuit.concepts,
+            "directions": [each[1:] for each in circuit.directions],
         },
     }
     described["theory"]["name"] = PurePath(theory.source.name).name
@@ -76,6 +78,7 @@ def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _circuit(saved: dict[str, Any], theory: Theory) -> Circuit:
     headless = [clause for clause in theory.clauses if clause.head is None]
+    stated = [each for each in theory.program.declarations if each.kind in SIGNS]
     return Circuit(
         tuple(
             Node(Op[op], tuple(numbers), tuple(literals), tuple(constants), trainable)
@@ -91,4 +94,8 @@ def _circuit(saved: dict[str, Any], theory: Theory) -> Circuit:
         ),
         tuple(saved["concepts"]),
         theory.program.declarations,
+        tuple(
+            Direction(declaration, *rest)
+            for declaration, rest in zip(stated, saved.get("directions", ()), strict=True)
+        ),
     )

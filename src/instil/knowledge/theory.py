@@ -129,7 +129,7 @@ class Theory:
         look_up("dialect", dialect, DIALECTS)
         source = Source(text, name)
         program = parse(source, dialect)
-        if not program.clauses:
+        if not program.says_something:
             raise InstilError(f"{name} holds no rules. Write one like 'class(a) :- x > 3.'")
         return cls(source, replace(program, ordered=ordered or program.ordered), dialect)
 

@@ -19,6 +19,10 @@ _USAGE = {
     "sequence": "Name a column and its first position, which cannot be 0: ':- sequence(dna, -30).'",
     "categories": "Name a column and list its values: ':- categories(job, [clerk, miner]).' If "
     "they cannot be listed, write ':- categories(job, any).'",
+    "increases": "Name a column, and the class or target that rises with it: "
+    "':- increases(glucose, diabetes).'",
+    "decreases": "Name a column, and the class or target that falls as it rises: "
+    "':- decreases(weight, mpg).'",
 }
 
 
@@ -37,10 +41,13 @@ def directed(program: SyntaxTree, goal: Term | None, source: Source) -> SyntaxTr
                 raise Mistake("A theory has one sequence column. Remove one directive.", goal.span)
             return replace(program, sequence=SequenceDirective(name, int(start)))
         case "categories", Name() as name, [values] if values == Name("any") or _is_list(values):
-            line = source.line(goal.span.start)
-            declaration = Declaration(kind, name, tuple(rest), line, goal.span)
-            return replace(program, declarations=(*program.declarations, declaration))
-    raise Mistake(_USAGE[kind], goal.span)
+            pass
+        case "increases" | "decreases", Name() as name, [Name() | Text() | Number() | Call()]:
+            pass
+        case _:
+            raise Mistake(_USAGE[kind], goal.span)
+    declaration = Declaration(kind, name, tuple(rest), source.line(goal.span.start), goal.span)
+    return replace(program, declarations=(*program.declarations, declaration))
 
 
 def _is_list(term: Term) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from instil.language.directives import directed
 from instil.language.source import MAX_NESTING, Mistake, Source
 from instil.language.syntax import (
+    Call,
     Clause,
     Name,
     Operation,
@@ -35,10 +36,13 @@ def program_of(statements: list[Statement], source: Source) -> SyntaxTree:
     clauses: list[Clause] = []
     program = SyntaxTree(())
     mistakes = []
+    # A file's own definition of a name overrides a directive of that name.
+    defined = {_signature(statement.left) for statement in statements} - {None}
     for statement in statements:
         try:
             _check_nesting(statement)
-            if statement.left is None and (found := directed(program, statement.right, source)):
+            may_direct = statement.left is None and _signature(statement.right) not in defined
+            if may_direct and (found := directed(program, statement.right, source)):
                 program = found
             else:
                 clauses.append(_clause(statement, source))
@@ -47,6 +51,10 @@ def program_of(statements: list[Statement], source: Source) -> SyntaxTree:
     if mistakes:
         raise source.error(mistakes)
     return replace(program, clauses=tuple(clauses))
+
+
+def _signature(term: Term | None) -> tuple[str, int] | None:
+    return (term.name.text, len(term.arguments)) if isinstance(term, Call) else None
 
 
 def _clause(statement: Statement, source: Source) -> Clause:

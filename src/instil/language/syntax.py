@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 COMPARISONS = ("=", "\\=", "<", "=<", ">", ">=")
 CONNECTIVES = ("and", "or", "not", "=>", "<=>", "of")
 
+SIGNS = {"increases": 1, "decreases": -1}
+"""The declarations that state a direction."""
+
 _BARE_NAME = re.compile(r"[^\W\d]\w*")
 
 
@@ -162,6 +165,10 @@ class SyntaxTree:
     ordered: bool = False
     sequence: SequenceDirective | None = None
     declarations: tuple[Declaration, ...] = ()
+
+    @property
+    def says_something(self) -> bool:
+        return bool(self.clauses or self.declarations)
 
     @property
     def directives(self) -> list[str]:

@@ -17,6 +17,7 @@ from instil.engine.settings import Settings, is_cpu
 from instil.engine.trainer import Checkpoint, population_size
 from instil.errors import InstilError
 from instil.knowledge.knowledge import Knowledge
+from instil.language.syntax import Clause, Declaration
 from instil.methods.interface import Method, TrainingSet, Workload
 from instil.methods.network_predictor import NetworkPredictor
 from instil.methods.predictor import Predictor
@@ -141,6 +142,11 @@ class Injector(Method, ABC):
                 f"The saved weights do not fit this network. Pass the one that was trained. {error}"
             ) from None
         return self.predictor(module.eval())
+
+    def unmet(self, knowledge: Knowledge, settings: Settings) -> list[Declaration | Clause]:
+        """A network takes a rule for a verdict, which a stated risk is not."""
+        risks = [rule.clause for rule in knowledge.circuit.rules if rule.risk is not None]
+        return [*super().unmet(knowledge, settings), *risks]
 
     def workload(self, training: TrainingSet, settings: Settings) -> Workload:
         """A population, or as much of one as fits a worker's memory.

@@ -12,6 +12,7 @@ from instil.data.target import Target
 from instil.engine.settings import Settings
 from instil.errors import InstilError
 from instil.knowledge.knowledge import Knowledge
+from instil.language.syntax import Clause, Declaration
 from instil.methods.predictor import Predictor
 
 
@@ -124,6 +125,24 @@ class Method(ABC):
             If false, an estimator or a study refuses the method before any training.
         """
         return True
+
+    def unmet(self, knowledge: Knowledge, settings: Settings) -> list[Declaration | Clause]:
+        """Name the statements of a theory that this method cannot honour.
+
+        Parameters
+        ----------
+        knowledge : Knowledge
+            The theory, bound to a table.
+        settings : Settings
+            The user's options for networks.
+
+        Returns
+        -------
+        list
+            By default, every stated direction. If there is any, an estimator refuses to fit. A
+            study runs the method, and says how often it breaks the directions.
+        """
+        return [each.declaration for each in knowledge.circuit.directions]
 
     def without_rules(self) -> "Method | None":
         """Give the same model without the rules, which a study then compares this method with.

@@ -30,6 +30,12 @@ class Op(Enum):
     MIN = auto()
     MAX = auto()
     ABS = auto()
+    POWER = auto()
+    SQRT = auto()
+    LOG = auto()
+    EXP = auto()
+    FLOOR = auto()
+    ROUND = auto()
     SELECT = auto()
     """The number whose literal holds, or missing if none does."""
     INDICATOR = auto()
@@ -105,6 +111,22 @@ class Rule:
     value: int | None = None
     """In regression, the number node that it gives."""
 
+    @property
+    def risk(self) -> float | None:
+        """The stated share of its class among the rows where it holds."""
+        return self.clause.confidence if self.clause.confidence < 1 else None
+
+
+class Direction(NamedTuple):
+    """As a column rises, a class's probability or the predicted number moves one way only."""
+
+    declaration: Declaration
+    column: int
+    label: int
+    """The class, or 0 in regression."""
+    sign: int
+    """1 if it never falls, and -1 if it never rises."""
+
 
 class Bound(NamedTuple):
     applies: int
@@ -141,6 +163,7 @@ class Circuit:
     concepts: tuple[int, ...]
     """The columns that a network predicts."""
     declarations: tuple[Declaration, ...] = ()
+    directions: tuple[Direction, ...] = ()
 
     @cached_property
     def class_rules(self) -> tuple[Rule, ...]:

@@ -1,6 +1,7 @@
 """A program and a table's schema to one circuit."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from instil.data.schema import Schema
 from instil.data.target import Target
@@ -10,6 +11,7 @@ from instil.knowledge.circuit.graph import FALSE, TRUE, Circuit, Constraint, Rul
 from instil.knowledge.circuit.prover import contradictory
 from instil.knowledge.compiler.bounds import bounds_in
 from instil.knowledge.compiler.budget import LimitReached
+from instil.knowledge.compiler.directions import directions_in, misplaced_risks
 from instil.knowledge.compiler.misreadings import refuse_misreadings
 from instil.knowledge.compiler.predicates import Class, Helper, Predicate, Predicates, signature
 from instil.knowledge.compiler.solutions import Choice, Origin, Solution, Word, collapse, is_unbound
@@ -33,9 +35,6 @@ def bind_program(
     program: SyntaxTree, source: Source, schema: Schema, target: Target, *, may_add: bool = True
 ) -> tuple[Circuit, Schema]:
     """The schema gains a column for each test on a cell's text."""
-    if weighted := [clause.span for clause in program.clauses if clause.confidence < 1]:
-        message = "A rule about a table takes no truth before '::'. Remove it: Anchor learns one."
-        raise source.error(Mistake(message, span) for span in weighted)
     refuse_misreadings(program, source, schema, target)
     compiler = _Compiler(program, schema, target, may_add)
     try:
@@ -43,6 +42,10 @@ def bind_program(
     except LimitReached as limit:
         raise source.error(limit.mistakes) from None
     if mistakes := compiler.mistakes(circuit):
+        raise source.error(mistakes)
+    with source.reporting():
+        circuit = replace(circuit, directions=directions_in(program, schema, target))
+    if mistakes := [*misplaced_risks(circuit, target)]:
         raise source.error(mistakes)
     if tests := compiler.tests.wanted:
         return bind_program(program, source, schema.with_tests(tests), target, may_add=False)

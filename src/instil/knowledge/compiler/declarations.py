@@ -27,7 +27,8 @@ def declared_schema(
         columns = list(schema.columns)
         for each in program.declarations:
             place = find_column(each.column, schema.names)
-            columns[place] = _with_categories(columns[place], X, each)
+            if each.kind == "categories":
+                columns[place] = _with_categories(columns[place], X, each)
     return replace(schema, columns=tuple(columns))
 
 
