@@ -61,6 +61,8 @@ TABLE = pd.DataFrame(
         "abs(min('Age (y)', 50) - 45) / 2 < 3, flag + ('Age (y)' > 50) >= 1",
         "limit(job, L), 'Age (y)' > L",
         "\\+ (limit(job, L), 'Age (y)' > L)",
+        "(-2) ** flag + sqrt(log(size)) - round(exp(flag) / 2) ^ 2 > floor(size / 3)",
+        '2 * flag + 2 * (joined > "2021-01-01") = 3',
     ],
 )
 def test_every_kind_of_test(body):

@@ -69,9 +69,9 @@ def test_clauses_are_immutable_and_know_their_line_and_neck():
 
 
 def test_a_syntax_error_points_at_the_character():
-    assert error("a :- x > 1.\nb :- x and y.") == (
-        "rules.pl:2:8: Syntax error at 'and'. Expected an operator, ',' or a full stop. "
-        "Write ',' for and.\n    b :- x and y.\n           ^^^"
+    assert error("a :- x > 1.\nb :- x AND y.") == (
+        "rules.pl:2:8: Syntax error at 'AND'. Expected an operator, ',' or a full stop. "
+        "Write ',' for and.\n    b :- x AND y.\n           ^^^"
     )
 
 

@@ -102,7 +102,7 @@ def load_rows_for(model: "RuleEstimator", data: str, reading: ReadOptions) -> "p
     formats: dict[str, dict[str, Any]] = {}
     for column in model.knowledge_.schema.columns:
         name = column.sequence or column.name
-        kind = "text" if column.kind is Kind.CATEGORY else column.kind.value
+        kind = "text" if column.kind in (Kind.CATEGORY, Kind.TIME) else column.kind.value
         saved = model.formats_.get(name, {})
         if saved.get("type") != kind:
             # The model was fitted on a DataFrame, or on a column that was converted after reading.

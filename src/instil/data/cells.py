@@ -32,7 +32,7 @@ def as_numbers(name: str, cells: pd.Series) -> np.ndarray:
         numbers = np.full(len(cells), np.nan)
     else:
         numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-    _refuse_unread(name, cells, ~np.isfinite(numbers), "a finite number")
+    refuse_unread(name, cells, ~np.isfinite(numbers), "a finite number")
     return numbers
 
 
@@ -47,7 +47,7 @@ def as_days(name: str, cells: pd.Series) -> np.ndarray:
     # Nanoseconds end in 2262, and databases write 9999-12-31 for "no end".
     since = moments.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")
     days = since / np.timedelta64(1, "D")
-    _refuse_unread(name, cells, np.isnan(days), "a date like 2024-01-31")
+    refuse_unread(name, cells, np.isnan(days), "a date like 2024-01-31")
     return days
 
 
@@ -82,7 +82,7 @@ def _text(cell: object) -> str | None:
     return unicodedata.normalize("NFC", str(cell).strip()) or None
 
 
-def _refuse_unread(name: str, cells: pd.Series, unread: np.ndarray, wanted: str) -> None:
+def refuse_unread(name: str, cells: pd.Series, unread: np.ndarray, wanted: str) -> None:
     bad = np.flatnonzero(unread & cells.notna().to_numpy())
     if len(bad):
         raise InstilError(

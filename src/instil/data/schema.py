@@ -20,6 +20,7 @@ from instil.data.cells import (
     parse_number,
     sort_texts,
 )
+from instil.data.clock import as_minutes, clock_text, minutes_of
 from instil.data.sequences import alphabet, position_name, positions, split_letters
 from instil.data.text_tests import TextTest
 from instil.data.times import as_moments, check_zoned, times_and_zone
@@ -42,6 +43,7 @@ _LEAST_ROWS_FOR_IDS = 20
 class Kind(StrEnum):
     NUMBER = "number"
     DATE = "date"
+    TIME = "time"
     CATEGORY = "category"
 
 
@@ -104,7 +106,10 @@ class Column:
             if answer is None:
                 return np.nan
             return next(iter(self.codes_meaning(answer) or ()), UNSEEN)
-        by_number = self.codes_by_number.get(parse_number(text), UNSEEN)
+        # A value that is no level has no place in the order.
+        by_number = self.codes_by_number.get(
+            parse_number(text), np.nan if self.is_ordered else UNSEEN
+        )
         return self._codes_by_letters.get(text.casefold(), by_number)
 
     def codes_meaning(self, answer: bool) -> list[int] | None:
@@ -238,6 +243,7 @@ class Schema:
     def values(self, table: pd.DataFrame) -> np.ndarray:
         """Cells as float64 `[rows, columns]`: raw numbers, days since 1970, or category codes.
 
+        A time of day is in minutes since midnight.
         Columns are found by name, so their order and any extra ones do not matter.
         """
         table = with_text_names(table)
@@ -278,9 +284,13 @@ class Schema:
                     letters = np.array([*column.categories, "?"])[codes]
                     table[name] = ["".join(row) for row in letters]
                 else:
-                    table[name] = pd.Categorical.from_codes(codes[:, 0], column.categories)
+                    table[name] = pd.Categorical.from_codes(
+                        codes[:, 0], column.categories, column.is_ordered
+                    )
             elif column.kind is Kind.DATE:
                 table[name] = as_moments(cells[:, 0], column.zone)
+            elif column.kind is Kind.TIME:
+                table[name] = pd.Series(cells[:, 0]).map(clock_text, na_action="ignore").array
             else:
                 table[name] = cells[:, 0].copy()
         # Where the text itself was not kept, a test's truth stands in for it.
@@ -310,8 +320,9 @@ def with_text_names(table: Any) -> pd.DataFrame:
 def _describe(name: str, cells: pd.Series) -> Column:
     has_missing = bool(cells.isna().any())
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        declared = as_text(pd.Series(cells.cat.categories)).dropna().unique()
-        return Column(name, Kind.CATEGORY, tuple(declared), has_missing=has_missing)
+        known = tuple(as_text(pd.Series(cells.cat.categories)).dropna().unique())
+        column = Column(name, Kind.CATEGORY, known, has_missing=has_missing)
+        return replace(column, declared=known, is_ordered=True) if cells.cat.ordered else column
     content = pd.api.types.infer_dtype(cells, skipna=True)
     if content in ("datetime64", "datetime", "date"):
         return _describe_dates(name, cells, has_missing)
@@ -326,6 +337,8 @@ def _describe(name: str, cells: pd.Series) -> Column:
     texts = as_text(pd.Series(cells.unique())).dropna().unique()
     if len(texts) and all(map(ISO_DATE.match, texts)):
         return _describe_dates(name, cells, has_missing)
+    if len(texts) and all(minutes_of(text) is not None for text in texts):
+        return Column(name, Kind.TIME, has_missing=has_missing)
     return Column(name, Kind.CATEGORY, sort_texts(texts), has_missing=has_missing)
 
 
@@ -346,6 +359,8 @@ def _describe_sequence(name: str, cells: pd.Series, start: int) -> list[Column]:
 def _cell_values(column: Column, cells: pd.Series) -> np.ndarray:
     if column.kind is Kind.NUMBER:
         return as_numbers(column.name, cells)
+    if column.kind is Kind.TIME:
+        return as_minutes(column.name, cells)
     if column.kind is Kind.DATE:
         days = as_days(column.name, cells)
         check_zoned(column.name, cells, column.zone)
@@ -357,9 +372,8 @@ def _cell_values(column: Column, cells: pd.Series) -> np.ndarray:
         codes[place] = column.code_by_meaning(texts[place])
     expects_new = column.is_open or 2 * column.withheld.sum() > len(column.categories)
     if not expects_new and len(new := texts[~(codes >= 0) & texts.notna()]):
-        reading = (
-            "counts as missing" if column.codes_meaning(True) is not None else "equals no known one"
-        )
+        is_closed = column.is_ordered or column.codes_meaning(True) is not None
+        reading = "counts as missing" if is_closed else "equals no known one"
         kind = "new or rare" if column.withheld.any() else "new"
         notify(f"A {kind} category of {column.name!r} {reading}: {listed(new)}.")
     codes[texts.isna().to_numpy()] = np.nan

@@ -90,6 +90,7 @@ class RuleEstimator(TableEstimator):
             scale=self.scale,
             concepts=self.concepts,
         )
+        self.formats_ = {n: f for n, f in self.formats_.items() if n in knowledge.schema.sources}
         self._enclosure.check(knowledge, table)
         if self._enclosure.given:
             self._enclosure = self._enclosure._replace(given=())

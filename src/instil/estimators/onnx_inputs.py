@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from instil.data.clock import SHIFTS, TIME_OF_DAY
 from instil.data.schema import ANSWERS, Column, Kind, Schema
 from instil.data.text_tests import EQUALS, SEARCHES, TextTest
 
@@ -36,7 +37,9 @@ def reading_nodes(schema: Schema, result: str) -> tuple[list[Any], list[Any]]:
         if not column.is_read:
             parts.append(None)
             continue
-        if kind == TensorProto.STRING:
+        if column.kind is Kind.TIME:
+            part = _minutes(name, nodes)
+        elif kind == TensorProto.STRING:
             part = nodes.add("LabelEncoder", part, domain="ai.onnx.ml", **_codes(column))
             part = nodes.add("Cast", part, to=TensorProto.DOUBLE)
         parts.append(nodes.add("Reshape", part, nodes.constant([-1, len(places)])))
@@ -70,8 +73,35 @@ def _truths(test: TextTest, nodes: _Nodes) -> str:
     return truths
 
 
+def _minutes(name: str, nodes: _Nodes) -> str:
+    """As `minutes_of`, with NaN for any other text."""
+
+    def piece(text: str, delimiter: str, place: int) -> str:
+        # The counts of the pieces are a second output, which nothing reads.
+        pieces = nodes.add("StringSplit", text, delimiter=delimiter)
+        nodes[-1].output.append(f"{pieces}/counts")
+        return nodes.add("Gather", pieces, nodes.constant(place), axis=1)
+
+    is_time = nodes.add("RegexFullMatch", name, pattern=TIME_OF_DAY)
+    text = nodes.add("Where", is_time, name, nodes.constant("0:0"))
+    for delimiter in ("", *"aApP"):
+        text = piece(text, delimiter, 0)
+    text = nodes.add("StringConcat", text, nodes.constant(":0"))
+    hours, minutes, seconds = (
+        nodes.add("Cast", piece(text, ":", place), to=TensorProto.DOUBLE) for place in range(3)
+    )
+    total = nodes.add("Add", nodes.add("Mul", hours, nodes.constant(60.0)), minutes)
+    for pattern, shift in SHIFTS.items():
+        shifted = nodes.add("Add", total, nodes.constant(float(shift)))
+        total = nodes.add(
+            "Where", nodes.add("RegexFullMatch", name, pattern=pattern), shifted, total
+        )
+    total = nodes.add("Add", total, nodes.add("Div", seconds, nodes.constant(60.0)))
+    return nodes.add("Where", is_time, total, nodes.constant(np.nan))
+
+
 def _input_type(column: Column) -> int:
-    return TensorProto.STRING if column.kind is Kind.CATEGORY else TensorProto.DOUBLE
+    return TensorProto.STRING if column.kind in (Kind.CATEGORY, Kind.TIME) else TensorProto.DOUBLE
 
 
 def _codes(column: Column) -> dict[str, Any]:

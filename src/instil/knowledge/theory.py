@@ -298,7 +298,8 @@ class Theory:
             # A network reads its columns in the order in which they are listed.
             inputs = [inputs] if isinstance(inputs, str) else [*map(str, inputs)]
             X = X[[*dict.fromkeys([*(name for name in inputs if name in X), *X])]]
-        schema = declared_schema(self.program, self.source, X, concepts, self.dialect == "towell")
+        is_centred = self.dialect == "towell"
+        schema = declared_schema(self.program, self.source, X, concepts, is_centred, inputs or ())
         target = y if isinstance(y, Target) else infer_target(self.program, y, classes, task)
         if target.name in schema.sources and np.array_equal(X[target.name], np.asarray(y)):
             raise InstilError(

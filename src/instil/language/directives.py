@@ -19,6 +19,9 @@ _USAGE = {
     "sequence": "Name a column and its first position, which cannot be 0: ':- sequence(dna, -30).'",
     "categories": "Name a column and list its values: ':- categories(job, [clerk, miner]).' If "
     "they cannot be listed, write ':- categories(job, any).'",
+    "ignore": "Name one column in each directive: ':- ignore(sex).'",
+    "levels": "Name a column and list its values from the lowest up: "
+    "':- levels(grade, [low, mid, high]).'",
     "increases": "Name a column, and the class or target that rises with it: "
     "':- increases(glucose, diabetes).'",
     "decreases": "Name a column, and the class or target that falls as it rises: "
@@ -41,6 +44,10 @@ def directed(program: SyntaxTree, goal: Term | None, source: Source) -> SyntaxTr
                 raise Mistake("A theory has one sequence column. Remove one directive.", goal.span)
             return replace(program, sequence=SequenceDirective(name, int(start)))
         case "categories", Name() as name, [values] if values == Name("any") or _is_list(values):
+            pass
+        case "ignore", Name() as name, []:
+            pass
+        case "levels", Name() as name, [values] if _is_list(values):
             pass
         case "increases" | "decreases", Name() as name, [Name() | Text() | Number() | Call()]:
             pass

@@ -19,7 +19,7 @@ DIALECTS = {"instil": "", "towell": r"%override NAME: /[^\W\d]\w*(-\w+)*/"}
 """What each adds to the grammar. In Towell's notation, a hyphen is part of a name."""
 
 _END_OF_CLAUSE = re.compile(r"\.(?=\s|$)")
-_LEADING_CONNECTIVE = re.compile(r"\n[ \t]*[,;∧∨]")
+_LEADING_CONNECTIVE = re.compile(r"\n[ \t]*([,;∧∨]|(and|or)\b)")
 _EXPECTED = {
     "NAME": "a name",
     "NUMBER": "a number",
@@ -34,7 +34,7 @@ _EXPECTED = {
 _HINTS = (
     (r"[$€£¥₹°‰％]", "Write the number alone, in the unit of the column, as in 50000."),
     (r"(?<=\d)['’.]\d|(?<=\d\s)\d{3}\b", 'Write numbers like 50000, and dates like "2024-01-31".'),
-    (r"(?<=\d)(:|T\d\d:)\d\d", 'Write a time in quotes, with its day: "2024-01-31 09:30".'),
+    (r"(?<=\d)(:|T\d\d:)\d\d", 'Write a time in quotes: "09:30" or "2024-01-31 09:30".'),
     (r"['\"‘’“”`]", "Close the quote on the same line, as in 'a name'."),
     (r"(?i:and\b)|&", "Write ',' for and."),
     (r"(?i:or\b)|\|", "Write ';' for or."),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from instil.language.directives import directed
 from instil.language.source import MAX_NESTING, Mistake, Source
 from instil.language.syntax import (
+    ARITHMETIC,
     Call,
     Clause,
     Name,
@@ -58,12 +59,14 @@ def _signature(term: Term | None) -> tuple[str, int] | None:
 
 
 def _clause(statement: Statement, source: Source) -> Clause:
-    head, body = statement.left, statement.right
+    head, body, equates = statement.left, statement.right, False
     if statement.neck is None and isinstance(head, Operation):
         if head.operator == "=>":
             body, head = head.operands
         elif head.operator == "=":
             head, body = head.operands
+            is_truth = isinstance(body, Operation) and body.operator not in ARITHMETIC
+            equates = isinstance(head, Name) and head != Name("false") and not is_truth
     if head == Name("false"):
         head = None
     if isinstance(head, Operation) or (head is None and body is None):
@@ -75,9 +78,8 @@ def _clause(statement: Statement, source: Source) -> Clause:
     for variable in statement.prefix.existential:
         _check_existential(variable, head, body)
     line = source.line(statement.span.start)
-    return Clause(
-        head, body, statement.neck == "::-", line, statement.span, statement.prefix.confidence
-    )
+    fixed, confidence = statement.neck == "::-", statement.prefix.confidence
+    return Clause(head, body, fixed, line, statement.span, confidence, equates)
 
 
 def _check_existential(variable: Name, head: Term | None, body: Term | None) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 COMPARISONS = ("=", "\\=", "<", "=<", ">", ">=")
+ARITHMETIC = ("+", "-", "*", "/", "**")
 CONNECTIVES = ("and", "or", "not", "=>", "<=>", "of")
 
 SIGNS = {"increases": 1, "decreases": -1}
@@ -86,7 +87,7 @@ class Operation(Term):
     """An operator and its operands.
 
     The operators are `CONNECTIVES`, `COMPARISONS`, `is`, `in`, `not_in`, `list`, `@`, `+`, `-`,
-    `*` and `/`. A sum has any number of terms, and `-` has one: `a - b` is `a + (-b)`.
+    `*`, `/` and `**`. A sum has any number of terms, and `-` has one: `a - b` is `a + (-b)`.
     The first operand of `of` is its count.
     """
 
@@ -108,6 +109,8 @@ class Operation(Term):
         texts = [_inside(operand, _BINDING[operator]) for operand in operands]
         if operator in ("not", "-"):
             return ("\\+ " if operator == "not" else "-") + texts[0]
+        if operator == "**" and texts[0].startswith("-"):
+            texts[0] = f"({texts[0]})"
         if operator == "+":
             return texts[0] + "".join(
                 f" - {text[1:]}" if is_operation(term, "-") else f" + {text}"
@@ -127,11 +130,15 @@ class Clause:
     span: Span = field(default=Span(), compare=False, repr=False)
     confidence: float = 1.0
     """As in `0.8 :: parent(a, b).`"""
+    equates: bool = field(default=False, compare=False)
+    """Whether it is written `name = body.`, with a body that may be a number."""
 
     def __str__(self) -> str:
         head = f"{self.confidence} :: " * (self.confidence < 1) + str(self.head or "")
         if self.body is None:
             return f"{head}."
+        if self.equates:
+            return f"{head} = {self.body}."
         neck = "::-" if self.fixed else ":-"
         return f"{head} {neck} {_inside(self.body, _BINDING['=>'])}.".lstrip()
 
@@ -197,7 +204,7 @@ def variables(term: Term | None) -> list[Name]:
 _BINDING = {
     "<=>": 0, "=>": 1, "or": 2, "and": 3, "not": 4,
     **dict.fromkeys((*COMPARISONS, "is", "in", "not_in"), 5),
-    "+": 6, "*": 7, "/": 7, "-": 8,
+    "+": 6, "*": 7, "/": 7, "-": 8, "**": 9,
 }  # fmt: skip
 
 

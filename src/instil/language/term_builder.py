@@ -121,6 +121,9 @@ class TermBuilder(Transformer):
     def multiplied(self, left: Term, operator: Token, right: Term) -> Operation:
         return _operation(str(operator), left, right)
 
+    def raised(self, base: Term, exponent: Term) -> Operation:
+        return _operation("**", base, exponent)
+
     def sign(self, sign: Token, term: Term) -> Term:
         if sign == "+":
             return term

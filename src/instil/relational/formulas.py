@@ -15,11 +15,21 @@ ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+
+
+def _power(base: float, exponent: float) -> float:
+    try:
+        return math.pow(base, exponent)
+    except ValueError, OverflowError:
+        raise TypeError from None
+
+
 _FUNCTIONS: dict[str, Callable[..., float]] = {
     "+": lambda *terms: math.fsum(terms),
     "-": operator.neg,
     "*": operator.mul,
     "/": operator.truediv,
+    "**": _power,
     "abs": abs,
     "min": lambda *terms: min(terms),
     "max": lambda *terms: max(terms),
@@ -31,7 +41,7 @@ _ARITIES = {"abs": 1, "mod": 2, "div": 2}
 
 def is_arithmetic(term: Term) -> bool:
     if isinstance(term, Call):
-        return term.name.text in _FUNCTIONS
+        return term.name.text in _FUNCTIONS and term.name.text != "**"
     return is_operation(term, *_FUNCTIONS)
 
 

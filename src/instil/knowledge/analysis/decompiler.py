@@ -5,7 +5,7 @@ from itertools import count
 
 from instil.data.schema import Column, Kind, Schema
 from instil.data.sequences import letter_for, position_of, positions
-from instil.knowledge.analysis.rule_terms import column_term, date_term, name_term
+from instil.knowledge.analysis.rule_terms import cell_text, column_term, date_term, name_term
 from instil.knowledge.circuit.graph import FALSE, GATES, TRUE, Node, Op, is_negated, negate, node_of
 from instil.knowledge.compiler.built_ins import FUNCTIONS, OPERATORS
 from instil.knowledge.compiler.names import loosely
@@ -132,6 +132,8 @@ class Decompiler:
         if columns[0] and columns[0].kind is Kind.DATE and isinstance(sides[1], Number):
             as_moment = columns[0].has_times and operator not in ("<", ">=")
             sides[1] = date_term(columns[0], sides[1].value, as_moment=as_moment)
+        if columns[0] and columns[0].kind is Kind.TIME and isinstance(sides[1], Number):
+            sides[1] = Text(cell_text(columns[0], sides[1].value))
         return Operation(operator, tuple(sides))
 
     def _recoded(self, number: int) -> int:
@@ -145,6 +147,9 @@ class Decompiler:
             return column_term(self._schema, int(node.constants[0]))
         if node.op is Op.CONSTANT:
             return Number(float(node.constants[0]))
+        if node.op is Op.OTHERWISE:
+            # The compiler works out again what stands in for a sum with missing cells.
+            return self._number(node.numbers[0], calls, depth)
         if node.op is Op.SELECT or depth >= _DEEPEST_NUMBER:
             return self._output(index, calls)
         if node.op is Op.INDICATOR:

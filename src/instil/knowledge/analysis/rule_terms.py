@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from instil.data.cells import parse_number
+from instil.data.clock import clock_text
 from instil.data.schema import UNSEEN, Column, Kind, Schema
 from instil.data.text_tests import SEARCHES
 from instil.data.times import moment_at, zone_named
@@ -22,6 +23,8 @@ def cell_text(column: Column, cell: float) -> str:
         return "true" if cell else "false"
     if column.kind is Kind.CATEGORY:
         return "a new or rare category" if cell == UNSEEN else column.categories[int(cell)]
+    if column.kind is Kind.TIME:
+        return clock_text(cell)
     if column.kind is Kind.DATE:
         moment = moment_at(cell)
         if column.zone:

@@ -37,7 +37,7 @@ class Builder:
         values = [self.value_of(number) for number in numbers]
         if None not in values:
             with np.errstate(all="ignore"):
-                folded = float(ARITHMETIC[op](np, np.array(values)))
+                folded = float(ARITHMETIC[op](np, np.array(values, dtype=float)))
             if np.isfinite(folded):
                 return self.constant(folded)
         return self.add(Node(op, tuple(numbers)))
@@ -46,6 +46,9 @@ class Builder:
         """Alternatives are (literal, number) pairs that agree wherever several hold."""
         literals, numbers = zip(*alternatives, strict=True)
         return self.add(Node(Op.SELECT, numbers, literals))
+
+    def otherwise(self, number: int, stand_in: int) -> int:
+        return self.add(Node(Op.OTHERWISE, (number, stand_in)))
 
     def indicator(self, literal: int) -> int:
         if literal in (TRUE, FALSE):

@@ -38,6 +38,8 @@ class Op(Enum):
     ROUND = auto()
     SELECT = auto()
     """The number whose literal holds, or missing if none does."""
+    OTHERWISE = auto()
+    """The first number, or the second where the first is missing."""
     INDICATOR = auto()
     # Atoms: truths about numbers
     TRUE = auto()

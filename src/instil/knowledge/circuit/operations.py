@@ -23,7 +23,22 @@ ARITHMETIC: dict[Op, Callable[[Any, Array], Array]] = {
     Op.MIN: lambda xp, numbers: xp.amin(numbers, 0),
     Op.MAX: lambda xp, numbers: xp.amax(numbers, 0),
     Op.ABS: lambda xp, numbers: xp.abs(numbers[0]),
+    # To a library, NaN ** 0 and 1 ** NaN are 1.
+    Op.POWER: lambda xp, numbers: numbers[0] ** numbers[1] + 0 * numbers[0] + 0 * numbers[1],
+    Op.SQRT: lambda xp, numbers: xp.sqrt(numbers[0]),
+    Op.LOG: lambda xp, numbers: xp.log(numbers[0]),
+    Op.EXP: lambda xp, numbers: xp.exp(numbers[0]),
+    Op.FLOOR: lambda xp, numbers: xp.floor(numbers[0]),
+    Op.ROUND: lambda xp, numbers: _rounded(xp, numbers[0]),
+    Op.OTHERWISE: lambda xp, numbers: xp.where(xp.isnan(numbers[0]), numbers[1], numbers[0]),
 }
+
+
+def _rounded(xp: Any, numbers: Array) -> Array:
+    """Halves go away from zero, as in a spreadsheet."""
+    whole = xp.floor(size := xp.abs(numbers))
+    whole = xp.where(size - whole >= 0.5, whole + 1, whole)
+    return xp.where(numbers < 0, -whole, whole)
 
 
 def library_of(array: Array) -> Any:

@@ -59,7 +59,11 @@ def _clash(nodes: Sequence[Node], literals: frozenset[int]) -> bool:
             return True
         node, negated = nodes[node_of(literal)], is_negated(literal)
         if node.op in (Op.GREATER, Op.EQUAL):
-            left, right = node.numbers
+            # A sum that is decided despite missing cells compares alike on every filling.
+            left, right = (
+                nodes[each].numbers[0] if nodes[each].op is Op.OTHERWISE else each
+                for each in node.numbers
+            )
             allowed = {1} if node.op is Op.GREATER else {0}
             allowed = {-1, 0, 1} - allowed if negated else allowed
             signs[left, right] &= allowed

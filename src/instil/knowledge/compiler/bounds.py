@@ -12,11 +12,12 @@ from instil.knowledge.circuit.graph import (
     is_negated,
     node_of,
 )
+from instil.knowledge.compiler.sums import Sums
 from instil.language.source import Mistake
 from instil.language.syntax import Span
 
 
-def bounds_in(builder: Builder, body: int, span: Span) -> list[Bound]:
+def bounds_in(builder: Builder, sums: Sums, body: int, span: Span) -> list[Bound]:
     prediction = builder.prediction()
     # Children come first, so nothing older than the prediction's node depends on it.
     dependent = {prediction}
@@ -38,7 +39,9 @@ def bounds_in(builder: Builder, body: int, span: Span) -> list[Bound]:
             others = [number for number in node.numbers if number not in dependent]
             if others:
                 is_upper = (node.numbers[0] == prediction) != negated
-                return [Bound(applies, others[0], is_upper, negated)]
+                # With missing cells, the tightest filling respects the bound of every other.
+                tightest = sums.limits(others[0])[0 if is_upper else 1]
+                return [Bound(applies, tightest, is_upper, negated)]
         raise Mistake(
             "A constraint on a number must be a bound, with the number alone on one side: "
             "':- mpg(Y), Y > 25, cylinders = 8.' Write one constraint for each bound.",

@@ -1,5 +1,6 @@
 """The predicates that every theory has, unless it defines its own of the same name."""
 
+from instil.data.clock import minutes_of
 from instil.data.schema import Schema
 from instil.data.sequences import letters_meant, position_name, positions
 from instil.data.text_tests import SEARCHES
@@ -8,10 +9,13 @@ from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import Op
 from instil.knowledge.compiler.names import spelling
 from instil.language.source import Mistake
-from instil.language.syntax import Call, Name, Number, Operation, Span, Term, is_operation
+from instil.language.syntax import Call, Name, Number, Operation, Span, Term, Text, is_operation
 
-FUNCTIONS = {"min": Op.MIN, "max": Op.MAX, "abs": Op.ABS}
-OPERATORS = {"+": Op.SUM, "-": Op.NEGATE, "*": Op.MULTIPLY, "/": Op.DIVIDE}
+OF_ONE_NUMBER = {
+    op.name.lower(): op for op in (Op.ABS, Op.SQRT, Op.LOG, Op.EXP, Op.FLOOR, Op.ROUND)
+}
+FUNCTIONS = {"min": Op.MIN, "max": Op.MAX, **OF_ONE_NUMBER}
+OPERATORS = {"+": Op.SUM, "-": Op.NEGATE, "*": Op.MULTIPLY, "/": Op.DIVIDE, "**": Op.POWER}
 USAGE = {
     "between": "between(Low, High, x)",
     "missing": "missing(x)",
@@ -19,7 +23,7 @@ USAGE = {
     "not_in": "not_in(x, [Low, High])",
     "min": "min(x, y) > 0",
     "max": "max(x, y) > 0",
-    "abs": "abs(x) > 1",
+    **{name: f"{name}(x) > 1" for name in OF_ONE_NUMBER},
     **{name: f'{name}(column, "some text")' for name in SEARCHES},
 }
 
@@ -51,12 +55,23 @@ def range_test(call: Call, lists_columns: bool) -> Term:
             raise misused(call)
         case "between", (_, Number(), Number()):
             raise misused(call)
+        case "between", (Text(first), Text(last), value) if _passes_midnight(first, last):
+            raise Mistake(
+                "A range of times cannot pass midnight. Write "
+                f'({value} >= "{first}" or {value} =< "{last}").',
+                call.span,
+            )
         case "between", (low, high, value):
             return _within(low, value, high, call.span)
         case "in" | "not_in", (value, Operation("list", (low, high))):
             inside = _within(low, value, high, call.span)
             return inside if name == "in" else Operation("not", (inside,), span=call.span)
     raise misused(call)
+
+
+def _passes_midnight(first: str, last: str) -> bool:
+    start, end = minutes_of(first), minutes_of(last)
+    return start is not None and end is not None and start > end
 
 
 def _within(low: Term, value: Term, high: Term, span: Span) -> Term:

@@ -230,7 +230,9 @@ class _Compiler:
         if not self.predicates.is_numeric:
             return Constraint(clause, forbids=bodies)
         try:
-            return Constraint(clause, bounds=tuple(bounds_in(self.builder, bodies[0], clause.span)))
+            sums = self._main.solver.values.sums
+            bounds = bounds_in(self.builder, sums, bodies[0], clause.span)
+            return Constraint(clause, bounds=tuple(bounds))
         except Mistake as mistake:
             self._mistakes += [] if self._supposing[0].solver.mistakes else [mistake]
             return Constraint(clause)

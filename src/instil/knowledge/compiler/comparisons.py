@@ -7,6 +7,7 @@ from functools import reduce
 import pandas as pd
 
 from instil.data.cells import ISO_DATE, parse_number
+from instil.data.clock import minutes_of
 from instil.data.schema import ANSWERS, Column, Kind
 from instil.data.text_tests import TextTest
 from instil.errors import suggest
@@ -15,6 +16,7 @@ from instil.knowledge.circuit.graph import FALSE, TRUE, Op, negate
 from instil.knowledge.compiler.budget import Budget
 from instil.knowledge.compiler.built_ins import misused
 from instil.knowledge.compiler.dates import Dates
+from instil.knowledge.compiler.levels import MIRRORED, against_column, against_level, has_levels
 from instil.knowledge.compiler.names import Names, loosely, spelling
 from instil.knowledge.compiler.predicates import Predicate
 from instil.knowledge.compiler.solutions import Choice, Origin, Value, Word, is_unbound
@@ -39,6 +41,7 @@ class Values:
         self._vocabulary = vocabulary
         self._truth_of = truth_of
         self._dates = Dates(builder, vocabulary.schema)
+        self.sums = self._dates.sums
         self._unmatched: dict[Span, Term] = {}
         self._matched: set[str] = set()
 
@@ -75,6 +78,8 @@ class Values:
         if not (found := self.column(value)):
             if ISO_DATE.match(value.term.text):
                 return self._dates.constant(value.term)
+            if minutes_of(value.term.text) is not None:
+                return self._dates.time_of_day(value.term)
             if isinstance(value.term, Text):
                 raise Mistake(
                     f"{value.term} is a constant text. Write a column's name in single quotes, "
@@ -93,7 +98,8 @@ class Values:
             example = column.categories[numbers.index(None)] if numbers else ""
             raise Mistake(
                 f"The column {column.name!r} holds text, such as {example!r}, and a number is "
-                "needed. Compare it with = or 'in', or correct its cells.",
+                "needed. Compare it with = or 'in', or correct its cells. To compare it with < or "
+                f">, give it an order: ':- levels({Name(column.name)}, [...]).'",
                 value.term.span,
             )
         return self._recode(cells, [number or 0.0 for number in numbers])
@@ -152,9 +158,9 @@ class Values:
         elif isinstance(written, Name):
             mend = "Compare it with something. At least is '>=', not '=>'."
         elif isinstance(written, Number):
-            mend = "Numbers have no comma, as in 1000.5. To name one, write a fact: limit(30)."
+            mend = "Numbers have no comma, as in 1000.5. To name one, write 'limit = 30.'"
         else:
-            mend = "Compare it with something. To name a number, write 'f(Y) :- Y is ...'."
+            mend = "Compare it with something. To name a number, write 'name = ...'."
         raise Mistake(f"{written} is not true or false. {mend}", written.span)
 
     def arithmetic(self, op: Op, operands: Sequence[Value], written: Term) -> Value:
@@ -191,11 +197,26 @@ class Values:
             equal = self._equal_categories(left, right, at)
             if equal is not None:
                 return equal if operator == "=" else negate(equal)
+        elif (ranked := self._by_levels(operator, left, right, at)) is not None:
+            return ranked
         operands = [self._beside(left, right), self._beside(right, left)]
         return self._builder.any_of(
             self._builder.all_of([guard, self._dates.compare(operator, a, b, at, trainable)])
             for guard, (a, b) in self._ways(operands, at)
         )
+
+    def _by_levels(self, operator: str, left: Value, right: Value, at: Term) -> int | None:
+        for sign, one, other in ((operator, left, right), (MIRRORED[operator], right, left)):
+            found = self._text_column(one)
+            if not (found and has_levels(found.column)):
+                continue
+            if found.column.is_yes_no and (not isinstance(other, Word) or self.column(other)):
+                return None
+            if codes := self._codes(found, other, at):
+                return against_level(self._builder, sign, found, codes)
+            if faced := self.column(other):
+                return against_column(self._builder, sign, found, faced, at)
+        return None
 
     def _beside(self, value: Value, other: Value) -> Choice | int:
         """A value as a number, reading a constant in the light of the column that it faces."""
@@ -205,6 +226,8 @@ class Values:
         if faced and self._vocabulary.meaning(value.term) is None:
             if faced.column.kind is Kind.DATE and value.term.text[:1].isdigit():
                 return self._dates.constant(value.term)
+            if faced.column.kind is Kind.TIME and value.term.text[:1].isdigit():
+                return self._dates.time_of_day(value.term)
             if (number := parse_number(value.term.text)) is not None:
                 return self._builder.constant(number)
         return self.number(value)
@@ -251,7 +274,7 @@ class Values:
             raise misused(call)
         if found.column.kind is not Kind.CATEGORY:
             codes = f"If they are codes, add ':- categories({Name(found.column.name)}, any).'"
-            mend = codes if found.column.kind is Kind.NUMBER else "Use < or >."
+            mend = "Use < or >." if found.column.kind is Kind.DATE else codes
             raise Mistake(
                 f"{call.name.text} reads text, and {found.column.name!r} holds "
                 f"{found.column.kind}s. {mend}",
@@ -292,6 +315,11 @@ class Values:
         if self.column(value) or (found.column.is_yes_no and self._vocabulary.meaning(term)):
             return None
         mend = suggest(spelling(term), found.column.categories)
+        if found.column.is_ordered:
+            raise Mistake(
+                f"The column {found.column.name!r} has no level {spelling(term)!r}. {mend}",
+                term.span,
+            )
         raise Mistake(
             f"The column {found.column.name!r} has no category {spelling(term)!r}. {mend} If only "
             f"later rows have it, add ':- categories({Name(found.column.name)}, [{term}]).'",

@@ -1,4 +1,7 @@
-"""Dates are days since 1970. This keeps them apart from numbers, and a day apart from a moment."""
+"""Keeps dates and times of day apart from numbers, and a day apart from a moment.
+
+Dates are days since 1970, and times of day are minutes since midnight.
+"""
 
 import math
 import re
@@ -7,10 +10,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from instil.data.clock import minutes_of
 from instil.data.schema import Kind, Schema
 from instil.data.times import DAY, EPOCH, SEVERAL_ZONES, zone_named
 from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import Op, negate
+from instil.knowledge.compiler.sums import Sums
 from instil.language.source import Mistake
 from instil.language.syntax import Name, Term, Text
 
@@ -24,6 +29,11 @@ class Dating(NamedTuple):
     is_day: bool = False
     """Whether it stands for all of a day, and not for a moment."""
     zone: str | None = None
+    is_clock: bool = False
+    """Whether these are times of day, with no date."""
+
+
+_CLOCK = Dating(1, is_clock=True)
 
 
 class Dated(int):
@@ -44,6 +54,15 @@ def _marked(number: int, dating: Dating) -> int:
     return marked
 
 
+def _check_one_sort(numbers: Sequence[int], at: Term) -> None:
+    if len({each.dating.is_clock for each in numbers if isinstance(each, Dated)}) > 1:
+        raise Mistake(
+            'This mixes a date with a time of day. Give both a day, as in "2024-01-31 09:30", or '
+            "put the time of day in a column of its own.",
+            at.span,
+        )
+
+
 def are_alike(numbers: Sequence[int]) -> bool:
     """Whether all are dates of one sort, or none is a date."""
     return len(set(map(dating_of, numbers))) == 1
@@ -59,11 +78,19 @@ class Dates:
     def __init__(self, builder: Builder, schema: Schema) -> None:
         self._builder = builder
         self._schema = schema
+        self.sums = Sums(builder, schema)
 
     def column(self, position: int) -> int:
         column = self._schema.columns[position]
         dating = Dating(column.kind is Kind.DATE, not column.has_times, column.zone)
-        return _marked(self._builder.column(position), dating)
+        return _marked(
+            self._builder.column(position), _CLOCK if column.kind is Kind.TIME else dating
+        )
+
+    def time_of_day(self, term: Name | Text) -> int:
+        if (minutes := minutes_of(term.text)) is None:
+            raise Mistake(f'{term} is not a time of day like "09:30" or "21:30:15".', term.span)
+        return _marked(self._builder.constant(minutes), _CLOCK)
 
     def constant(self, term: Name | Text) -> int:
         found = _LITERAL.fullmatch(term.text.strip())
@@ -84,10 +111,11 @@ class Dates:
     def arithmetic(self, op: Op, operands: Sequence[int], at: Term) -> int:
         if not any(isinstance(each, Dated) for each in operands):
             return self._builder.arithmetic(op, operands)
+        _check_one_sort(operands, at)
         operands = self._in_one_zone(operands, at)
         datings = [each.dating for each in operands if isinstance(each, Dated)]
         is_day = op in _KEEP_WHOLE and all(map(self._is_whole, operands))
-        dating = Dating(self._dates_in(op, operands), is_day, datings[0].zone)
+        dating = Dating(self._dates_in(op, operands), is_day, datings[0].zone, datings[0].is_clock)
         return _marked(self._builder.arithmetic(op, list(map(int, operands))), dating)
 
     def _dates_in(self, op: Op, operands: Sequence[int]) -> float:
@@ -129,10 +157,11 @@ class Dates:
     def compare(self, operator: str, left: int, right: int, at: Term, trainable: bool) -> int:
         """As `Builder.compare`, but a day equals every moment on it."""
         one, other = dating_of(left), dating_of(right)
+        _check_one_sort([left, right], at)
         if not math.isclose(one.dates, other.dates):
             raise self._against_number(left, right, at)
         if not one.dates:
-            return self._builder.compare(operator, left, right, trainable)
+            return self.sums.compare(operator, left, right, trainable)
 
         def holds(operator: str, left: int, right: int) -> int:
             left, right = map(int, self._in_one_zone([left, right], at))
@@ -221,6 +250,12 @@ class Dates:
         return _marked(number, dating._replace(zone=zone))
 
     def _against_number(self, left: int, right: int, at: Term) -> Mistake:
+        if dating_of(left).is_clock or dating_of(right).is_clock:
+            return Mistake(
+                'This compares a time of day with a number. Write a time in quotes: "09:30". The '
+                "difference of two times is in minutes.",
+                at.span,
+            )
         mend = 'Write a date in quotes: "2024-01-31". The difference of two dates is in days.'
         for number, date in ((left, right), (right, left)):
             node = self._builder.nodes[number]

@@ -5,30 +5,52 @@ from dataclasses import replace
 
 import pandas as pd
 
-from instil.data.cells import as_text, sort_texts
+from instil.data.cells import as_text, parse_number, sort_texts
 from instil.data.schema import Column, Kind, Schema
 from instil.data.sequences import looks_like_dna, split_letters
 from instil.errors import InstilError, listed, suggest
+from instil.knowledge.compiler.ignored import Ignored
 from instil.knowledge.compiler.names import Names, spelling
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Declaration, Name, SyntaxTree
 
 
 def declared_schema(
-    program: SyntaxTree, source: Source, X: pd.DataFrame, concepts: Sequence[str], is_centred: bool
+    program: SyntaxTree,
+    source: Source,
+    X: pd.DataFrame,
+    concepts: Sequence[str],
+    is_centred: bool,
+    inputs: Sequence[str] = (),
 ) -> Schema:
     """With `is_centred`, the table's one column of DNA is a sequence even with no directive."""
     with source.reporting():
+        ignored = Ignored(program)
+        X = ignored.dropped_from(X, [*inputs, *concepts])
+        declarations = [each for each in program.declarations if each.kind != "ignore"]
+        for directive in (*declarations, *filter(None, [program.sequence])):
+            name = directive.column
+            if not Names(list(X.columns)).matches(name) and (misuse := ignored.misuse(name)):
+                raise misuse
         if sequence := program.sequence:
             sequences = {X.columns[find_column(sequence.column, X.columns)]: sequence.start}
         else:
             sequences = _centred_sequence(X) if is_centred else {}
         schema = Schema.infer(X, sequences=sequences, concepts=concepts)
         columns = list(schema.columns)
-        for each in program.declarations:
+        listings: dict[int, Declaration] = {}
+        for each in declarations:
             place = find_column(each.column, schema.names)
-            if each.kind == "categories":
-                columns[place] = _with_categories(columns[place], X, each)
+            if each.kind not in _AMEND:
+                continue
+            first = listings.setdefault(place, each)
+            if first is not each and "levels" in (first.kind, each.kind):
+                raise Mistake(
+                    f"Line {first.line} already lists the values of {schema.names[place]!r}. Keep "
+                    "one directive, with all the levels.",
+                    each.span,
+                )
+            columns[place] = _AMEND[each.kind](columns[place], X, each)
     return replace(schema, columns=tuple(columns))
 
 
@@ -58,6 +80,36 @@ def _with_categories(column: Column, X: pd.DataFrame, declaration: Declaration) 
         declared=(*column.declared, *named),
         is_open=column.is_open or not named,
     )
+
+
+def _with_levels(column: Column, X: pd.DataFrame, declaration: Declaration) -> Column:
+    (values,) = declaration.arguments
+    levels = _with_categories(replace(column, declared=()), X, declaration).declared
+    for place, (level, term) in enumerate(zip(levels, values.parts, strict=True)):
+        if level in levels[:place]:
+            raise Mistake(f"The level {level!r} is listed twice. Remove one.", term.span)
+    numbers = [number for number in map(parse_number, levels) if number is not None]
+    if len(numbers) == len(levels) and numbers != sorted(numbers):
+        raise Mistake("Numbers compare as numbers, so list them from the least up.", values.span)
+    ordered = Column(
+        column.name,
+        Kind.CATEGORY,
+        levels,
+        has_missing=column.has_missing,
+        declared=levels,
+        is_ordered=True,
+    )
+    seen = as_text(X[column.name].drop_duplicates()).dropna()
+    if strays := [t for t in seen if t not in levels and not ordered.code_by_meaning(t) >= 0]:
+        raise Mistake(
+            f"The column {column.name!r} also holds {listed(sort_texts(set(strays)))}. Give each "
+            "value its place among the levels, or correct the cells.",
+            values.span,
+        )
+    return ordered
+
+
+_AMEND = {"categories": _with_categories, "levels": _with_levels}
 
 
 def _centred_sequence(X: pd.DataFrame) -> dict[str, int]:

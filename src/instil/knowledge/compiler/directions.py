@@ -7,7 +7,7 @@ from instil.data.target import Target
 from instil.errors import suggest
 from instil.knowledge.circuit.graph import Circuit, Direction
 from instil.knowledge.compiler.declarations import find_column
-from instil.knowledge.compiler.names import Names, spelling
+from instil.knowledge.compiler.names import Labels, Names, spelling
 from instil.language.source import Mistake
 from instil.language.syntax import SIGNS, Call, Declaration, Name, SyntaxTree
 
@@ -43,7 +43,7 @@ def _label(declaration: Declaration, target: Target) -> int:
         raise Mistake(f"In a regression, name the target: ':- {mend}.'", term.span)
     if isinstance(term, Call) and (term.name.text == "class" or own.matches(term.name)):
         term = term.arguments[-1]
-    if (label := Names(target.names).find(term)) is None:
+    if (label := Labels(target).find(term)) is None:
         mend = suggest(spelling(term), target.names)
         raise Mistake(f"Unknown class {spelling(term)!r}. {mend}", term.span)
     return label

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from instil.data.cells import parse_number
+from instil.data.schema import ANSWERS
+from instil.data.target import Target
 from instil.errors import listed
 from instil.language.source import Mistake
 from instil.language.syntax import Name, Number, Term, Text
@@ -54,6 +56,21 @@ class Names:
                 term.span,
             )
         return matches[0] if matches else None
+
+
+class Labels(Names):
+    """A target's classes. The bare name of a yes-or-no target is its true class."""
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target.names)
+        answers = [ANSWERS.get(name.casefold()) for name in target.names]
+        is_yes_no = len(answers) == 2 and set(answers) == {True, False}
+        self.true = [answers.index(True)] if is_yes_no else []
+        self._target = Names([target.name] if target.name else [])
+
+    def matches(self, term: Term) -> list[int]:
+        is_bare = isinstance(term, Name) and self._target.matches(term)
+        return super().matches(term) or (self.true if is_bare else [])
 
 
 def spelling(term: Term) -> str:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from instil.data.target import Target
 from instil.errors import listed, suggest
-from instil.knowledge.compiler.names import Names, spelling
+from instil.knowledge.compiler.ignored import Ignored
+from instil.knowledge.compiler.names import Labels, Names, spelling
 from instil.language.source import Mistake
 from instil.language.syntax import (
+    ARITHMETIC,
     CONNECTIVES,
     Call,
     Clause,
@@ -47,7 +49,8 @@ def signature(term: Term | None) -> Helper:
 class Predicates:
     def __init__(self, program: SyntaxTree, target: Target) -> None:
         self.clauses = program.clauses
-        self.labels = Names(target.names)
+        self.labels = _labels(program, target)
+        self.ignored = Ignored(program)
         self._target = Names([target.name or "y"])
         self.concluding = target.names or self._target.names
         """The names of heads that conclude something."""
@@ -64,6 +67,8 @@ class Predicates:
         self.definitions: dict[Predicate, list[int]] = defaultdict(list)
         """The clauses of each predicate, by their place in the file."""
         self.label_of: dict[int, int] = {}
+        self.equated: dict[Helper, int] = {}
+        """The place of each `name = body.` that may name a number."""
         self.mistakes: list[Mistake] = []
         for place, clause in enumerate(self.clauses):
             try:
@@ -95,6 +100,8 @@ class Predicates:
             self.definitions[Class(label)].append(place)
         elif isinstance(clause.head, Name | Call):
             self.definitions[signature(clause.head)].append(place)
+            if clause.equates:
+                self.equated[signature(clause.head)] = place
         else:
             raise self._unknown_class(clause.head)
 
@@ -147,8 +154,9 @@ class Predicates:
         heads, called = heads_and_calls(self.clauses)
         shaped = {key for key, calls in heads.items() if all(map(ends_in_constant, calls))}
         named = {key for key in shaped if key.name == "class"}
+        labels = Names(self.labels.names)
         labelled = {
-            key for key in shaped if any(self.labels.matches(h.arguments[-1]) for h in heads[key])
+            key for key in shaped if any(labels.matches(h.arguments[-1]) for h in heads[key])
         }
         if found := named | (labelled - called):
             return found
@@ -239,6 +247,12 @@ class Predicates:
         terms = list(walk(self.clauses[place].body))
         # A name elsewhere, as in `job = miner`, may be a category that a helper is named after.
         goals = [part for t in terms if is_operation(t, *CONNECTIVES, "+") for part in t.parts]
+        goals += [
+            part
+            for term in terms
+            for part in term.parts
+            if isinstance(part, Name) and self._is_computed(signature(part))
+        ]
         for term in [*terms[:1], *goals, *(term for term in terms if isinstance(term, Call))]:
             try:
                 predicate = self.named(term)
@@ -247,6 +261,10 @@ class Predicates:
             is_constant = term in (Name("true"), Name("false")) and isinstance(predicate, Class)
             if predicate and not (is_constant or _is_local(term, self.clauses[place])):
                 yield predicate
+
+    def _is_computed(self, helper: Helper) -> bool:
+        place = self.equated.get(helper)
+        return place is not None and is_operation(self.clauses[place].body, *ARITHMETIC)
 
     def unknown(self, call: Call, built_in: Sequence[str]) -> Mistake:
         name, arity = signature(call)
@@ -259,6 +277,29 @@ class Predicates:
             return Mistake(f"Unknown predicate {name!r}. {mend}", call.name.span)
         known = [*(helper.name for helper in helpers), "class", *self._target.names, *built_in]
         return Mistake(f"Unknown predicate {name!r}. {suggest(name, known)}", call.name.span)
+
+
+def _labels(program: SyntaxTree, target: Target) -> Names:
+    """A helper may have the target's name, as in `stroke :- old.  class(1) :- stroke.`"""
+    labels, plain = Labels(target), Names(target.names)
+    if not labels.true:
+        return plain
+    rules = [(clause.head, clause.body) for clause in program.clauses if clause.head]
+    own = {signature(head) for head, _ in rules if labels.matches(head) and not plain.matches(head)}
+    users: dict[Helper, list[Term]] = defaultdict(list)
+    for head, body in rules if own else ():
+        terms = list(walk(body))
+        constants = {id(t.parts[-1]) for t in terms if is_operation(t, "=", "\\=")}
+        for term in terms:
+            if isinstance(term, Name | Call) and id(term) not in constants:
+                users[signature(term)].append(head)
+    # It stays a helper where the true class rests on it, and so would rest on itself.
+    while own:
+        for head in users.pop(own.pop(), ()):
+            if plain.matches(head.parts[-1] if head.parts else head) == labels.true:
+                return plain
+            own.add(signature(head))
+    return labels
 
 
 def heads_and_calls(clauses: Sequence[Clause]) -> tuple[dict[Helper, list[Call]], set[Helper]]:

@@ -17,6 +17,7 @@ from instil.knowledge.compiler.predicates import Class, Helper, Predicate, Predi
 from instil.knowledge.compiler.scopes import Scopes, conjuncts
 from instil.knowledge.compiler.solutions import (
     Bindings,
+    Choice,
     Origin,
     Solution,
     Value,
@@ -61,6 +62,7 @@ class Solver:
     ) -> None:
         self._in_constraint = vocabulary.in_constraint
         self._builder = builder
+        self._vocabulary = vocabulary
         self._schema = vocabulary.schema
         self._predicates = predicates
         self._truth_of = truth_of
@@ -71,6 +73,7 @@ class Solver:
         self.instances: dict[int, list[int]] = defaultdict(list)
         """For each clause, the literal of its body in each call."""
         self.calls: dict[Helper, dict[tuple[Value, ...], list[Solution]]] = defaultdict(dict)
+        self._numbers: dict[Helper, int] = {}
         self._place = 0
         self._depth = 0
         self._faulty: set[Span] = set()
@@ -100,6 +103,8 @@ class Solver:
         ]
 
     def helper(self, helper: Helper, arguments: tuple[Value, ...]) -> list[Solution]:
+        if self._names_number(helper):
+            return [Solution((self._define(helper),), {})]
         if arguments not in self.calls[helper]:
             places = self._predicates.definitions[helper]
             trainable = all(self._scopes.of(place).trainable for place in places)
@@ -107,6 +112,43 @@ class Solver:
             positions = frozenset(map(str, range(helper.arity)))
             self.calls[helper][arguments] = self._joined(ways, positions, trainable)
         return self.calls[helper][arguments]
+
+    def _names_number(self, helper: Helper) -> bool:
+        """`name = body.` names a number, unless the body is a truth."""
+        body: Term | None = None
+        seen = set()
+        while helper in self._predicates.equated and helper not in seen:
+            seen.add(helper)
+            body = self._predicates.clauses[self._predicates.equated[helper]].body
+            if not isinstance(body, Name):
+                return bool(body and (not isinstance(body, Call) or self._arithmetic_op(body)))
+            helper = signature(body)
+        return isinstance(body, Name) and self._vocabulary.is_quantity(body)
+
+    def _define(self, helper: Helper) -> int:
+        """Work out a named number. The literal says where it is known."""
+        place, builder = self._predicates.equated[helper], self._builder
+        clause, scope = self._predicates.clauses[place], self._scopes.of(place)
+        bindings: Bindings = {name: Word(Name(name), Origin.UNBOUND) for name in scope.locals}
+        caller, self._place = self._place, place
+        try:
+            if len(self._predicates.definitions[helper]) > 1:
+                raise Mistake(
+                    f"{helper} names a number, so it has one definition. Join them in one sum, or "
+                    "rename one.",
+                    clause.span,
+                )
+            value = self.value(scope.goals[0], bindings)
+            assert not isinstance(value, Choice)
+            number = self.values.number(value)
+        except Mistake as mistake:
+            self.mistakes.append(mistake)
+            number = builder.arithmetic(Op.DIVIDE, [builder.constant(0.0)] * 2)
+        finally:
+            self._place = caller
+        self._numbers[helper] = number
+        self.instances[place].append(is_known := negate(builder.missing(int(number))))
+        return is_known
 
     def _joined(self, ways: list[Solution], keep: Names, trainable: bool) -> list[Solution]:
         merged = merge(self._builder, ways, keep, trainable)
@@ -318,13 +360,20 @@ class Solver:
             value = bindings[term.text]
             is_fresh = isinstance(value, Word) and is_unbound(value) and value.term == term
             return Word(term, Origin.UNBOUND) if is_fresh else value
+        if self._vocabulary.is_ignored(term):
+            raise self._vocabulary.unknown(term)
+        if isinstance(term, Name) and self._names_number(helper := signature(term)):
+            self._vocabulary.meaning(term)  # It refuses a name that a column has too.
+            with self._nested(term):
+                self._truth_of(helper)
+            return self._numbers[helper]
         if isinstance(term, Name | Text):
             return Word(term)
         if is_operation(term, "list"):
             raise Mistake("A list may only follow 'in', as in 'x in [a, b]'.", term.span)
         if not (op := self._arithmetic_op(term)):
             return self._builder.indicator(self._truth(term, bindings))
-        if isinstance(term, Call) and op is Op.ABS and len(term.arguments) != 1:
+        if isinstance(term, Call) and term.name.text in built_ins.OF_ONE_NUMBER and term.parts[1:]:
             raise built_ins.misused(term)
         with self._nested(term):
             operands = [self.value(part, bindings) for part in term.parts]

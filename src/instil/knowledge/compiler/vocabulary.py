@@ -3,7 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
-from instil.data.schema import Column, Schema
+from instil.data.schema import Column, Kind, Schema
 from instil.errors import nearest, suggest
 from instil.knowledge.compiler.names import Names, spelling
 from instil.knowledge.compiler.predicates import Class, Helper, Predicates
@@ -42,7 +42,7 @@ class Vocabulary:
         self._readings = cache(self._find_readings)
 
     def has_meaning(self, name: Name) -> bool:
-        return bool(self._readings(name))
+        return bool(self._readings(name) or self._predicates.ignored.names(name))
 
     def meaning(self, term: Term) -> Meaning | None:
         readings = self._readings(term) if isinstance(term, Name) else []
@@ -52,6 +52,17 @@ class Vocabulary:
             choices = " or ".join(map(self._describe, readings))
             raise Mistake(f"{term} could be {choices}. {mend}.", term.span)
         return readings[0] if readings else None
+
+    def is_quantity(self, name: Name) -> bool:
+        """Whether it is a column of numbers, dates or times, which cannot stand as a goal."""
+        match self._readings(name):
+            case [TableColumn(_, column)]:
+                return column.kind is not Kind.CATEGORY and not column.binary
+        return False
+
+    def is_ignored(self, term: Term) -> bool:
+        ignored = self._predicates.ignored
+        return isinstance(term, Name) and ignored.names(term) and not self._readings(term)
 
     def _find_readings(self, name: Name) -> list[Meaning]:
         """Exact matches, or else loose ones."""
@@ -97,7 +108,9 @@ class Vocabulary:
 
     def unknown(self, term: Term) -> Mistake:
         text = spelling(term)
-        if self._target.matches(term):
+        if isinstance(term, Name) and (ignored := self._predicates.ignored.misuse(term)):
+            return ignored
+        if self._target.matches(term) and not self._predicates.labels.matches(term):
             usage = f"{text}(Y), Y > 3" if self._predicates.is_numeric else "class(...)"
             message = f"{text!r} is the target, which rules predict. Speak of it as {usage}."
         elif self._predicates.labels.matches(term):
