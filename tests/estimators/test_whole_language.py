@@ -97,9 +97,12 @@ def test_near_misses_are_in_the_words_of_the_rules():
 
 @pytest.mark.parametrize("method", ["anchor", "kbann"])
 def test_extracted_rules_bind_again(method):
-    written = str(instil.extract(fitted(method), X))
-    assert ":- ignore(sex)." in written
-    assert Theory.parse(written).check(X, Y).accuracy > 0.75
+    extracted = instil.extract(fitted(method), X)
+    assert ":- ignore(sex)." in str(extracted)
+    truth = Theory.parse(str(extracted)).bind(X, Y).truth(X)
+    covered = truth.sum(axis=1) == 1
+    assert covered.mean() > 0.5
+    assert (truth.idxmax(axis=1) == extracted.predict(X))[covered].all()
 
 
 def test_a_time_is_the_same_in_csv_in_a_workbook_and_in_python(tmp_path):

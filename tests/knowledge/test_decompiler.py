@@ -43,6 +43,7 @@ TABLE = pd.DataFrame(
         "job_miner": [0, 1, 2, 3],
         "in": [True, False, True, False],
         "flag": [0, 1, 1, 0],
+        "start": ["09:30", "22:00:10", None, "00:00"],
         "size": ["1", "2", "10", "2"],
         "joined": pd.to_datetime(["2020-01-01", "2024-03-01", None, "2022-06-30"]),
     }
@@ -57,6 +58,8 @@ TABLE = pd.DataFrame(
         "job = wish",
         "job \\= wish, \\+ flag",
         "size > 1.5",
+        'start >= "22:00:10" ; start + 30 = "10:00"',
+        '"23:00" - start < 90 ; min(start, "09:00") < "08:00"',
         'joined >= "2022-06-30"',
         "abs(min('Age (y)', 50) - 45) / 2 < 3, flag + ('Age (y)' > 50) >= 1",
         "limit(job, L), 'Age (y)' > L",

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support import complaint, holds
 
-from instil import InstilError, Program, RuleRegressor, Theory
+from instil import InstilError, InstilNotice, Program, RuleRegressor, Theory
 
 X = pd.DataFrame({"x": [-2.5, 0, 4, None], "flag": [0, 1, 1, 0], "or": ["and", "or", "and", "b"]})
 
@@ -45,7 +45,7 @@ def test_formulas_and_their_written_form(formula, expected):
         ("n = x + 1.  over(A, B) :- A > B.", "over(n, 0)", [0, 1, 1, 0]),
         ("", "x < 0 or flag and x > 0", [1, 0, 1, 0]),
         ("", "2 of (flag and x > 0, x = 0 or x = 4, x < 0)", [0, 0, 1, 0]),
-        ("", "or = and and flag or or in [b, or]", [0, 1, 1, 1]),
+        ("", 'or = and and flag or or in [b, "or"]', [0, 1, 1, 1]),
         ("and :- flag.", "and and x > 0", [0, 0, 1, 0]),
         ("log(A) :- A > 1.  round = 1.", "log(x) ; x + 1 = round", [0, 1, 1, 0]),
         ("contains(A, B) :- A > B.", "contains(x, 1)", [0, 0, 1, 0]),
@@ -83,7 +83,8 @@ def test_misuse(rules, message):
 def test_programs_run_or_refuse_the_same_spellings():
     facts = "n(-4). n(3). on(log(1)). "
     program = Program.parse(facts + "r(Y) :- n(X) and Y is X ** 0.5 or n(X) and Y is X ^ 2.")
-    assert sorted(program.query("r(Y)")["Y"]) == pytest.approx([3**0.5, 9, 16])
+    with pytest.warns(InstilNotice, match="its rule does not apply there"):
+        assert sorted(program.query("r(Y)")["Y"]) == pytest.approx([3**0.5, 9, 16])
     for body in ("Y is sqrt(X)", "n(Y), sqrt(X) > 1", "n(Y), Y = 1 + log(X)"):
         with pytest.raises(InstilError, match="is not a number"):
             Program.parse(facts + f"r(Y) :- n(X), {body}.").query("r(Y)")

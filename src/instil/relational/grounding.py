@@ -109,7 +109,8 @@ def ground_clauses(stated: Sequence[Stated], depth: int | None, limit: int) -> G
             f"Terms nested more than {deepest} deep count as false. Set the depth to change that."
         )
     for formula in engine.undefined:
-        notify(f"{formula} met a name or a division by 0, and its rule does not apply there.")
+        cause = "a name or a division by 0" + ", or had no finite value" * ("**" in str(formula))
+        notify(f"{formula} met {cause}, and its rule does not apply there.")
 
     heads = {head for head, _ in engine.rules} - engine.scaffolding
     possible, bodies = heads | engine.markers.keys(), defaultdict(list)

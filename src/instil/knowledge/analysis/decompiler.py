@@ -1,11 +1,12 @@
 """A circuit's nodes as rules again, which compile to the same truths."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from itertools import count
 
 from instil.data.schema import Column, Kind, Schema
 from instil.data.sequences import letter_for, position_of, positions
-from instil.knowledge.analysis.rule_terms import cell_text, column_term, date_term, name_term
+from instil.knowledge.analysis.rule_terms import column_term, date_term, name_term, time_term
 from instil.knowledge.circuit.graph import FALSE, GATES, TRUE, Node, Op, is_negated, negate, node_of
 from instil.knowledge.compiler.built_ins import FUNCTIONS, OPERATORS
 from instil.knowledge.compiler.names import loosely
@@ -30,6 +31,8 @@ class Decompiler:
     ) -> None:
         self._nodes = nodes
         self._schema = schema
+        self._has_times = any(column.kind is Kind.TIME for column in schema.columns)
+        self._times = cache(self._count_times)
         self._helpers = dict(helpers)
         self._taken = {loosely(name) for name in (*taken, *helpers.values(), *schema.names)}
         self._suggested: dict[int, str] = {}
@@ -132,9 +135,19 @@ class Decompiler:
         if columns[0] and columns[0].kind is Kind.DATE and isinstance(sides[1], Number):
             as_moment = columns[0].has_times and operator not in ("<", ">=")
             sides[1] = date_term(columns[0], sides[1].value, as_moment=as_moment)
-        if columns[0] and columns[0].kind is Kind.TIME and isinstance(sides[1], Number):
-            sides[1] = Text(cell_text(columns[0], sides[1].value))
+        if any(self._times(each) == 1 for each in node.numbers):
+            sides = [*map(time_term, sides)]
         return Operation(operator, tuple(sides))
+
+    def _count_times(self, number: int) -> int:
+        """The columns of times of day that a number adds up, less those that it subtracts."""
+        node, column = self._nodes[number], self._column(number)
+        if column or not self._has_times:
+            return int(bool(column and column.kind is Kind.TIME))
+        counts = [*map(self._times, node.numbers)]
+        if node.op in (Op.SUM, Op.NEGATE):
+            return sum(counts) if node.op is Op.SUM else -counts[0]
+        return max(counts) if node.op in (Op.MIN, Op.MAX, Op.SELECT) else 0
 
     def _recoded(self, number: int) -> int:
         literals = self._nodes[number].literals
@@ -155,6 +168,8 @@ class Decompiler:
         if node.op is Op.INDICATOR:
             return self.term(node.literals[0], depth + 1)
         parts = tuple(self._number(each, calls, depth + 1) for each in node.numbers)
+        if (node.op, self._times(index)) in ((Op.MIN, 1), (Op.MAX, 1), (Op.SUM, -1)):
+            parts = tuple(map(time_term, parts))
         spelling = _SPELLINGS[node.op]
         return Call(Name(spelling), parts) if spelling in FUNCTIONS else Operation(spelling, parts)
 

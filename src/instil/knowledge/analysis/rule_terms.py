@@ -41,6 +41,11 @@ def date_term(column: Column, days: float, *, as_moment: bool) -> Text:
     return Text(f"{text} 00:00:00" if as_moment and " " not in text else text)
 
 
+def time_term(term: Term) -> Term:
+    """A number of minutes as a time of day. Any other term stays as it is."""
+    return Text(clock_text(term.value)) if isinstance(term, Number) else term
+
+
 def name_term(text: str) -> Name:
     """Quoted wherever the bare name could be read as a variable or a keyword."""
     return Name(text, quoted=not _PLAIN_NAME.fullmatch(text))

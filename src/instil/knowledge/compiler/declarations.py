@@ -28,8 +28,8 @@ def declared_schema(
         ignored = Ignored(program)
         X = ignored.dropped_from(X, [*inputs, *concepts])
         declarations = [each for each in program.declarations if each.kind != "ignore"]
-        for directive in (*declarations, *filter(None, [program.sequence])):
-            name = directive.column
+        named = [each.column for each in declarations]
+        for name in named + ([program.sequence.column] if program.sequence else []):
             if not Names(list(X.columns)).matches(name) and (misuse := ignored.misuse(name)):
                 raise misuse
         if sequence := program.sequence:

@@ -51,10 +51,10 @@ class Fillings:
 
     def _values(self, column: int, terms: list[int]) -> np.ndarray | None:
         below = sorted({each for term in terms for each in self.under([term], truths=True)})
-        if (cells := self._cells(column, terms, below)) is None:
+        if (cases := self._cells(column, terms, below)) is None:
             return None
         # The last two cells are a stray value and a missing one.
-        cells = np.array([*cells, 2.0 if self.is_flag(column) else cells[0], np.nan])
+        cells = np.array([*cases, 2.0 if self.is_flag(column) else cases[0], np.nan])
         found = {column: cells}
         for index in below:
             node = self._nodes[index]
@@ -78,7 +78,8 @@ class Fillings:
         readers = [self._nodes[each] for each in below if column in self._nodes[each].numbers]
         if described.kind is Kind.CATEGORY:
             has_both = described.codes_meaning(True) and described.codes_meaning(False)
-            others = [] if has_both or described.is_ordered else [UNSEEN]
+            is_closed = has_both or (described.is_ordered and described.codes_meaning(True) is None)
+            others = [] if is_closed else [UNSEEN]
             return [*range(len(described.categories)), *others]
         marks: list[float] = []
         for node in readers:

@@ -26,7 +26,9 @@ class Ignored:
         cuts = [cut for cut, char in enumerate(name.text) if char == "_"] if self._each else []
         stems = (loosely(name.text[:cut]) for cut in (len(name.text), *cuts))
         found = next((self._each[stem] for stem in stems if stem in self._each), None)
-        return found and Mistake(
+        if found is None:
+            return None
+        return Mistake(
             f"Line {found.line} ignores {found.column.text!r}, so nothing may read it. Remove "
             f"this use of it, or '{found}'",
             name.span,

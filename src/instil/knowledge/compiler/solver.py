@@ -12,7 +12,7 @@ from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import Op, negate
 from instil.knowledge.compiler import built_ins
 from instil.knowledge.compiler.budget import Budget, LimitReached
-from instil.knowledge.compiler.comparisons import Values, too_many_alternatives
+from instil.knowledge.compiler.comparisons import Comparisons
 from instil.knowledge.compiler.predicates import Class, Helper, Predicate, Predicates, signature
 from instil.knowledge.compiler.scopes import Scopes, conjuncts
 from instil.knowledge.compiler.solutions import (
@@ -28,6 +28,7 @@ from instil.knowledge.compiler.solutions import (
     split_choices,
 )
 from instil.knowledge.compiler.text_tests import TextTests
+from instil.knowledge.compiler.values import too_many_alternatives
 from instil.knowledge.compiler.vocabulary import Vocabulary
 from instil.language.source import MAX_ALTERNATIVES, MAX_NESTING, Mistake
 from instil.language.syntax import (
@@ -68,7 +69,7 @@ class Solver:
         self._truth_of = truth_of
         self._scopes = Scopes(predicates, vocabulary.has_meaning)
         self._budget = Budget(predicates.clauses)
-        self.values = Values(builder, vocabulary, truth_of, self._budget, tests)
+        self.values = Comparisons(builder, vocabulary, truth_of, self._budget, tests)
         self.mistakes: list[Mistake] = []
         self.instances: dict[int, list[int]] = defaultdict(list)
         """For each clause, the literal of its body in each call."""
@@ -103,7 +104,7 @@ class Solver:
         ]
 
     def helper(self, helper: Helper, arguments: tuple[Value, ...]) -> list[Solution]:
-        if self._names_number(helper):
+        if self._vocabulary.names_number(helper):
             return [Solution((self._define(helper),), {})]
         if arguments not in self.calls[helper]:
             places = self._predicates.definitions[helper]
@@ -112,18 +113,6 @@ class Solver:
             positions = frozenset(map(str, range(helper.arity)))
             self.calls[helper][arguments] = self._joined(ways, positions, trainable)
         return self.calls[helper][arguments]
-
-    def _names_number(self, helper: Helper) -> bool:
-        """`name = body.` names a number, unless the body is a truth."""
-        body: Term | None = None
-        seen = set()
-        while helper in self._predicates.equated and helper not in seen:
-            seen.add(helper)
-            body = self._predicates.clauses[self._predicates.equated[helper]].body
-            if not isinstance(body, Name):
-                return bool(body and (not isinstance(body, Call) or self._arithmetic_op(body)))
-            helper = signature(body)
-        return isinstance(body, Name) and self._vocabulary.is_quantity(body)
 
     def _define(self, helper: Helper) -> int:
         """Work out a named number. The literal says where it is known."""
@@ -362,7 +351,7 @@ class Solver:
             return Word(term, Origin.UNBOUND) if is_fresh else value
         if self._vocabulary.is_ignored(term):
             raise self._vocabulary.unknown(term)
-        if isinstance(term, Name) and self._names_number(helper := signature(term)):
+        if isinstance(term, Name) and self._vocabulary.names_number(helper := signature(term)):
             self._vocabulary.meaning(term)  # It refuses a name that a column has too.
             with self._nested(term):
                 self._truth_of(helper)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from instil.data.schema import Column, Kind, Schema
 from instil.errors import nearest, suggest
+from instil.knowledge.compiler.built_ins import FUNCTIONS
 from instil.knowledge.compiler.names import Names, spelling
-from instil.knowledge.compiler.predicates import Class, Helper, Predicates
+from instil.knowledge.compiler.predicates import Class, Helper, Predicates, signature
 from instil.language.source import Mistake
-from instil.language.syntax import Name, Term
+from instil.language.syntax import Call, Name, Term
 
 
 class TableColumn(NamedTuple):
@@ -53,9 +54,18 @@ class Vocabulary:
             raise Mistake(f"{term} could be {choices}. {mend}.", term.span)
         return readings[0] if readings else None
 
-    def is_quantity(self, name: Name) -> bool:
-        """Whether it is a column of numbers, dates or times, which cannot stand as a goal."""
-        match self._readings(name):
+    def names_number(self, helper: Helper) -> bool:
+        """`name = body.` names a number, unless the body can stand as a goal."""
+        predicates, body, seen = self._predicates, None, set()
+        while helper in predicates.equated and helper not in seen:
+            seen.add(helper)
+            body = predicates.clauses[predicates.equated[helper]].body
+            helper = signature(body)
+            if isinstance(body, Call):
+                return helper.name in FUNCTIONS and helper not in predicates.definitions
+            if not isinstance(body, Name):
+                return True
+        match self._readings(body) if isinstance(body, Name) else []:
             case [TableColumn(_, column)]:
                 return column.kind is not Kind.CATEGORY and not column.binary
         return False
