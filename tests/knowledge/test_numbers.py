@@ -55,6 +55,11 @@ def test_bodies(helpers, body, expected):
     assert holds(body, X, helpers) == expected
 
 
+def test_a_definition_of_a_truth_is_written_as_a_rule():
+    theory = Theory.parse("a = (x > 1).  b = missing(x).  c = abs(x).")
+    assert str(theory) == "a :- x > 1.\nb :- missing(x).\nc = abs(x)."
+
+
 def test_a_long_chain_of_named_numbers_is_not_written_out():
     chain = " ".join(f"n{k + 1} = n{k} + n{k} - n{k} + flag." for k in range(300))
     assert holds("n300 > 303", X, f"n0 = x + 0. {chain}") == [0, 0, 1, 0]

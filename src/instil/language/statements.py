@@ -6,6 +6,7 @@ from instil.language.directives import directed
 from instil.language.source import MAX_NESTING, Mistake, Source
 from instil.language.syntax import (
     ARITHMETIC,
+    FUNCTION_NAMES,
     Call,
     Clause,
     Name,
@@ -66,6 +67,7 @@ def _clause(statement: Statement, source: Source) -> Clause:
         elif head.operator == "=":
             head, body = head.operands
             is_truth = isinstance(body, Operation) and body.operator not in ARITHMETIC
+            is_truth |= isinstance(body, Call) and body.name.text not in FUNCTION_NAMES
             equates = isinstance(head, Name) and head != Name("false") and not is_truth
     if head == Name("false"):
         head = None

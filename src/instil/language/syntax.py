@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 COMPARISONS = ("=", "\\=", "<", "=<", ">", ">=")
 ARITHMETIC = ("+", "-", "*", "/", "**")
+FUNCTION_NAMES = ("min", "max", "abs", "sqrt", "log", "exp", "floor", "round")
 CONNECTIVES = ("and", "or", "not", "=>", "<=>", "of")
 
 SIGNS = {"increases": 1, "decreases": -1}

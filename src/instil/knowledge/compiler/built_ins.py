@@ -9,12 +9,20 @@ from instil.knowledge.circuit.builder import Builder
 from instil.knowledge.circuit.graph import Op
 from instil.knowledge.compiler.names import spelling
 from instil.language.source import Mistake
-from instil.language.syntax import Call, Name, Number, Operation, Span, Term, Text, is_operation
+from instil.language.syntax import (
+    FUNCTION_NAMES,
+    Call,
+    Name,
+    Number,
+    Operation,
+    Span,
+    Term,
+    Text,
+    is_operation,
+)
 
-OF_ONE_NUMBER = {
-    op.name.lower(): op for op in (Op.ABS, Op.SQRT, Op.LOG, Op.EXP, Op.FLOOR, Op.ROUND)
-}
-FUNCTIONS = {"min": Op.MIN, "max": Op.MAX, **OF_ONE_NUMBER}
+FUNCTIONS = {name: Op[name.upper()] for name in FUNCTION_NAMES}
+OF_ONE_NUMBER = [name for name in FUNCTIONS if name not in ("min", "max")]
 OPERATORS = {"+": Op.SUM, "-": Op.NEGATE, "*": Op.MULTIPLY, "/": Op.DIVIDE, "**": Op.POWER}
 USAGE = {
     "between": "between(Low, High, x)",

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from instil.data.schema import Column, Kind, Schema
 from instil.errors import nearest, suggest
-from instil.knowledge.compiler.built_ins import FUNCTIONS
 from instil.knowledge.compiler.names import Names, spelling
 from instil.knowledge.compiler.predicates import Class, Helper, Predicates, signature
 from instil.language.source import Mistake
@@ -62,7 +61,7 @@ class Vocabulary:
             body = predicates.clauses[predicates.equated[helper]].body
             helper = signature(body)
             if isinstance(body, Call):
-                return helper.name in FUNCTIONS and helper not in predicates.definitions
+                return helper not in predicates.definitions
             if not isinstance(body, Name):
                 return True
         match self._readings(body) if isinstance(body, Name) else []:

@@ -29,7 +29,7 @@ _FIRST_NAMES = {
     "WrongRules": "SpoilRules",
 }
 _FIRST_MODULES = {
-    b"instil.data.schema": b"instil.tables.schema",
+    b"instil.data.columns": b"instil.tables.schema",
     b"instil.io.tables": b"instil.tables.reading",
     b"instil.knowledge.circuit.logics": b"instil.fuzzy.logics",
     b"instil.methods.anchor.method": b"instil.injectors.anchor",
