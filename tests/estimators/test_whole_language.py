@@ -99,10 +99,10 @@ def test_near_misses_are_in_the_words_of_the_rules():
 def test_extracted_rules_bind_again(method):
     extracted = instil.extract(fitted(method), X)
     assert ":- ignore(sex)." in str(extracted)
-    truth = Theory.parse(str(extracted)).bind(X, Y).truth(X)
-    covered = truth.sum(axis=1) == 1
+    again = fitted("rules", rules=str(extracted))
+    covered = again.knowledge_.truth(X).any(axis=1)
     assert covered.mean() > 0.5
-    assert (truth.idxmax(axis=1) == extracted.predict(X))[covered].all()
+    assert (again.predict(X) == extracted.predict(X))[covered].all()
 
 
 def test_a_time_is_the_same_in_csv_in_a_workbook_and_in_python(tmp_path):
