@@ -90,7 +90,8 @@ class RuleEstimator(TableEstimator):
             scale=self.scale,
             concepts=self.concepts,
         )
-        self.formats_ = {n: f for n, f in self.formats_.items() if n in knowledge.schema.sources}
+        for ignored in set(table.columns) - knowledge.schema.sources.keys():
+            self.formats_.pop(ignored, None)
         self._enclosure.check(knowledge, table)
         if self._enclosure.given:
             self._enclosure = self._enclosure._replace(given=())
