@@ -25,7 +25,7 @@ Data = Annotated[
         "poker, auto-mpg.",
     ),
 ]
-Rules = Annotated[str | None, Option(metavar="FILE", help="The rule file.")]
+Rules = Annotated[str | None, Option(metavar="FILE", help="The rule file or decision table.")]
 TargetName = Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")]
 Ordered = Annotated[bool, Option("--ordered", help="The first class rule that fires wins.")]
 Task = Annotated[
@@ -58,9 +58,10 @@ def load_problem(
                 "A table's file needs --rules FILE. If you have no rules yet, draft some: instil "
                 f"extract {shlex.join([data, '--target', str(target)])} --out rules.pl"
             )
-        return Problem(Path(data).stem, X, y, Theory.read(rules, ordered=ordered), [])
+        theory = Theory.read(rules, ordered=ordered).for_table(X, y)
+        return Problem(Path(data).stem, X, y, theory, [])
     entry = BUILT_IN[data]
-    theory = Theory.read(rules) if rules else built_in_theory(data)
+    theory = Theory.read(rules).for_table(X, y) if rules else built_in_theory(data)
     notes = [entry.caveat] if entry.caveat and not rules else []
     notes.append(f"Data: {entry.credit}.")
     return Problem(data, X, y, theory.in_order() if ordered else theory, notes, entry)

@@ -81,6 +81,7 @@ class RuleEstimator(TableEstimator):
             rows, weights = counted_rows(sample_weight, len(table))
             table, labels = table.iloc[np.unique(rows)], labels.iloc[np.unique(rows)]
         labels = self._decoded(labels, theory)
+        theory = theory.for_table(table, labels)
         knowledge, sample = theory.bind_rows(
             table,
             labels,

@@ -102,13 +102,13 @@ class RuleFeatures(TransformerMixin, TableEstimator):
             The fitted transformer.
         """
         as_logic(self.logic)
-        theory = as_theory(self.theory)
+        table = learn_columns(self, X)
+        theory = as_theory(self.theory).for_table(table)
         rules = replace(
             theory.program,
             clauses=tuple(c for c in theory.clauses if c.head),
             declarations=tuple(d for d in theory.program.declarations if d.kind not in SIGNS),
         )
-        table = learn_columns(self, X)
         labels = [] if y is None else pd.unique(np.asarray(y).ravel())[:1000]
         target = target_in(rules, [str(label) for label in labels])
         self.knowledge_ = replace(theory, program=rules).bind(table, target, inputs=[])

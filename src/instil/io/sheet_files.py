@@ -167,7 +167,7 @@ def _close_gaps(xml: bytes) -> tuple[bytes, tuple[list[int], list[int]]]:
         raise _too_large(f"scatters its cells over {height:,} rows and {width:,} columns")
 
     def moved(cell: re.Match[bytes]) -> bytes:
-        place = _column_letters(columns[cell[1]]) + b"%d" % lines[int(cell[2])]
+        place = column_letters(columns[cell[1]]) + b"%d" % lines[int(cell[2])]
         return cell[0].replace(b'"%b%b"' % (cell[1], cell[2]), b'"%b"' % place)
 
     xml = _PLACE.sub(moved, re.sub(rb"<(c|dimension)\b[^>]*/>", b"", xml))
@@ -178,8 +178,8 @@ def _column_number(letters: bytes) -> int:
     return reduce(lambda number, letter: 26 * number + letter - 64, letters, 0)
 
 
-def _column_letters(place: int) -> bytes:
-    return (_column_letters(place // 26 - 1) if place >= 26 else b"") + bytes([65 + place % 26])
+def column_letters(place: int) -> bytes:
+    return (column_letters(place // 26 - 1) if place >= 26 else b"") + bytes([65 + place % 26])
 
 
 def _as_shown(xml: bytes, codes: dict[bytes, str], is_stale: bool) -> bytes:

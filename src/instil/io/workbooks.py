@@ -11,8 +11,13 @@ from instil.io.options import ReadOptions
 from instil.io.sheet_files import SHOWN, UNSAVED, Book, percent_text
 
 
-def read_sheet(data: bytes, options: ReadOptions) -> tuple[list[Row], set[str]]:
-    """The rows that hold anything, and the spellings that the sheet stores as text."""
+def read_sheet(
+    data: bytes, options: ReadOptions, *, merges_across: bool = False
+) -> tuple[list[Row], set[str]]:
+    """The rows that hold anything, and the spellings that the sheet stores as text.
+
+    A merged cell fills all its rows and, with `merges_across`, all its columns.
+    """
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -41,7 +46,7 @@ def read_sheet(data: bytes, options: ReadOptions) -> tuple[list[Row], set[str]]:
         raise InstilError(f"The sheets {listed(tables)} all hold data. Choose one with --sheet.")
     if sum(map(bool, heights.values())) > 1:
         notify(f"Read the sheet {chosen.name!r}, the only one with a table.")
-    rows, written = _as_text(chosen, book)
+    rows, written = _as_text(chosen, book, merges_across)
     if UNSAVED in written and UNSAVED not in options.given("").missing:
         _refuse_unsaved(rows, options)
     return rows, written
@@ -52,7 +57,7 @@ def _filled(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
     return ((place, cells) for place, cells in enumerate(rows) if cells.count("") < len(cells))
 
 
-def _as_text(sheet: Any, book: Book) -> tuple[list[Row], set[str]]:
+def _as_text(sheet: Any, book: Book, merges_across: bool) -> tuple[list[Row], set[str]]:
     written: set[str] = set()
 
     def text(cell: Any) -> str:
@@ -71,11 +76,13 @@ def _as_text(sheet: Any, book: Book) -> tuple[list[Row], set[str]]:
         rows[row + 1][column] = percent_text(rows[row + 1][column])
     last = max(rows)
     merges = sheet.merged_cell_ranges if book.merges is None else book.merges.get(sheet.name, ())
-    for (top, left), (bottom, _) in merges:
+    for (top, left), (bottom, right) in merges:
         if top + 1 in rows and (not columns or left + 1 in columns):
             left = columns.index(left + 1) if columns else left
-            for line in rows.keys() & range(top + 2, min(bottom + 1, last) + 1):
-                rows[line][left : left + 1] = rows[top + 1][left : left + 1]
+            end = right + 1 if merges_across and not columns else left + 1
+            filling = rows[top + 1][left : left + 1] * len(rows[top + 1][left:end])
+            for line in rows.keys() & range(top + 1, min(bottom + 1, last) + 1):
+                rows[line][left:end] = filling
     return [(line, [*map(text, cells)]) for line, cells in rows.items()], written
 
 

@@ -26,7 +26,13 @@ Arrays = dict[str, np.ndarray]
 def record_knowledge(theory: Theory, knowledge: Knowledge) -> tuple[dict[str, Any], Arrays]:
     circuit = knowledge.circuit
     described = {
-        "theory": {**asdict(theory.source), "ordered": theory.ordered, "dialect": theory.dialect},
+        # A decision table is kept as its rules, whose lines are its rows.
+        "theory": {
+            "text": theory.source.text,
+            "name": PurePath(theory.source.name).name,
+            "ordered": theory.ordered,
+            "dialect": theory.dialect,
+        },
         "schema": asdict(knowledge.schema),
         "target": asdict(knowledge.target),
         "circuit": {
@@ -39,7 +45,6 @@ def record_knowledge(theory: Theory, knowledge: Knowledge) -> tuple[dict[str, An
             "directions": [each[1:] for each in circuit.directions],
         },
     }
-    described["theory"]["name"] = PurePath(theory.source.name).name
     arrays = {
         f"{part}.{name}": array
         for part in ("calibration", "encoder")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict, Unpack
 
 import numpy as np
@@ -13,12 +13,14 @@ from instil.data.sample import Sample
 from instil.data.schema import with_text_names
 from instil.data.target import Target
 from instil.errors import InstilError, look_up, notify
+from instil.io.decision_sheet import Sheet, is_sheet
 from instil.io.text import read_text
 from instil.knowledge.analysis.check import Check, check
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.compiler.clauses import bind_program
 from instil.knowledge.compiler.declarations import declared_schema
 from instil.knowledge.compiler.targets import infer_target
+from instil.knowledge.decisions.translation import translate
 from instil.knowledge.knowledge import Knowledge
 from instil.language.parser import DIALECTS, parse
 from instil.language.source import Source
@@ -57,6 +59,8 @@ class Theory:
         The parsed rules, which `parse` and `read` supply. None is refused.
     dialect : {"instil", "towell"}, default="instil"
         The notation in which the rules are written.
+    sheet : Sheet or None, default=None
+        The cells of a decision table that has met no data yet, which `read` supplies.
 
     Attributes
     ----------
@@ -90,6 +94,7 @@ class Theory:
     source: Source
     program: SyntaxTree = None  # type: ignore[assignment]
     dialect: Dialect = "instil"
+    sheet: Sheet | None = field(default=None, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.program is None:
@@ -135,20 +140,28 @@ class Theory:
 
     @classmethod
     def read(
-        cls, path: str | os.PathLike[str], *, ordered: bool = False, dialect: Dialect | None = None
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        ordered: bool = False,
+        dialect: Dialect | None = None,
+        sheet: str | int | None = None,
     ) -> "Theory":
-        """Read a theory from a rule file.
+        """Read a theory from a rule file or a decision table.
 
         Parameters
         ----------
         path : str or path-like
-            The rule file.
+            The rule file. One that ends in ``.csv``, ``.tsv``, ``.xlsx``, ``.xlsm``, ``.xls`` or
+            ``.ods`` is a decision table, whose rows are always ordered.
         ordered : bool, default=False
             Whether to read the rules as a decision list, in which the first rule that fires wins.
             The directive ``:- ordered.`` in the file has the same effect.
         dialect : {"instil", "towell"} or None, default=None
             The notation. None means "towell" if the file's name ends in ``.theory``, and "instil"
             otherwise.
+        sheet : str, int or None, default=None
+            A workbook's sheet, by name or by number from 1. It is needed if several hold a table.
 
         Returns
         -------
@@ -161,6 +174,10 @@ class Theory:
             If the file cannot be read, has a syntax error, or holds no rules.
         """
         name = os.fspath(path)
+        if is_sheet(name):
+            cells = Sheet.read(path, sheet)
+            source = translate(cells)
+            return cls(source, parse(source, "instil"), sheet=cells)
         dialect = dialect or ("towell" if name.endswith(".theory") else "instil")
         return cls.parse(read_text(path, "rule file"), ordered=ordered, dialect=dialect, name=name)
 
@@ -186,6 +203,34 @@ class Theory:
             An ordered copy. This theory is unchanged.
         """
         return replace(self, program=replace(self.program, ordered=True))
+
+    def for_table(self, X: pd.DataFrame, y: ArrayLike | Target | None = None) -> "Theory":
+        """Return the rules that a decision table gives for this data.
+
+        The data settles which column holds the outcomes, and whether a cell such as ``18-65`` is
+        a range or a category. Checking, binding, fitting and studies all do this themselves.
+
+        Parameters
+        ----------
+        X : DataFrame of shape (n_samples, n_features)
+            The table in raw units, without the target.
+        y : array-like of shape (n_samples,) or None, default=None
+            The labels. If they have no name, the outcomes are in the column that `X` lacks.
+
+        Returns
+        -------
+        Theory
+            Ordered rules, each on the line of its row. Any other theory is returned as it is.
+
+        Raises
+        ------
+        InstilError
+            If a heading names no column, or a cell has no reading or two.
+        """
+        if self.sheet is None:
+            return self
+        source = translate(self.sheet, with_text_names(X), y)
+        return Theory(source, parse(source, "instil"))
 
     def check(self, X: pd.DataFrame, y: ArrayLike, **options: Unpack[BindingOptions]) -> Check:
         """Measure how the rules do on a table, with no training.
@@ -294,13 +339,15 @@ class Theory:
             The rows and their labels.
         """
         X = with_text_names(X)
+        theory = self.for_table(X, y)
+        program, source = theory.program, theory.source
         if inputs is not None:
             # A network reads its columns in the order in which they are listed.
             inputs = [inputs] if isinstance(inputs, str) else [*map(str, inputs)]
             X = X[[*dict.fromkeys([*(name for name in inputs if name in X), *X])]]
         is_centred = self.dialect == "towell"
-        schema = declared_schema(self.program, self.source, X, concepts, is_centred, inputs or ())
-        target = y if isinstance(y, Target) else infer_target(self.program, y, classes, task)
+        schema = declared_schema(program, source, X, concepts, is_centred, inputs or ())
+        target = y if isinstance(y, Target) else infer_target(program, y, classes, task)
         if target.name in schema.sources and np.array_equal(X[target.name], np.asarray(y)):
             raise InstilError(
                 f"X holds the target {target.name!r}, which a network would simply copy. "
@@ -308,7 +355,7 @@ class Theory:
             )
         if isinstance(y, pd.Series) and _is_shuffled(X.index, y.index):
             notify("X and y have the same index in different orders. Rows are paired by position.")
-        circuit, schema = bind_program(self.program, self.source, schema, target)
+        circuit, schema = bind_program(program, source, schema, target)
         sample = Sample.of(X, [None] * len(X) if y is target else y, schema, target)
         if inputs is None:
             schema = schema.without_identifiers(sample.values, keep=circuit.columns)

@@ -2,9 +2,9 @@
 
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from instil.errors import InstilError
@@ -39,9 +39,34 @@ class Mistake(Exception):
 
 
 @dataclass(frozen=True)
+class Cell:
+    """A cell of a decision table."""
+
+    address: str
+    text: str
+    start: int = 0
+    """Where the rule text that was made from it starts."""
+
+    def show(self, name: str, message: str) -> str:
+        excerpt = " ".join(self.text.split())[: 2 * _CONTEXT]
+        return f"{name}, cell {self.address}: {message}\n    {excerpt}".rstrip()
+
+
+def cell_error(name: str, faults: Sequence[tuple[Cell, str]]) -> InstilError:
+    return _error([cell.show(name, why) for cell, why in faults[:MAX_MISTAKES_SHOWN]], len(faults))
+
+
+def _error(shown: list[str], count: int) -> InstilError:
+    rest = [f"... and {count - len(shown)} more."] * (count > len(shown))
+    return InstilError("\n".join(shown + rest))
+
+
+@dataclass(frozen=True)
 class Source:
     text: str
     name: str = "<rules>"
+    cells: tuple[Cell, ...] = field(default=(), compare=False, repr=False)
+    """If the text was made from a decision table, its cells, in the text's order."""
 
     def __post_init__(self) -> None:
         # An accent, or the stroke of ≠, may be saved as a character of its own.
@@ -57,9 +82,7 @@ class Source:
     def error(self, mistakes: Iterable[Mistake]) -> InstilError:
         distinct = {(mistake.span.start, mistake.message): mistake for mistake in mistakes}
         shown = [self._show(distinct[key]) for key in sorted(distinct)[:MAX_MISTAKES_SHOWN]]
-        if len(distinct) > len(shown):
-            shown.append(f"... and {len(distinct) - len(shown)} more.")
-        return InstilError("\n".join(shown))
+        return _error(shown, len(distinct))
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -69,6 +92,9 @@ class Source:
             raise self.error([mistake]) from None
 
     def _show(self, mistake: Mistake) -> str:
+        if self.cells:
+            after = bisect_right(self.cells, mistake.span.start, key=lambda cell: cell.start)
+            return self.cells[max(after - 1, 0)].show(self.name, mistake.message)
         line = self.line(mistake.span.start)
         start = self._line_starts[line - 1]
         text = self.text[start:].partition("\n")[0].replace("\t", " ")

@@ -10,13 +10,12 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from instil.errors import InstilError, listed, nearest, notify
-from instil.io.text import read_text
 from instil.language.source import Source
 from instil.language.syntax import Call, Clause, Name, Term, is_operation, walk
 from instil.relational.bodies import conjunctions, outside_negation
 from instil.relational.goals import as_fact, parse_goal, parse_goals
 from instil.relational.ground_terms import as_atom, constant, depth_of, signature, sort_key, written
-from instil.relational.reading import read_clauses
+from instil.relational.reading import read_clauses, read_program
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -135,7 +134,7 @@ class Program:
         InstilError
             If the file cannot be read, or has a syntax error.
         """
-        return cls.parse(read_text(path, "program"), name=os.fspath(path))
+        return cls.parse(read_program(path), name=os.fspath(path))
 
     @_without_collecting()
     def query(

@@ -1,8 +1,13 @@
 """A program's text as clauses, unless it would not mean what was typed."""
 
+import os
 import re
+from pathlib import Path
 
 from instil.errors import InstilError
+from instil.io.decision_sheet import is_sheet
+from instil.io.tables import WORKBOOKS
+from instil.io.text import read_text
 from instil.language.parser import parse
 from instil.language.slips import slips
 from instil.language.source import Source
@@ -11,6 +16,22 @@ from instil.relational.ground_terms import constant
 from instil.relational.mined_rules import is_mined, read_mined
 
 _END_OF_TRUTH = re.compile(r"\s*::(?!-)")
+_ATOM = re.compile(r"\s*(%|/\*|([\d.]+\s*::\s*)?\w+\(.*\)\s*(\.|:-))")
+
+
+def read_program(path: str | os.PathLike[str]) -> str:
+    text = "" if Path(path).suffix.lower() in WORKBOOKS else read_text(path, "program")
+    # Miners write their rules as tables too, and clauses may be saved under any name.
+    if is_sheet(path) and not is_mined(text) and not _ATOM.match(text):
+        raise not_a_program(os.fspath(path))
+    return text
+
+
+def not_a_program(name: str) -> InstilError:
+    return InstilError(
+        f"{name} is a decision table, which is for rules about a table's rows. A program or a "
+        "graph needs clauses in a text file, such as 'ancestor(X, Y) :- parent(X, Y).'"
+    )
 
 
 def read_clauses(source: Source, *, is_saved: bool = False) -> tuple[Source, tuple[Clause, ...]]:
@@ -28,6 +49,8 @@ def read_clauses(source: Source, *, is_saved: bool = False) -> tuple[Source, tup
 
 
 def refuse_misreadings(tree: SyntaxTree, source: Source) -> None:
+    if source.cells:
+        raise not_a_program(source.name)
     if tree.directives:
         raise InstilError(
             f"{source.name}: '{tree.directives[0]}' is for rules about a table. A program or a "

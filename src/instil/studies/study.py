@@ -132,6 +132,7 @@ def study[DegradationT: DegradationLike](
         raise InstilError("theory must be a Theory: use Theory.read(path) or Theory.parse(text).")
     binding: Any = {key: value for key, value in settings.items() if key in BINDING_OPTIONS}
     training = {key: value for key, value in settings.items() if key not in binding}
+    theory = theory.for_table(X, y)
     knowledge, sample = theory.bind_rows(X, y, **binding)
     options = Options(methods, degrade, repeats, metric, preset, split, logic, seed, training)
     plan, scored_by = make_plan(theory, knowledge, sample, options)

@@ -1,0 +1,1 @@
+"""Decision tables, turned into ordered rules."""
