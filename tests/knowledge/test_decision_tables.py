@@ -272,6 +272,15 @@ def test_a_workbook_with_several_sheets(write):
     assert len(Theory.read(path, sheet=2).clauses) == 1
 
 
+def test_a_sheet_of_notes_is_passed_over(write):
+    def add_notes(sheet):
+        notes = sheet.parent.create_sheet("Read me", 0)
+        notes["A1"], notes["A2"] = "Our policy", "Ask before changing it."
+
+    path = write([["age", "decision"], [3, "refer"]], "xlsx", add_notes)
+    assert len(Theory.read(path).clauses) == 1
+
+
 @pytest.mark.parametrize("form", [",", "xlsx"])
 def test_programs_and_graphs_refuse_one(write, form):
     from instil.graphs.rules import as_program

@@ -37,6 +37,8 @@ class ExtractedTheory(Theory):
         The parsed rules. None is refused.
     dialect : {"instil", "towell"}, default="instil"
         The notation in which the rules are written.
+    sheet : None, default=None
+        Always None, since the rules come from no decision table.
     fidelity : float, default=nan
         How well the rules agree with the model on the held-out rows.
     held_out : tuple of int, default=()

@@ -53,7 +53,7 @@ class Sheet:
         data = read_bytes(path, _WHAT) if is_workbook else read_text(path, _WHAT)
         try:
             if isinstance(data, bytes):
-                found, written = read_sheet(data, ReadOptions(sheet=sheet), merges_across=True)
+                found, written = read_sheet(data, ReadOptions(sheet=sheet), of_rules=True)
                 separator, stored = "", {cell for _, cells in found for cell in cells} - written
             else:
                 separator, stored = sniff_separator(data, 2) or ",", set()

@@ -12,11 +12,12 @@ from instil.io.sheet_files import SHOWN, UNSAVED, Book, percent_text
 
 
 def read_sheet(
-    data: bytes, options: ReadOptions, *, merges_across: bool = False
+    data: bytes, options: ReadOptions, *, of_rules: bool = False
 ) -> tuple[list[Row], set[str]]:
     """The rows that hold anything, and the spellings that the sheet stores as text.
 
-    A merged cell fills all its rows and, with `merges_across`, all its columns.
+    With `of_rules`, a merged cell fills its columns as well as its rows, and a sheet of single
+    cells is notes, since a rule needs a test and an outcome.
     """
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -33,7 +34,8 @@ def read_sheet(
         heights = {}
         for name in names:
             sheet = opened.get_sheet_by_name(name, load_merged_cells=book.merges is None)
-            heights[name] = len(list(islice(_filled(sheet), 2)))
+            wide = (row for _, row in _filled(sheet) if len(row) - row.count("") > of_rules)
+            heights[name] = len(list(islice(wide, 2)))
             if heights[name] == max(heights.values()):
                 chosen = sheet
     except CalamineError as error:
@@ -46,7 +48,7 @@ def read_sheet(
         raise InstilError(f"The sheets {listed(tables)} all hold data. Choose one with --sheet.")
     if sum(map(bool, heights.values())) > 1:
         notify(f"Read the sheet {chosen.name!r}, the only one with a table.")
-    rows, written = _as_text(chosen, book, merges_across)
+    rows, written = _as_text(chosen, book, of_rules)
     if UNSAVED in written and UNSAVED not in options.given("").missing:
         _refuse_unsaved(rows, options)
     return rows, written
@@ -57,7 +59,7 @@ def _filled(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
     return ((place, cells) for place, cells in enumerate(rows) if cells.count("") < len(cells))
 
 
-def _as_text(sheet: Any, book: Book, merges_across: bool) -> tuple[list[Row], set[str]]:
+def _as_text(sheet: Any, book: Book, of_rules: bool) -> tuple[list[Row], set[str]]:
     written: set[str] = set()
 
     def text(cell: Any) -> str:
@@ -79,7 +81,7 @@ def _as_text(sheet: Any, book: Book, merges_across: bool) -> tuple[list[Row], se
     for (top, left), (bottom, right) in merges:
         if top + 1 in rows and (not columns or left + 1 in columns):
             left = columns.index(left + 1) if columns else left
-            end = right + 1 if merges_across and not columns else left + 1
+            end = right + 1 if of_rules and not columns else left + 1
             filling = rows[top + 1][left : left + 1] * len(rows[top + 1][left:end])
             for line in rows.keys() & range(top + 1, min(bottom + 1, last) + 1):
                 rows[line][left:end] = filling

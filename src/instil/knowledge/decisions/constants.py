@@ -108,6 +108,8 @@ class Constants:
         return Number(self._share(number, text) if text.endswith("%") else number)
 
     def _spelt(self, text: str) -> float:
+        if re.fullmatch(r"-?\d{1,15},\d\d?", text):  # Common, and the general reader is slow.
+            return float(text.replace(",", "."))
         readings = {mark: found[0] for mark in ".," if (found := _read(text, "number", mark))}
         if not readings or "%" in text or not np.isfinite([*readings.values()]).all():
             raise Unclear(f"{text!r} is not a number. Write one like 1200.5, with no unit.")

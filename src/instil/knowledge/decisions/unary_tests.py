@@ -5,6 +5,7 @@ import re
 from instil.data.cells import ISO_DATE
 from instil.errors import notify
 from instil.knowledge.decisions.constants import QUOTED, Constants, Unclear
+from instil.language.source import MAX_NAME, MAX_NESTING
 from instil.language.syntax import Call, Name, Number, Operation, Term, Text, is_operation
 
 ANYTHING = re.compile(r"(?i)[-–—−*]*|any|else|otherwise")
@@ -31,7 +32,9 @@ _ADVICE = "Write a test like < 18, [18..65), not(a) or a, b. Put other text in d
 
 
 def looks_like_test(cell: str) -> bool:
-    return any(form.fullmatch(cell) for form in (ANYTHING, _COMPARISON, _RANGE, _NEGATION))
+    return any(
+        form.fullmatch(cell[:MAX_NAME]) for form in (ANYTHING, _COMPARISON, _RANGE, _NEGATION)
+    )
 
 
 def joined(operator: str, goals: list[Term]) -> Term:
@@ -47,8 +50,8 @@ class UnaryTests:
         """None if the cell matches anything."""
         if cell == "-" or (ANYTHING.fullmatch(cell) and not self._constants.category(cell)):
             return None
-        if cell.count("(") + cell.count("[") > 1000 or len(re.findall(r"(?i)\bnot\b", cell)) > 20:
-            raise Unclear("This test is too involved. Split it into several rows.")
+        if len(cell) > MAX_NAME or len(re.findall(r"(?i)\bnot\b", cell)) > MAX_NESTING // 4:
+            raise Unclear("This test is too long. Split it into several rows.")
         return self._any(cell)
 
     def _any(self, text: str) -> Term:
