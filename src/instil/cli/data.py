@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
-from instil.errors import InstilError, listed, suggest
+from instil.errors import InstilError, listed, notify, suggest
 from instil.io.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -46,12 +46,21 @@ class Problem(NamedTuple):
 
 
 def load_problem(
-    data: str, rules: str | None, target: str | None, ordered: bool, reading: ReadOptions
+    data: str,
+    rules: str | None,
+    target: str | None,
+    ordered: bool,
+    reading: ReadOptions,
+    *,
+    needs_labels: bool = True,
 ) -> Problem:
     from instil.datasets.catalogue import BUILT_IN, built_in_theory
     from instil.knowledge.theory import Theory
 
-    X, y = load_labelled(data, target, reading, "" if rules else "--rules FILE and ")
+    if needs_labels or not rules or _is_built_in(data, target):
+        X, y = load_labelled(data, target, reading, "--rules FILE and " * (not rules))
+    else:
+        X, y = _load_with_any_labels(data, target, reading)
     if not _is_built_in(data, target):
         if not rules:
             raise InstilError(
@@ -90,6 +99,22 @@ def load_labelled(
     if target not in table.columns:
         raise InstilError(f"The table has no column {target!r}. {suggest(target, table.columns)}")
     return table.drop(columns=target), table[target]
+
+
+def _load_with_any_labels(
+    data: str, target: str | None, reading: ReadOptions
+) -> tuple["pd.DataFrame", "pd.Series"]:
+    """A target that the table lacks comes back blank."""
+    import pandas as pd
+
+    table = _read_file(data, replace(reading, target=target)).reset_index(drop=True)
+    if target in table.columns:
+        return table.drop(columns=target), table[target]
+    if target:
+        notify(
+            f"The table has no column {target!r}, so no labels. {suggest(target, table.columns)}"
+        )
+    return table, pd.Series(None, index=table.index, name=target, dtype=object)
 
 
 def load_rows_for(model: "RuleEstimator", data: str, reading: ReadOptions) -> "pd.DataFrame":

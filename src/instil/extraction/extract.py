@@ -19,10 +19,10 @@ from instil.extraction.subjects import Evidence, Subject, of_labels, of_model, u
 from instil.knowledge.analysis.threshold_shifts import fitted_shifts, shifted_thresholds
 from instil.knowledge.analysis.writer import Writer
 from instil.knowledge.circuit.exact import ExactReading
-from instil.knowledge.compiler.clauses import compile_program
+from instil.knowledge.compiler.clauses import bind_program, compile_program
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import NO_RULES, Theory
-from instil.language.syntax import SyntaxTree
+from instil.language.syntax import SIGNS, Declaration, SyntaxTree
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -188,17 +188,38 @@ class _Job:
     def _parsed(self, program: SyntaxTree) -> Knowledge:
         return self._bound(Theory.parse(rule_file(program, [], {})))
 
+    def _consistent(self, program: SyntaxTree) -> tuple[SyntaxTree, list[Declaration]]:
+        """Rules only approximate a model, so they may go against a direction that it keeps."""
+        stated = _directions(program)
+        if not stated or self._binds(program):
+            return program, []
+        alone = {each: _without(program, [d for d in stated if d != each]) for each in stated}
+        left_out = [each for each in stated if not self._binds(alone[each])]
+        return _without(program, left_out), left_out
+
+    def _binds(self, program: SyntaxTree) -> bool:
+        theory, sample = Theory.parse(rule_file(program, [], {})), self._subject.sample
+        try:
+            with warnings.catch_warnings(action="ignore", category=InstilNotice):
+                bind_program(theory.program, theory.source, sample.schema, sample.target)
+        except InstilError:
+            return False
+        return True
+
     def misses(self, program: SyntaxTree) -> np.ndarray:
         """How far the rules are from the answer, on each row that the extraction may see."""
-        gaps = np.abs(answers(self._parsed(program), self.seen.values) - self.seen.labels)
+        known = self._parsed(_without(program, _directions(program)))
+        gaps = np.abs(answers(known, self.seen.values) - self.seen.labels)
         return gaps if self.seen.target.is_numeric else np.sign(gaps)
 
     def finish(self, program: SyntaxTree, remarks: Remarks | None = None) -> ExtractedTheory:
         """Every figure comes from the text, parsed again."""
+        program, left_out = self._consistent(program)
         sample, knowledge = self._subject.sample, self._parsed(program)
         concluded = answers(knowledge, sample.values)
         remarks = counts(knowledge, sample, self._is_draft) if remarks is None else remarks
         figures = list(heading(sample, self._held, concluded, self._is_draft))
+        figures += [f"Left out, since a rule below goes against it: {each}" for each in left_out]
         theory = Theory.parse(rule_file(program, figures, remarks), name="<extracted>")
         given = [rule.clause for rule in self.writer.circuit.rules]
         return ExtractedTheory(
@@ -210,3 +231,13 @@ class _Job:
             diff=difference(given, program.clauses, remarks),
             knowledge=knowledge,
         )
+
+
+def _directions(program: SyntaxTree) -> list[Declaration]:
+    return [each for each in program.declarations if each.kind in SIGNS]
+
+
+def _without(program: SyntaxTree, left_out: list[Declaration]) -> SyntaxTree:
+    return replace(
+        program, declarations=tuple(d for d in program.declarations if d not in left_out)
+    )

@@ -50,21 +50,24 @@ def _revised(
         if weight < _WEAK:
             weak[gate].append(f"{describer.term(literal)} counts for only {weight:.2f}")
 
-    pinned = writer.helpers_under(each.clause for each in circuit.constraints)
+    # A risk was stated of just these rows, so it would not be true of others.
+    risks = [rule.clause for rule in circuit.rules if rule.risk is not None]
+    pinned = writer.helpers_under([*(each.clause for each in circuit.constraints), *risks])
     trusts = (
         {} if trust is None else dict(zip(circuit.class_rules, trust.itertuples(), strict=True))
     )
     clauses, remarks = [], {}
     for place, rule in enumerate(circuit.rules):
         clause, own = rule.clause, _own_nodes(writer, rule)
-        pending = {} if clause.fixed else {index: moves[index] for index in own if index in moves}
+        is_fixed = clause.fixed or rule.risk is not None
+        pending = {} if is_fixed else {index: moves[index] for index in own if index in moves}
         if clause.head and clause.body and signature(clause.head) not in pinned:
             done: set[int] = set()
             clause = replace(clause, body=_rewritten(writer, clause.body, own, pending, done))
             pending = {index: move for index, move in pending.items() if index not in done}
         clauses.append(clause)
         remarks[place] = [f"{WAS}{rule.clause}"] * (clause != rule.clause)
-        for index in own if clause.head and not clause.fixed else ():
+        for index in own if clause.head and not is_fixed else ():
             if move := moves.get(index):
                 was, now = map(describer.term, (literal_of(index), move.literal(writer.builder)))
                 remarks[place] += [f"training reads {was} as {now}"] * (index in pending)

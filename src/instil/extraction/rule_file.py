@@ -7,7 +7,7 @@ import numpy as np
 
 from instil.data.sample import Sample
 from instil.extraction.listing import rare_class_weights
-from instil.knowledge.analysis.check import tally
+from instil.knowledge.analysis.tally import tally
 from instil.knowledge.knowledge import Knowledge
 from instil.language.syntax import Clause, SyntaxTree
 

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from instil.data.cells import as_text
 from instil.data.sample import Sample
 from instil.data.schema import with_text_names
-from instil.data.target import Target
+from instil.data.target import Target, as_series
 from instil.errors import InstilError, look_up, notify
 from instil.io.decision_sheet import Sheet, is_sheet
 from instil.io.text import read_text
 from instil.knowledge.analysis.check import Check, check
+from instil.knowledge.analysis.unlabelled import implied_target
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.compiler.clauses import bind_program
 from instil.knowledge.compiler.declarations import declared_schema
@@ -232,15 +234,18 @@ class Theory:
         source = translate(self.sheet, with_text_names(X), y)
         return Theory(source, parse(source, "instil"))
 
-    def check(self, X: pd.DataFrame, y: ArrayLike, **options: Unpack[BindingOptions]) -> Check:
+    def check(
+        self, X: pd.DataFrame, y: ArrayLike | None = None, **options: Unpack[BindingOptions]
+    ) -> Check:
         """Measure how the rules do on a table, with no training.
 
         Parameters
         ----------
         X : DataFrame of shape (n_samples, n_features)
             The table in raw units, without the target.
-        y : array-like of shape (n_samples,)
-            The class or number of each row. A missing value marks an unlabelled row.
+        y : array-like of shape (n_samples,), default=None
+            The class or number of each row. A missing value marks an unlabelled row. With no
+            labels at all, the classes are those that the rules name, and nothing is scored.
         **options : dict
             The options of `bind`: `classes`, `task`, `inputs`, `scale` and `concepts`.
 
@@ -254,8 +259,15 @@ class Theory:
             - ``correct``: the number of rows that a rule gets right. None in regression.
             - ``accuracy``, or ``rmse`` and ``r2``: the score of the rules as a predictor, before
               any constraint. An uncovered row gets the commonest class, or the mean.
-            - ``rules``: a DataFrame with each clause's coverage and its precision or RMSE, and a
-              remark if it never fires or is subsumed by another.
+            - ``labelled``, ``classes``, ``base_rates``: the number of rows that have a label, the
+              classes, and each one's share of those rows.
+            - ``baseline``: the accuracy of always guessing the commonest class, or the RMSE of
+              always guessing the mean.
+            - ``rules``: a DataFrame with each clause's coverage, its precision and lift or its
+              RMSE, and a remark if it never fires, is subsumed by another, or states a risk that
+              the data does not bear out.
+            - ``directions``: a DataFrame that says whether the data supports each stated
+              direction, contradicts it, or leaves it unclear.
             - ``fired``: for each class, the rows on which it fires, counted by their true label.
             - ``advice``: sentences that say what to mend.
 
@@ -265,7 +277,12 @@ class Theory:
             If the rules name a column, category or class that the data lacks, or an option is
             unknown.
         """
-        return check(*self.bind_rows(X, y, **_checked(options)))
+        labels = as_series([None] * len(X) if y is None else y)
+        given: ArrayLike | Target = labels
+        if len(labels) == len(X) and as_text(labels.drop_duplicates()).isna().all():
+            X, classes, task = with_text_names(X), options.get("classes"), options.get("task")
+            given = implied_target(self.program, X, labels, classes, task)
+        return check(*self.bind_rows(X, given, **_checked(options)), self.source)
 
     def bind(
         self, X: pd.DataFrame, y: ArrayLike | Target, **options: Unpack[BindingOptions]

@@ -11,7 +11,7 @@ import pandas as pd
 from instil.robustness.metrics import Metric
 from instil.robustness.runs import BASELINE
 from instil.robustness.verdict import Outcome, Row, Verdict, verdict
-from instil.robustness.wording import ABSENT, Numbers
+from instil.robustness.wording import ABSENT, Numbers, percent
 
 _RATIOS = Numbers(3)
 _PREFIXES = dict(zip(range(-3, 5), ("n", "µ", "m", "", "k", "M", "G", "T"), strict=True))
@@ -114,11 +114,11 @@ def rule_rows(rules: pd.DataFrame) -> list[RuleRow]:
     return [
         RuleRow(
             str(row.line),
-            row.rule,
+            getattr(row, "written", row.rule),  # The folders of earlier versions lack it.
             row.kind if pd.isna(row.label) else f"class {row.label}",
             f"{row.fires:,}",
-            _percent(row.coverage),
-            _percent(row.precision) if pd.isna(row.rmse) else f"{row.rmse:.3g}",
+            percent(row.coverage),
+            percent(row.precision) if pd.isna(row.rmse) else f"{row.rmse:.3g}",
             row.remark,
         )
         for row in rules.itertuples()
@@ -137,15 +137,6 @@ def _comparison(row: Row, numbers: Numbers) -> dict[str, str]:
         "gain": _RATIOS.value(row.gain),
         "gain_interval": _RATIOS.interval(row.gain_low, row.gain_high),
     }
-
-
-def _percent(share: float) -> str:
-    """Never 0% for a rule that fires, or 100% for one that errs."""
-    if pd.isna(share):
-        return ABSENT
-    if 0 < share < 0.001:
-        return "<0.1%"
-    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
 def cost_rows(costs: pd.DataFrame) -> list[CostRow]:

@@ -8,7 +8,7 @@ from rich.text import Text
 from instil.report.findings import Findings, rule_rows, score_heading, score_rows
 from instil.robustness.runs import BASELINE, TWIN
 from instil.robustness.verdict import Outcome
-from instil.robustness.wording import metric_words
+from instil.robustness.wording import ABSENT, metric_words, percent
 
 _HIGHLIGHTS = {Outcome.BETTER: "bold blue", Outcome.WORSE: "bold red", Outcome.FAILED: "bold red"}
 
@@ -56,12 +56,45 @@ def scores_table(findings: Findings) -> Table:
 
 def rules_table(rules: pd.DataFrame) -> Table:
     """A row per clause of `Check.rules`. Print it with markup off, since rules hold brackets."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    table.add_column("line", justify="right")
-    table.add_column("rule", overflow="fold")
-    for heading in ("fires", score_heading(rules).lower()):
+    is_scored, has_lift = (
+        rules[["precision", "rmse"]].notna().any().any(),
+        rules["lift"].notna().any(),
+    )
+    table = _table("rule")
+    table.add_column("fires", justify="right", no_wrap=True)
+    second = score_heading(rules).lower() if is_scored else "coverage"
+    for heading in (second, *["lift (95%)"] * bool(has_lift)):
         table.add_column(heading, justify="right", no_wrap=True)
-    table.add_column()
-    for row in rule_rows(rules):
-        table.add_row(row.line, row.rule, row.fires, row.score, row.remark)
+    for row, found in zip(rule_rows(rules), rules.itertuples(), strict=True):
+        # Remarks go under the rule, since a column of their own would leave it too little room.
+        rule = Text(row.rule)
+        if pd.notna(found.risk) and pd.notna(found.precision):
+            interval = f"{percent(found.precision_low)} to {percent(found.precision_high)}"
+            rule.append(f"\n  stated {percent(found.risk)}, seen {row.score} ({interval})", "dim")
+        if row.remark:
+            rule.append(f"\n  {row.remark}", "bold")
+        lift = [_estimate(found.lift, found.lift_low, found.lift_high, ".2f")] * bool(has_lift)
+        table.add_row(row.line, rule, row.fires, row.score if is_scored else row.coverage, *lift)
     return table
+
+
+def directions_table(directions: pd.DataFrame) -> Table:
+    """A row per direction of `Check.directions`."""
+    table = _table("direction")
+    table.add_column("effect per SD (95%)", justify="right", no_wrap=True)
+    table.add_column("in the data", no_wrap=True)
+    for row in directions.itertuples():
+        effect = _estimate(row.effect, row.effect_low, row.effect_high, "+.3g")
+        table.add_row(str(row.line), row.direction, effect, row.finding)
+    return table
+
+
+def _table(subject: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column("line", justify="right")
+    table.add_column(subject, overflow="fold")
+    return table
+
+
+def _estimate(value: float, low: float, high: float, style: str) -> str:
+    return ABSENT if pd.isna(value) else f"{value:{style}} ({low:{style}} to {high:{style}})"

@@ -22,6 +22,9 @@ RUN_KEY = ["dataset", "degradation", "level", "method", "repeat"]
 RUN_COLUMNS = [*RUN_KEY, "magnitude"]
 """A column per metric follows these."""
 
+AGAINST = "against_directions"
+"""The last column, if the theory states directions: the share of test rows with a step against."""
+
 
 def baseline_of(method: str, methods: Collection[str]) -> str:
     """Against any other, a better model would be credited to the rules."""

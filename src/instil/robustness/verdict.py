@@ -10,8 +10,9 @@ import pandas as pd
 
 from instil.robustness.inference import SIGNIFICANCE
 from instil.robustness.metrics import Metric
-from instil.robustness.runs import BASELINE, CLEAN
-from instil.robustness.wording import Numbers, joined, metric_words
+from instil.robustness.runs import AGAINST, BASELINE, CLEAN
+from instil.robustness.wording import Numbers, joined, metric_words, percent
+from instil.robustness.wrong_rules import WrongRules
 
 Row = Any
 """A row of the scores, as `itertuples` gives it."""
@@ -73,7 +74,7 @@ def verdict(
     conclusions = (
         _conclude(dataset, rows, metric) for dataset, rows in scores.groupby("dataset", sort=False)
     )
-    return Verdict(tuple(conclusions), tuple(_caveats(runs, metric, test_to_train)))
+    return Verdict(tuple(conclusions), (*_breaches(runs), *_caveats(runs, metric, test_to_train)))
 
 
 def _conclude(dataset: str, scores: pd.DataFrame, metric: Metric) -> Conclusion:
@@ -139,6 +140,22 @@ def _details(rows: Sequence[Row], metric: Metric, numbers: Numbers) -> Iterator[
             yield f"The evidence is too thin to tell {methods} from {baseline}."
     if failed := _having(Outcome.FAILED, rows, metric):
         yield f"No repeat of {joined((row.method for row in failed), 'or')} ran without failure."
+
+
+def _breaches(runs: pd.DataFrame) -> Iterator[str]:
+    if AGAINST not in runs:
+        return
+    # A method that was given a reversed direction is not to blame for following it.
+    runs = runs[runs["degradation"] != WrongRules.name]
+    shares = pd.to_numeric(runs[AGAINST], errors="coerce")
+    means = shares.groupby(runs["method"], sort=False).mean()
+    if broken := [f"{percent(share)} for {name}" for name, share in means.items() if share > 0]:
+        yield (
+            "The share of test rows on which a prediction steps against a stated direction is "
+            f"{joined(broken)}."
+        )
+    if kept := [name for name, share in means.items() if share == 0]:
+        yield f"No step against a stated direction was found for {joined(kept, 'or')}."
 
 
 def _caveats(runs: pd.DataFrame, metric: Metric, test_to_train: float) -> Iterator[str]:

@@ -44,6 +44,15 @@ def metric_words(metric: Metric) -> str:
     return _METRIC_WORDS.get(metric.name, metric.name)
 
 
+def percent(share: float) -> str:
+    """Never 0% for a rule that fires, or 100% for one that errs."""
+    if pd.isna(share):
+        return ABSENT
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
 def joined(words: Iterable[str], last: str = "and") -> str:
     """
     >>> joined(["a", "b", "c"])

@@ -14,8 +14,10 @@ from instil.knowledge.compiler.names import Names
 from instil.knowledge.compiler.scopes import conjuncts
 from instil.language.syntax import (
     COMPARISONS,
+    SIGNS,
     Call,
     Clause,
+    Declaration,
     Name,
     Number,
     Operation,
@@ -26,6 +28,8 @@ from instil.language.syntax import (
 )
 from instil.robustness.degradations import check_share
 
+_ODDS_FACTOR, _LEAST_RISK = 3, 1e-9
+
 
 @dataclass(frozen=True)
 class WrongRules:
@@ -33,6 +37,8 @@ class WrongRules:
 
     A shift moves each of a rule's own thresholds, and the number that it gives, by one standard
     deviation. A rule that cannot be negated is shifted, and the other way round, or else dropped.
+    Half the time, a rule with a stated risk has its odds tripled or cut to a third instead. The
+    directions on a column count as one rule, and are reversed.
     """
 
     name: ClassVar[str] = "rules"
@@ -53,14 +59,36 @@ class WrongRules:
         rng: np.random.Generator,
     ) -> SyntaxTree:
         places = [place for place, rule in enumerate(circuit.rules) if rule.label is not None]
-        clauses = list(program.clauses)
+        clauses, declarations = list(program.clauses), program.declarations
+        # The directions on one column turn together, or they could contradict one another.
+        columns = list(dict.fromkeys(each.column for each in circuit.directions))
+        places += range(len(clauses), len(clauses) + len(columns))
         for place in rng.permutation(places)[: max(1, round(level * len(places)))]:
+            if place >= len(clauses):
+                column = columns[place - len(clauses)]
+                turned = [each.declaration for each in circuit.directions if each.column == column]
+                declarations = tuple(_reversed(d) if d in turned else d for d in declarations)
+                continue
             clause = clauses[place]
+            if clause.confidence < 1 and rng.integers(2):
+                clauses[place] = _misstated(clause, rng)
+                continue
             ways = [_negated(clause), _shifted(clause, sample, rng)]
             ways = [[], ways, ways[::-1]][rng.integers(3)]
             dropped = Operation("and", (Name("false"), clause.body or Name("true")))
             clauses[place] = next((w for w in ways if w != clause), replace(clause, body=dropped))
-        return replace(program, clauses=tuple(clauses))
+        return replace(program, clauses=tuple(clauses), declarations=declarations)
+
+
+def _reversed(direction: Declaration) -> Declaration:
+    return replace(direction, kind=next(kind for kind in SIGNS if kind != direction.kind))
+
+
+def _misstated(clause: Clause, rng: np.random.Generator) -> Clause:
+    """By its odds, so that the risk stays a risk."""
+    risk = min(max(clause.confidence, _LEAST_RISK), 1 - _LEAST_RISK)
+    odds = risk / (1 - risk) * _ODDS_FACTOR ** float(rng.choice([-1, 1]))
+    return replace(clause, confidence=odds / (1 + odds))
 
 
 def _negated(clause: Clause) -> Clause:

@@ -50,7 +50,8 @@ class StudyResult:
         with any caveats. Read this first.
     runs : DataFrame
         A row for each trained model. The columns are ``dataset``, ``degradation``, ``level``,
-        ``method``, ``repeat``, ``magnitude``, and one for each metric.
+        ``method``, ``repeat``, ``magnitude``, and one for each metric. If the theory states
+        directions, ``against_directions`` is the share of test rows with a step against one.
     scores : DataFrame
         A row for each data set, degradation and method. ``clean`` is the metric after training on
         clean rows, and ``mean`` is its average over the levels. ``difference`` is ``mean`` less

@@ -27,7 +27,7 @@ from instil.studies.run.costs import COST, summary
 from instil.studies.run.executors import Executor, LocalPool, Results
 from instil.studies.store.folder import writing_to
 from instil.studies.store.ledger import Ledger
-from instil.studies.store.record import audit_whole_table, record
+from instil.studies.store.record import audit_whole_table, misread_risks, record
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -142,7 +142,7 @@ def study[DegradationT: DegradationLike](
     with nullcontext() if out is None else writing_to(out) as folder:
         earlier = ledger.take_up(folder) if folder and not overwrite else {}
         plan = ledger.plan
-        saved = {"name": name, **record(plan, options), "notes": list(notes)}
+        saved = {"name": name, **record(plan, options), "notes": [*notes, *misread_risks(plan)]}
         if folder:
             saved = ledger.keep_in(folder, saved, earlier)
         chunks = ledger.left()

@@ -19,7 +19,8 @@ def subsumed(knowledge: Knowledge, sample: Sample) -> dict[int, int]:
     by_head: dict[object, list[int]] = {}
     for place, rule in enumerate(circuit.rules):
         head = rule.clause.head
-        if rule.label is not None or (head and not head.parts):
+        # A risk says something of just its own rows, so no other rule can stand in for it.
+        if rule.risk is None and (rule.label is not None or (head and not head.parts)):
             by_head.setdefault(head if rule.label is None else rule.label, []).append(place)
     rows = sample.values[:: 1 + len(sample) // _ROWS_TO_SCREEN]
     found: dict[int, int] = {}
@@ -43,6 +44,11 @@ def subsumed(knowledge: Knowledge, sample: Sample) -> dict[int, int]:
 
 
 def _covers(circuit: Circuit, wide: Rule, narrow: Rule) -> bool:
+    start, end = narrow.clause.span.start, wide.clause.span.start
+    if circuit.ordered and any(
+        rule.risk is not None and start < rule.clause.span.start < end for rule in circuit.rules
+    ):
+        return False
     # In a decision list, a later rule stands in only where no rule between them takes the row.
-    stand_in = wide.body if wide.clause.span.start < narrow.clause.span.start else wide.holds
+    stand_in = wide.body if end < start else wide.holds
     return contradictory(circuit.nodes, [narrow.body, negate(stand_in)])

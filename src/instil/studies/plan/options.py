@@ -18,7 +18,7 @@ from instil.methods.catalogue import as_method, check_supports
 from instil.methods.interface import Method, TrainingSet
 from instil.robustness.degradations import Confuse, Custom, Degradation, Flip
 from instil.robustness.metrics import CLASS_METRICS, NUMBER_METRICS, Metric
-from instil.robustness.runs import BASELINE, CLEAN, RUN_COLUMNS, TWIN
+from instil.robustness.runs import AGAINST, BASELINE, CLEAN, RUN_COLUMNS, TWIN
 from instil.studies.plan.plan import Plan
 from instil.studies.plan.presets import DEFAULT_DEGRADATIONS, PRESETS, Preset
 
@@ -180,7 +180,7 @@ def _metric(given: Any, target: Target) -> Metric:
         if not callable(given):
             raise InstilError(f"{given!r} is not a metric. Pass a name, or a function (y, guess).")
         given = Metric(getattr(given, "__name__", "metric"), given)
-    if given.name in RUN_COLUMNS:
+    if given.name in (*RUN_COLUMNS, AGAINST):
         raise InstilError(f"A metric cannot be called {given.name!r}. Rename it.")
     if target.is_numeric:
         return given

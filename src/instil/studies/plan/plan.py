@@ -18,7 +18,7 @@ from instil.knowledge.theory import Theory
 from instil.methods.interface import Method, Workload
 from instil.robustness.degradations import Degradation
 from instil.robustness.metrics import Metric
-from instil.robustness.runs import CLEAN
+from instil.robustness.runs import AGAINST, CLEAN
 
 _CELLS_WORTH_SPLITTING = 32
 _LEAST_GROUPS = 6
@@ -82,6 +82,11 @@ class Plan:
             for name, level in [(CLEAN, 0.0), *conditions]
             for repeat in range(self.repeats)
         ]
+
+    @property
+    def measures(self) -> list[str]:
+        """What is measured of every run."""
+        return [*self.metrics, *[AGAINST] * bool(self.knowledge.circuit.directions)]
 
     def split(self, repeat: int) -> Split:
         seed = seed_for("split", self.seed, repeat) if self.fresh_splits else self.seed

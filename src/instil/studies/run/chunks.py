@@ -15,9 +15,10 @@ from instil.knowledge.knowledge import Knowledge
 from instil.methods.fitting import fitted
 from instil.methods.interface import TrainingSet
 from instil.methods.predictor import Predictor
+from instil.robustness.breaches import share_against
 from instil.robustness.degradations import Custom
 from instil.robustness.magnitude import Magnitude
-from instil.robustness.runs import CLEAN
+from instil.robustness.runs import AGAINST, CLEAN
 from instil.robustness.wrong_rules import WrongRules
 from instil.studies.plan.plan import Cell, Chunk, Measurements, Plan, seed_for
 from instil.studies.run.costs import MEASURED_REPEATS, measure, named_as_costs
@@ -96,4 +97,11 @@ class Work:
     def test(self, cell: Cell, predictor: Predictor | None) -> dict[str, float]:
         plan, test = self._plan, self.test_rows(cell)
         scores = plan.scores(test, predictor.outputs(test.values) if predictor else None)
+        if plan.knowledge.circuit.directions:
+            has_failed = np.isnan(list(scores.values())).all()
+            scores[AGAINST] = (
+                share_against(plan.knowledge, predictor.outputs, test.values)
+                if predictor and not has_failed
+                else np.nan
+            )
         return scores | (measure(plan, predictor, test) if predictor and _is_measured(cell) else {})

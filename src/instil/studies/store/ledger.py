@@ -149,7 +149,7 @@ class Ledger:
         return self._runs_of(method).get(cell, {}).keys() >= set(self._columns(method))
 
     def _columns(self, method: str | None) -> list[str]:
-        return ["magnitude"] if method is None else list(self.plan.metrics)
+        return ["magnitude"] if method is None else self.plan.measures
 
     def left(self) -> list[Chunk]:
         """The plan's own chunks, so that a resumed study rounds as an unbroken one does."""
@@ -189,7 +189,7 @@ class Ledger:
             for method in plan.methods
             for cell in cells[start : start + plan.repeats]
         ]
-        return pd.DataFrame(rows, columns=[*RUN_KEY, "magnitude", *plan.metrics])
+        return pd.DataFrame(rows, columns=[*RUN_KEY, "magnitude", *plan.measures])
 
 
 def _add_to(known: Measurements, more: Measurements) -> None:

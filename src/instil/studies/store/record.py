@@ -12,7 +12,10 @@ import pandas as pd
 
 from instil.knowledge.analysis.check import check
 from instil.knowledge.analysis.structure import structure
+from instil.language.syntax import Clause
 from instil.methods.fitting import fit_and_audit
+from instil.robustness.runs import BASELINE, TWIN
+from instil.robustness.wording import joined
 from instil.studies.plan.options import Options
 from instil.studies.plan.plan import Plan
 from instil.studies.run.executors import one_thread
@@ -46,10 +49,27 @@ def record(plan: Plan, options: Options) -> dict[str, Any]:
         "seed": int(plan.seed),
         "training": vars(plan.settings)
         | {"network": plan.settings.network and repr(plan.settings.network)},
-        "rule_checks": check(plan.knowledge, sample).to_dict()["rules"],
+        "rule_checks": check(plan.knowledge, sample, plan.theory.source).to_dict()["rules"],
         "structure": structure(plan.knowledge),
         "versions": {"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}},
     }
+
+
+def misread_risks(plan: Plan) -> list[str]:
+    """A note for the report, if a method takes a stated risk for a verdict."""
+    names = [
+        name
+        for name, method in plan.methods.items()
+        if method != plan.methods[BASELINE]
+        and not name.endswith(TWIN)
+        and any(isinstance(each, Clause) for each in method.unmet(plan.knowledge, plan.settings))
+    ]
+    if not names:
+        return []
+    return [
+        f"A stated risk is read as a plain rule by {joined(names)}, as if its class were certain "
+        "wherever it holds."
+    ]
 
 
 def audit_whole_table(plan: Plan, rows: np.ndarray) -> dict[str, Any] | None:
