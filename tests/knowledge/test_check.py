@@ -76,6 +76,7 @@ def test_without_labels_the_counts_are_the_same_and_nothing_is_scored(blank):
         ("grade(c) :- w > 1. :- grade(b), s > 3.", ("c", "b")),
         ("c :- w > 1. :- b, s > 3.", ("c", "b")),
         ("c :- w > 1. big :- s > 3. :- c, big.", ("c",)),
+        ("c :- w > 1. big :- s > 3. :- c, big + big > 1.", ("c",)),
         ("class(c) :- w > 1. big :- s > 3. :- big, class(c).", ("c",)),
         ("0.2 :: c :- w > 1. b :- \\+ c.", ("c", "b")),
         (":- increases(w, c).", ("c",)),
@@ -143,5 +144,9 @@ def test_rules_are_shown_as_written():
 def test_a_long_head_is_cut_short():
     names = [f"X{place}" for place in range(200)]
     table = pd.DataFrame(dict.fromkeys(names, X["w"]))
-    found = Theory.parse(f"class({', '.join(names)}, c) :- X7 > 1.").check(table, Y)
-    assert found.rules["written"][0] == "class(X0, X1, …, c) :- X7 > 1."
+    listed = ", ".join(names)
+    rules = f"class({listed}, c) :- X7 > 1.\nclass({listed}, b) :- \\+ class({listed}, c)."
+    assert Theory.parse(rules).check(table, Y).rules["written"].tolist() == [
+        "class(X0, X1, …, c) :- X7 > 1.",
+        "class(X0, X1, …, b) :- \\+ class(X0, X1, …, c).",
+    ]

@@ -11,6 +11,7 @@ from instil.knowledge.compiler.predicates import signature
 from instil.knowledge.compiler.scopes import conjuncts
 from instil.knowledge.compiler.targets import target_in
 from instil.language.syntax import (
+    COMPARISONS,
     SIGNS,
     Call,
     Name,
@@ -65,7 +66,12 @@ def implied_target(
         if not any(term in calls for term in walk(body)):
             likely = [w for w in words if w in certain] or [w for w in words if w in labels]
             certain.update((likely or [w for w in words if w not in defined] or words)[:1])
-        labels = [each for each in (*labels, *words) if each not in words or each in certain]
+        tests = [term for term in walk(body) if is_operation(term, *COMPARISONS)]
+        helpers = {
+            *words,
+            *(term.text for term in walk(*tests) if isinstance(term, Name)),
+        } - certain
+        labels = [each for each in (*labels, *words) if each not in helpers]
     if not labels:
         raise InstilError(
             "With no labels, the rules must tell what is predicted, and these name no class. "

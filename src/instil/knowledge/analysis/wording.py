@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from instil.language.source import Source
-from instil.language.syntax import Clause
+from instil.language.syntax import Call, Clause, Name, Term, walk
 
 _QUOTED = (
     r"'(?:[^'\\\n]|\\.)*+'|[‘’`][^‘’'`\n]*[‘’']|"
@@ -18,14 +18,22 @@ _MOST_ARGUMENTS = 6
 
 
 def as_written(clauses: Sequence[Clause], source: Source) -> Iterator[str]:
-    """Each on one line, without its comments or the middle of a long head."""
+    """Each on one line, without its comments or the middle of a long list of arguments."""
     text = source.text
     # A clause's span leaves out its risk and its outer brackets, so go from stop to stop.
     stops = [0, *(found.end() for found in _STOPS.finditer(text) if found[1]), len(text)]
     for clause in clauses:
         start = stops[bisect_right(stops, clause.span.start) - 1]
         end = stops[bisect_right(stops, clause.span.end - 1)]
-        written = text[start:end]
-        if clause.head and len(listed := clause.head.parts) > _MOST_ARGUMENTS:
-            written = f"{text[start : listed[1].span.end]}, …, {text[listed[-1].span.start : end]}"
+        kept = []
+        for term in walk(clause.head, clause.body):
+            if _lists_columns(term) and term.span.start >= start:
+                kept.append(text[start : term.parts[1].span.end])
+                start = term.parts[-1].span.start
+        written = ", …, ".join([*kept, text[start:end]])
         yield _GAPS.sub(lambda found: found[1] or " ", written).strip()
+
+
+def _lists_columns(term: Term) -> bool:
+    is_long = isinstance(term, Call) and len(term.parts) > _MOST_ARGUMENTS
+    return is_long and all(isinstance(each, Name) and each.is_variable for each in term.parts[:-1])
