@@ -2,11 +2,10 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 
-from instil import InstilError, InstilNotice, Program, Theory
+from instil import InstilError, InstilNotice, Program
 
 FAMILY = Program.read(Path(__file__).parents[2] / "examples/family.pl")
 ANCESTORS = "ancestor(X, Y) :- parent(X, Y). ancestor(X, Z) :- parent(X, Y), ancestor(Y, Z)."
@@ -190,10 +189,8 @@ def test_mistakes_are_named(text, goal, words):
     assert words in str(caught.value)
 
 
-def test_a_truth_prints_back_and_a_table_refuses_it():
+def test_a_truth_prints_back():
     assert str(Program.parse("0.25::p(X) :- q(X).")) == "0.25 :: p(X) :- q(X)."
-    with pytest.raises(InstilError, match="takes no truth"):
-        Theory.parse("0.5 :: yes :- a > 1.").bind(pd.DataFrame({"a": [1, 2]}), ["yes", "no"])
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from instil.data.sample import Sample
@@ -27,6 +28,7 @@ from instil.knowledge.theory import Theory
 from instil.methods.audit import Audit
 from instil.methods.catalogue import MethodLike, as_method
 from instil.methods.fitting import fit_and_audit
+from instil.methods.interface import Method
 
 _WARNINGS_SHOWN = 8
 _ROWS_TO_COMPARE = 10_000
@@ -37,6 +39,7 @@ class RuleEstimator(TableEstimator):
     theory: Theory | str | os.PathLike[str] | None = None
     _: KW_ONLY
     method: "MethodLike" = "anchor"
+    estimator: BaseEstimator | None = None
     logic: str | Logic = "godel"
     columns: Sequence[str] | None = None
     network: "Network | None" = None
@@ -72,7 +75,7 @@ class RuleEstimator(TableEstimator):
             The fitted estimator.
         """
         self.__dict__.pop("predictor_", None)
-        theory, method = as_theory(self.theory), as_method(self.method, self.logic)
+        theory, method = as_theory(self.theory), self._method()
         labels, table = as_labels(y, self), learn_columns(self, X)
         if not isinstance(y, pd.Series | pd.DataFrame) and len(labels) == len(table):
             labels.index = table.index
@@ -110,9 +113,13 @@ class RuleEstimator(TableEstimator):
         sample = replace(sample, weights=weights if np.ptp(weights) else None)
         self.settings_ = Settings.suited_to(len(sample)).changed(self._training_settings())
         if unmet := method.unmet(knowledge, self.settings_):
+            mend = "Use the default method, 'anchor', with no network of your own"
+            if self.estimator is not None:
+                mend = "Use an estimator that takes monotone constraints, such as LightGBM's"
+            who = "This method" if self.estimator is None else type(self.estimator).__name__
             raise InstilError(
-                f"This method cannot honour line {unmet[0].line}:\n    {unmet[0]}\nUse the default "
-                "method, 'anchor', with no network of your own, or remove that line."
+                f"{who} cannot honour line {unmet[0].line}:\n    {unmet[0]}\n{mend}, or remove "
+                "that line."
             )
         predictor, found = fit_and_audit(
             method, knowledge, sample, self.settings_, self._seed(), index, rows
@@ -122,6 +129,14 @@ class RuleEstimator(TableEstimator):
         self.theory_, self.predictor_ = theory, predictor
         self._learned(found)
         return self
+
+    def _method(self) -> Method:
+        method = as_method(self.method, self.logic)
+        if self.estimator is None:
+            return method
+        if not (is_dataclass(method) and method.audits and hasattr(method, "estimator")):
+            raise InstilError("Only Anchor takes estimator=. Leave method= at its default.")
+        return replace(method, estimator=self.estimator)
 
     def _learned(self, found: Audit | None) -> None:
         for name in ("wrong_label_share_", "denoised_", "suspects_", "trust_"):

@@ -33,6 +33,9 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         How the rules are used: "anchor", "anchor-denoising", "anchor-trusting", "kins", "kill",
         "kbann", or one of the baselines "anchor-no-rules", "plain" and "rules". For options, pass
         an object such as `instil.KILL(weight=0.5)`, or a method of your own.
+    estimator : scikit-learn estimator, optional
+        A model of your own, such as LightGBM's. It is copied, and Anchor combines it with the
+        rules by how each does on held-out rows. It is given the stated directions.
     logic : str or Logic, default "godel"
         How truths combine, for a method that is given by its name.
     classes : sequence, optional

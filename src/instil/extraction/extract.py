@@ -16,10 +16,11 @@ from instil.extraction.listing import decision_list
 from instil.extraction.refined import refined
 from instil.extraction.rule_file import Remarks, agreement, counts, difference, heading, rule_file
 from instil.extraction.subjects import Evidence, Subject, of_labels, of_model, unwrapped
+from instil.knowledge.analysis.contradictions import contradictions
 from instil.knowledge.analysis.threshold_shifts import fitted_shifts, shifted_thresholds
 from instil.knowledge.analysis.writer import Writer
 from instil.knowledge.circuit.exact import ExactReading
-from instil.knowledge.compiler.clauses import bind_program, compile_program
+from instil.knowledge.compiler.clauses import compile_program
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import NO_RULES, Theory
 from instil.language.syntax import SIGNS, Declaration, SyntaxTree
@@ -198,13 +199,8 @@ class _Job:
         return _without(program, left_out), left_out
 
     def _binds(self, program: SyntaxTree) -> bool:
-        theory, sample = Theory.parse(rule_file(program, [], {})), self._subject.sample
-        try:
-            with warnings.catch_warnings(action="ignore", category=InstilNotice):
-                bind_program(theory.program, theory.source, sample.schema, sample.target)
-        except InstilError:
-            return False
-        return True
+        knowledge = self._parsed(program)
+        return not contradictions(knowledge, self._subject.sample.values)
 
     def misses(self, program: SyntaxTree) -> np.ndarray:
         """How far the rules are from the answer, on each row that the extraction may see."""

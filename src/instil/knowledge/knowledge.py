@@ -1,7 +1,7 @@
 """A theory tied to a table's columns and classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -90,6 +90,13 @@ class Knowledge:
     def refit(self, sample: Sample) -> "Knowledge":
         """The same rules, with all that depends on the data fitted on other rows."""
         return Knowledge.fit(self.exact, sample)
+
+    @cached_property
+    def undirected(self) -> "Knowledge":
+        """The same, with no stated direction."""
+        if not self.circuit.directions:
+            return self
+        return replace(self, exact=ExactReading(replace(self.circuit, directions=())))
 
     @cached_property
     def constraints(self) -> Constraints:
@@ -252,11 +259,15 @@ class Knowledge:
             given = xp.where(first, self.exact.numbers_of(evaluation, self.circuit.values, xp), 0.0)
             return xp.where(xp.any(first, 0), xp.sum(given, 0), centre)[:, None]
         labels = np.array([-1, *(rule.label for rule in rules)])
-        places = (
-            np.flatnonzero((labels == label) | (labels < 0)) for label in range(len(self.classes))
-        )
+        places = [np.flatnonzero((labels == at) | (labels < 0)) for at in range(len(self.classes))]
         best = xp.stack([xp.amax(ranks[own(each)], 0) for each in places], axis=1)
-        return best * _CERTAIN + own(np.log(self.counts.clip(1e-12)))
+        by_rank = best * _CERTAIN + own(np.log(self.counts.clip(1e-12)))
+        if all(rule.risk is None for rule in rules):
+            return by_rank
+        risks = own(np.array([-1.0, *(-1.0 if r.risk is None else r.risk for r in rules)])[:, None])
+        is_first = ((ranks[own(each)] == xp.amax(ranks[own(each)], 0), each) for each in places)
+        stated = [xp.sum(xp.where(first, risks[own(each)], 0.0), 0) for first, each in is_first]
+        return _with_risks(by_rank, best, xp.stack(stated, axis=1), xp)
 
     def conclude(self, values: np.ndarray) -> np.ndarray:
         """`verdicts` for all rows."""
@@ -268,6 +279,20 @@ class Knowledge:
 
     def __repr__(self) -> str:
         return f"<Knowledge: {len(self.circuit.rules)} clauses, {self.target}>"
+
+
+def _with_risks(by_rank: Any, ranks: Any, stated: Any, xp: Any) -> Any:
+    """A class whose first rule states a risk gets it, and the others share the rest by rank.
+
+    `stated` is -1 for any other class. A certain rule overrides the risks that follow it.
+    """
+    certain = xp.amax(xp.where(stated < 0, ranks, 0.0), 1)[:, None]
+    has_risk = (stated >= 0) & (ranks > certain)
+    left = 1 - xp.sum(xp.where(has_risk, stated, 0.0), 1)[:, None]
+    rest = xp.where(has_risk, -1e30, by_rank)
+    rest = rest - xp.amax(rest, 1)[:, None]
+    rest = rest + xp.log(xp.clip(left, 1e-30, 1.0) / xp.sum(xp.exp(rest), 1)[:, None])
+    return xp.where(has_risk, xp.log(xp.clip(stated, 1e-30, 1.0)), rest)
 
 
 def _tensor(array: np.ndarray) -> "Tensor":

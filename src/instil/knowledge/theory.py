@@ -17,6 +17,7 @@ from instil.errors import InstilError, look_up, notify
 from instil.io.decision_sheet import Sheet, is_sheet
 from instil.io.text import read_text
 from instil.knowledge.analysis.check import Check, check
+from instil.knowledge.analysis.contradictions import contradictions
 from instil.knowledge.analysis.unlabelled import implied_target
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.compiler.clauses import bind_program
@@ -279,10 +280,11 @@ class Theory:
         """
         labels = as_series([None] * len(X) if y is None else y)
         given: ArrayLike | Target = labels
+        theory = self.for_table(X, labels)
         if len(labels) == len(X) and as_text(labels.drop_duplicates()).isna().all():
             X, classes, task = with_text_names(X), options.get("classes"), options.get("task")
-            given = implied_target(self.program, X, labels, classes, task)
-        return check(*self.bind_rows(X, given, **_checked(options)), self.source)
+            given = implied_target(theory.program, X, labels, classes, task)
+        return check(*theory.bind_rows(X, given, **_checked(options)), theory.source)
 
     def bind(
         self, X: pd.DataFrame, y: ArrayLike | Target, **options: Unpack[BindingOptions]
@@ -379,7 +381,10 @@ class Theory:
         else:
             schema = schema.with_inputs(inputs)
         sample = replace(sample, schema=replace(schema.in_use(circuit.columns), scaled=scale))
-        return Knowledge.fit(ExactReading(circuit), sample), sample
+        knowledge = Knowledge.fit(ExactReading(circuit), sample)
+        if mistakes := contradictions(knowledge, sample.values):
+            raise source.error(mistakes)
+        return knowledge, sample
 
     def __str__(self) -> str:
         return "\n".join(map(str, (*self.program.directives, *self.clauses)))

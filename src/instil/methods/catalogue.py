@@ -80,6 +80,8 @@ def as_method(given: MethodLike, logic: str | Logic = "godel", **options: Any) -
 
 def check_supports(method: Method, target: Target) -> None:
     if not method.supports(target):
-        name = type(getattr(method, "estimator", method)).__name__
+        name = type(
+            own if (own := getattr(method, "estimator", None)) is not None else method
+        ).__name__
         task = "regression" if target.is_numeric else f"classification with {target}"
         raise InstilError(f"{name} cannot do {task}. Choose another method.")

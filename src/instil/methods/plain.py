@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
+from instil.engine.settings import Settings
 from instil.knowledge.knowledge import Knowledge
+from instil.language.syntax import Clause, Declaration
 from instil.methods.injector import Injector
+from instil.methods.interface import Method
 from instil.nn.hosted import Hosted
 
 
@@ -13,6 +16,10 @@ from instil.nn.hosted import Hosted
 class Plain(Injector):
     def inject(self, network: nn.Module, knowledge: Knowledge) -> "PlainNetwork":
         return PlainNetwork(network, knowledge)
+
+    def unmet(self, knowledge: Knowledge, settings: Settings) -> list[Declaration | Clause]:
+        """It reads no rule, and so mistakes no risk for a verdict."""
+        return Method.unmet(self, knowledge, settings)
 
 
 class PlainNetwork(Hosted):

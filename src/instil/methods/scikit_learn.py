@@ -42,7 +42,6 @@ class ScikitLearn(Method):
         return repr(self.estimator)
 
     def fit(self, training_sets: Iterable[TrainingSet], settings: Settings) -> Iterator[Predictor]:
-        from sklearn.base import clone
         from sklearn.dummy import DummyClassifier
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.utils.validation import has_fit_parameter
@@ -50,14 +49,13 @@ class ScikitLearn(Method):
         for training in training_sets:
             rows = training.sample.take(training.sample.labelled)
             is_named = isinstance(self.estimator, str)
-            model = _built_in(self.estimator, rows) if is_named else clone(self.estimator)
+            model = _built_in(self.estimator, rows) if is_named else self.estimator
             if len(np.unique(rows.strata)) < 2 and not rows.target.is_numeric:
                 model = DummyClassifier()
+            model = seeded(model, training.seed)
             options = model.get_params()
-            unseeded = [k for k, v in options.items() if k.endswith("random_state") and v is None]
-            model.set_params(**dict.fromkeys(unseeded, training.seed))
             predictor = _Fitted(
-                training.knowledge, model, _finds_columns_by_name([model, *options.values()])
+                training.knowledge, model, finds_columns_by_name([model, *options.values()])
             )
             weights = {} if rows.weights is None else {"sample_weight": rows.weights}
             if weights and not (is_named or has_fit_parameter(model, "sample_weight")):
@@ -97,7 +95,16 @@ class _Fitted(Predictor):
         return scores
 
 
-def _finds_columns_by_name(parts: list[Any]) -> bool:
+def seeded(estimator: Any, seed: int) -> Any:
+    """An unfitted copy, in which each part that has no seed of its own gets this one."""
+    from sklearn.base import clone
+
+    options = estimator.get_params()
+    unseeded = [k for k, v in options.items() if k.endswith("random_state") and v is None]
+    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
+
+
+def finds_columns_by_name(parts: list[Any]) -> bool:
     from sklearn.compose import ColumnTransformer
 
     return any(isinstance(part, ColumnTransformer) or hasattr(part, "theory") for part in parts)

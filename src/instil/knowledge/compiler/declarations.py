@@ -6,13 +6,14 @@ from dataclasses import replace
 import pandas as pd
 
 from instil.data.cells import as_text, parse_number, sort_texts
+from instil.data.columns import ANSWERS
 from instil.data.schema import Column, Kind, Schema
 from instil.data.sequences import looks_like_dna, split_letters
 from instil.errors import InstilError, listed, suggest
 from instil.knowledge.compiler.ignored import Ignored
 from instil.knowledge.compiler.names import Names, spelling
 from instil.language.source import Mistake, Source
-from instil.language.syntax import Declaration, Name, SyntaxTree
+from instil.language.syntax import SIGNS, Declaration, Name, SyntaxTree
 
 
 def declared_schema(
@@ -41,6 +42,9 @@ def declared_schema(
         listings: dict[int, Declaration] = {}
         for each in declarations:
             place = find_column(each.column, schema.names)
+            if each.kind in SIGNS and (column := columns[place]).is_yes_no:
+                ranked = sorted(column.categories, key=lambda word: ANSWERS[word.casefold()])
+                columns[place] = replace(column, categories=tuple(ranked))
             if each.kind not in _AMEND:
                 continue
             first = listings.setdefault(place, each)

@@ -7,12 +7,12 @@ import numpy as np
 
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.anchor.likelihoods import TEMPERATURE, Classes, Noise, Normal
-from instil.methods.anchor.members import Fitted, Linear, Members
-from instil.methods.anchor.model import Model, forest_logits
+from instil.methods.anchor.members import Fitted, Linear, Members, Options
+from instil.methods.anchor.model import Model, as_deviations, forest_logits
 from instil.methods.anchor.numerics import mean_and_spread, sigmoid, softmax
 from instil.methods.anchor.priors import INTERCEPT, UNAIDED, Beliefs
+from instil.methods.anchor.risks import Risks, fit_risks, floors_below_risks
 from instil.methods.anchor.rows import Rows
-from instil.methods.anchor.rules import Rules
 
 ROUGH = (0.0, 0.8, 0.0, 0.7)
 """The expected weight of the exact, blurred, graded and linear verdict, for rules of thumb."""
@@ -36,6 +36,8 @@ FOREST_ALONE = Normal(1.0, 0.5)
 """The factor on the forest's logits, where it is the rival of exact rules."""
 MIX = [Normal(0.85, 0.2), Normal(0.25, 0.2), Normal(0.7, 0.3)]
 """The weights of the linear model, the forest and the boosted trees."""
+OWN_MIX = [Normal(0.8, 0.25), Normal(0.25, 0.25), MIX[2]]
+"""The same, where a user's estimator has the forest's place."""
 
 
 class _Hypothesis(NamedTuple):
@@ -46,15 +48,13 @@ class _Hypothesis(NamedTuple):
     log_odds: float
 
 
-def fit_classes(
-    knowledge: Knowledge, rows: Rows, seed: int, use_rules: bool, denoise: bool, trust_rules: bool
-) -> Fitted:
+def fit_classes(knowledge: Knowledge, rows: Rows, options: Options) -> Fitted:
+    denoise, trust_rules = options.denoise, options.trust_rules
     classes, weights = len(knowledge.classes), rows.weights
     onehot = np.eye(classes)[rows.labels]
     targets = onehot[:, 1:] if classes == 2 else onehot
     base = (weights @ targets + 0.5) / (weights.sum() + classes / 2)
-    rules = Rules.fit(knowledge, rows.values, weights, (), use_rules)
-    members = Members(knowledge, rows, rules, targets - base, seed)
+    members = Members(knowledge, rows, (), targets - base, options)
     verdicts, readings = members.verdicts, members.verdicts.shape[2]
 
     centre, scale = mean_and_spread(verdicts, weights)
@@ -68,7 +68,9 @@ def fit_classes(
     channel = Classes(rows.labels, weights, floors, EXPECTED_NOISE if denoise else NOISE)
     # A forest of labels that are worse than chance points the wrong way.
     signs = np.array([1, -1 if inverted else 1, 1])
-    forest = forest_logits(members.forest.held_out, base)
+    own = members.own
+    deviations = as_deviations(own.held_out, base, np.zeros(0)) if own else members.forest.held_out
+    forest = forest_logits(deviations, base)
 
     # Rules that disagree with the labels mean noise or bad rules. A fit that starts from one of
     # those readings does not find the other, so both are fitted.
@@ -83,10 +85,21 @@ def fit_classes(
     boosted = members.grower.boost(linear.held_out, channel)
 
     scores = [linear.held_out, forest, boosted.held_out]
-    mix, bias, channel, _ = channel.calibrate(signs[:, None, None] * scores, MIX)
+    priors = OWN_MIX if own else MIX
+    mix, bias, channel, _ = channel.calibrate(signs[:, None, None] * scores, priors)
     trees, floors = (members.forest.trees, base, boosted.trees), channel.floors * (not denoise)
-    model = Model(members.features, *linear[:3], *trees, signs * mix, bias, floors)
-    return Fitted(model, scores, channel.floors)
+    circuit, mix = knowledge.circuit, signs * mix
+    if circuit.directions:
+        mix = mix.clip(0)
+        # Under a floor, a class could lose ground to one other, which a constraint would lay bare.
+        floors = floors * (classes == 2 or not circuit.constraints)
+    model = Model(members.features, *linear[:3], *trees, mix, bias, floors, Risks.none())
+    if members.chosen.risks:
+        floors = floors_below_risks(knowledge, floors)
+        fitted = model.scores(knowledge, rows.values, np, own.predict if own else None)
+        risks, moved = fit_risks(knowledge, members.chosen, rows, fitted, floors)
+        model = replace(model, bias=bias + moved, floors=floors, risks=risks)
+    return Fitted(model, scores, channel.floors, own)
 
 
 def _helpful(

@@ -1,5 +1,6 @@
 """A table's columns as features: slopes and flags, ramps, and interactions."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Any
@@ -48,17 +49,22 @@ class Columns:
     """`[2, ramps]`: where each ramp leaves 0 and reaches 1."""
 
     @classmethod
-    def fit(cls, schema: Schema, values: np.ndarray, weights: np.ndarray) -> "Columns":
+    def fit(
+        cls, schema: Schema, values: np.ndarray, weights: np.ndarray, directed: Collection[int]
+    ) -> "Columns":
+        """A column of levels is read as its ranks, and also by flags unless it is `directed`."""
         numbers, flags, ramps = [], [], []
         for index in (i for i, column in enumerate(schema.columns) if column.is_input):
             cells = values[:, index]
             if 0 < (missing := np.isnan(cells)).sum() < len(cells):
                 flags.append((index, np.nan, weights[missing].sum()))
-            if schema.columns[index].kind is Kind.CATEGORY:
+            is_text = schema.columns[index].kind is Kind.CATEGORY and index not in directed
+            if is_text:
                 counts = np.bincount(cells[cells >= 0].astype(int), weights[cells >= 0])
                 seen = np.flatnonzero(counts)
                 flags += [(index, float(code), counts[code]) for code in seen if len(seen) > 1]
-            elif (found := centre_and_scale(cells, weights))[1]:
+            is_ranked = not is_text or schema.columns[index].is_ordered
+            if is_ranked and (found := centre_and_scale(cells, weights))[1]:
                 numbers.append((index, *found))
         levels = np.linspace(0, 1, 1 + min(RAMPS_PER_COLUMN, MOST_RAMPS // max(len(numbers), 1)))
         for place, (index, middle, unit) in enumerate(numbers):
@@ -117,11 +123,18 @@ class Interactions:
         random: np.random.Generator,
     ) -> "Interactions":
         means, spreads = mean_and_spread(inputs, weights)
-        factors = np.argsort(-relevance, kind="stable")[:MOST_FACTORS]
+        factors = np.argsort(-relevance, kind="stable")[
+            : min(MOST_FACTORS, np.count_nonzero(relevance))
+        ]
         pairs = np.array([*combinations(factors, 2)], dtype=int).reshape(-1, 2).T.copy()
         metric = np.sqrt(relevance / max(relevance @ spreads**2, 1e-9))
         frequencies = random.normal(size=(len(metric), WAVES)) * np.resize(BANDWIDTHS, WAVES)
-        return cls(means, pairs, frequencies * metric[:, None], random.uniform(0, 2 * np.pi, WAVES))
+        return cls(
+            means,
+            pairs,
+            frequencies * metric[:, None],
+            random.uniform(0, 2 * np.pi, WAVES),
+        )
 
     def products(self, inputs: Array, xp: Any = np) -> Array:
         centred, (left, right) = inputs - xp.asarray(self.means), map(xp.asarray, self.pairs)

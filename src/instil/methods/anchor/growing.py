@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from instil.methods.anchor.directions import Signs
+from instil.methods.anchor.isotonic import monotone_leaves
 from instil.methods.anchor.likelihoods import Likelihood
 from instil.methods.anchor.numerics import sigmoid
 from instil.methods.anchor.trees import Trees
@@ -15,6 +17,8 @@ INPUT_SHARE = 0.75
 """The share of the inputs that a node chooses from, up to `MOST_INPUTS`."""
 MOST_INPUTS = 32
 FOREST_TREES, FOREST_DEPTH, FOREST_LEAVES = 64, 20, 2500
+DIRECTED_LEAVES = 450
+"""Making a tree monotone takes time in the square of its leaves."""
 FOREST_LEAF = 2
 """A leaf of one row would hold that row's label."""
 BOOSTED_DEPTH, BOOSTED_LEAF, MOST_ROUNDS, PATIENCE = 4, 5, 80, 4
@@ -30,7 +34,10 @@ class Grown(NamedTuple):
 
 
 class Grower:
-    def __init__(self, inputs: np.ndarray, groups: np.ndarray, random: np.random.Generator) -> None:
+    def __init__(
+        self, inputs: np.ndarray, groups: np.ndarray, signs: Signs, random: np.random.Generator
+    ) -> None:
+        self.signs, self.is_directed = signs, not signs.is_free.all()
         self.inputs = np.ascontiguousarray(inputs, dtype=np.float32)
         self.groups, self.random = groups, random
         self.state = np.random.RandomState(random.integers(2**31))
@@ -41,11 +48,12 @@ class Grower:
         from sklearn.tree import ExtraTreeRegressor
 
         trees, held_out, importance = [], 0 * targets, np.zeros(self.inputs.shape[1])
-        leaf = max(FOREST_LEAF, 1 + min(len(targets), MOST_ROWS) // FOREST_LEAVES)
+        most = DIRECTED_LEAVES if self.is_directed else FOREST_LEAVES
+        leaf = max(FOREST_LEAF, 1 + min(len(targets), MOST_ROWS) // most)
         model = ExtraTreeRegressor(max_depth=FOREST_DEPTH, min_samples_leaf=leaf)
         gradient, curvature = targets * weights[:, None], weights[:, None] + 0 * targets
         for _ in range(FOREST_TREES // FOLDS if self.can_grow else 0):
-            for out in self._folds():
+            for out in self.folds():
                 values, leaves = self._grow(model, gradient, curvature, ~out, 1e-12)
                 trees.append((model.tree_, values / FOREST_TREES))
                 held_out[out] += values[leaves[out]] * FOLDS / FOREST_TREES
@@ -57,7 +65,9 @@ class Grower:
         from sklearn.tree import DecisionTreeRegressor
 
         model = DecisionTreeRegressor(max_depth=BOOSTED_DEPTH, min_samples_leaf=BOOSTED_LEAF)
-        chains = [(out, start.copy()) for out in self._folds()] if self.can_grow else []
+        if self.is_directed and start.shape[1] == 1:
+            model.monotonic_cst = self.signs.signs[0]
+        chains = [(out, start.copy()) for out in self.folds()] if self.can_grow else []
         trees, held_out = [], start.copy()
         best_value, best_round, best = likelihood.value(start), 0, start
         for rounds in range(1, MOST_ROUNDS + 1):
@@ -76,7 +86,7 @@ class Grower:
         trees = [(tree, weight * values) for tree, values in trees[: FOLDS * best_round]]
         return Grown(Trees.of(trees, start.shape[1]), weight * (best - start))
 
-    def _folds(self) -> list[np.ndarray]:
+    def folds(self) -> list[np.ndarray]:
         folds = self.random.permutation(self.groups[-1] + 1)[self.groups] % FOLDS
         return [folds == fold for fold in range(FOLDS)]
 
@@ -101,4 +111,7 @@ class Grower:
             np.column_stack([np.bincount(leaves, c * inside, model.tree_.node_count) for c in x.T])
             for x in (gradient, curvature)
         )
-        return sums / (totals + precision), leaves
+        values = sums / (totals + precision)
+        if self.is_directed:
+            values = monotone_leaves(model.tree_, values, totals + precision, self.signs)
+        return values, leaves

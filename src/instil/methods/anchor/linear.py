@@ -6,9 +6,12 @@ import numpy as np
 
 from instil.methods.anchor.likelihoods import Likelihood
 from instil.methods.anchor.posterior import Design, Posterior
+from instil.methods.anchor.truncation import Truncation
 
 ROUNDS, STEPS = 6, 5
 """Updates of the prior, and the most steps toward the mode after each."""
+MORE_ROUNDS = 3
+"""Further updates, where some weights have a known sign."""
 TOLERANCE = 0.01
 """A step that promises less log-probability than this is not taken."""
 
@@ -29,10 +32,12 @@ class Prior(NamedTuple):
     spreads: np.ndarray
     levels: list[Level]
     """The first has all corrections to the rules in one group."""
+    signs: np.ndarray
+    """Not 0 for a weight of that sign only. Its size is the push that `Truncation` gives."""
 
     def of_some(self, weights: np.ndarray) -> "Prior":
         levels = [Level(groups[weights], confidence) for groups, confidence in self.levels]
-        return Prior(self.means[weights], self.spreads[weights], levels)
+        return Prior(self.means[weights], self.spreads[weights], levels, self.signs[weights])
 
 
 def fit_linear(
@@ -41,17 +46,23 @@ def fit_linear(
     """The weights, each row's scores were its group left out, and the likelihood as learned."""
     weights, variances = prior.means, prior.spreads**2
     scores, factors = design.scores(weights), np.ones((len(prior.levels), len(weights)))
-    for remaining in reversed(range(ROUNDS)):
-        posterior = Posterior(design, likelihood.derivatives(scores)[1], variances)
-        weights = _mode(weights, prior.means, variances, likelihood, posterior)
+    truncation = Truncation(prior.signs, prior.means, variances)
+    for remaining in reversed(range(ROUNDS + MORE_ROUNDS * prior.signs.any())):
+        means, narrowed = truncation.applied(prior.means, variances)
+        posterior = Posterior(design, likelihood.derivatives(scores)[1], narrowed)
+        weights = _mode(weights, means, narrowed, likelihood, posterior)
+        if not remaining:
+            weights = np.where(weights * prior.signs < 0, 0.0, weights)
         scores = design.scores(weights)
         gradient, _ = likelihood.derivatives(scores)
         if not remaining:
             break
         # How far the data determines each weight, from 0 to 1.
-        determined = (1 - posterior.variances() / variances).clip(0)
+        remains = posterior.variances()
+        determined = (1 - remains / variances).clip(0)
+        truncation.update(weights, remains)
         # Until the last round, rows are held out as if each had the mean leverage, as in GCV.
-        used = design.split(determined)[1].sum(1)
+        used = design.split((1 - remains / narrowed).clip(0))[1].sum(1)
         left = posterior.curvature.sum(0) * (1 - used / (groups[-1] + 1)).clip(0.05)
         likelihood, growth = likelihood.refit(scores, scores - gradient * used / left.clip(1e-9))
 

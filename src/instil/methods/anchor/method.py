@@ -6,16 +6,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from instil.data.target import Target
 from instil.engine.settings import Settings
 from instil.errors import InstilError, look_up
 from instil.knowledge.circuit.logics import Logic, as_logic
 from instil.knowledge.knowledge import Knowledge
-from instil.methods.anchor.model import Model
+from instil.language.syntax import Clause, Declaration
+from instil.methods.anchor.own_model import monotone_option
 from instil.methods.anchor.predictor import AnchorPredictor, FreshAnchorPredictor
 from instil.methods.interface import Method, TrainingSet, Workload
 from instil.methods.predictor import Predictor
+from instil.methods.scikit_learn import ScikitLearn
 
 if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
     from torch import nn
 
     from instil.methods.injector import Injector
@@ -41,6 +45,9 @@ class Anchor(Method):
         not the recorded one. Leave it off where the outcome is partly chance.
     use_rules : bool, default True
         Without the rules it is the same model, which shows what they add. Constraints still hold.
+    estimator : scikit-learn estimator, optional
+        A model of your own, which is copied and takes the place of the trees. Its weight is
+        chosen on held-out rows.
 
     Examples
     --------
@@ -55,6 +62,7 @@ class Anchor(Method):
     logic: str | Logic = "godel"
     denoise: bool = False
     use_rules: bool = True
+    estimator: "BaseEstimator | None" = None
 
     audits = True
     version = 2
@@ -64,6 +72,15 @@ class Anchor(Method):
         as_logic(self.logic)
         if self.trusts_rules and not self.use_rules:
             raise InstilError("Anchor cannot trust rules that it does not use. Drop one option.")
+        is_estimator = hasattr(self.estimator, "fit") and hasattr(self.estimator, "get_params")
+        if self.estimator is not None and (isinstance(self.estimator, type) or not is_estimator):
+            raise InstilError(
+                "estimator= takes a scikit-learn estimator, such as RandomForestClassifier(), and "
+                f"not {self.estimator!r}. For a torch module, use network=."
+            )
+
+    def supports(self, target: Target) -> bool:
+        return self.estimator is None or ScikitLearn(self.estimator).supports(target)
 
     @property
     def trusts_rules(self) -> bool:
@@ -72,6 +89,12 @@ class Anchor(Method):
     @property
     def denoises(self) -> bool:
         return self.denoise or self.trusts_rules
+
+    def unmet(self, knowledge: Knowledge, settings: Settings) -> list[Declaration | Clause]:
+        if settings.network is not None:
+            return self._injector().unmet(knowledge, settings)
+        can_follow = self.estimator is None or monotone_option(self.estimator)
+        return [] if self.use_rules and can_follow else super().unmet(knowledge, settings)
 
     def without_rules(self) -> "Anchor | None":
         twin = replace(self, trust="labels", denoise=self.denoises, use_rules=False)
@@ -99,6 +122,8 @@ class Anchor(Method):
     def fit(
         self, training_sets: Iterable[TrainingSet], settings: Settings
     ) -> Iterator[Predictor | None]:
+        if settings.network is not None and self.estimator is not None:
+            raise InstilError("Anchor takes a network or an estimator of your own, but not both.")
         if settings.network is not None:
             return self._injector().fit(training_sets, settings)
         return (FreshAnchorPredictor(self, training) for training in training_sets)
@@ -109,7 +134,7 @@ class Anchor(Method):
         # In format 1, Anchor was always a network.
         if "gate" in arrays:
             return self._injector().restore(knowledge, settings, arrays)
-        return AnchorPredictor(knowledge, Model.from_arrays(arrays))
+        return AnchorPredictor.restored(knowledge, arrays)
 
     def workload(self, training: TrainingSet, settings: Settings) -> Workload:
         if settings.network is not None:

@@ -1,6 +1,6 @@
 """A fitted Anchor: arrays, and a prediction that runs on NumPy or torch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, cast
 
@@ -9,8 +9,12 @@ import numpy as np
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.anchor.columns import Columns, Interactions
 from instil.methods.anchor.numerics import Array, blocks, softmax
+from instil.methods.anchor.risks import Risks
 from instil.methods.anchor.rules import Rules
 from instil.methods.anchor.trees import Trees
+
+type Own = Callable[[np.ndarray], np.ndarray]
+"""The answers of a user's estimator, which stand in for the forest's."""
 
 SMOOTHING = 0.04
 """The share of the base rates that is mixed into the forest's probabilities before their log."""
@@ -48,31 +52,47 @@ class Model:
     bias: np.ndarray
     floors: np.ndarray
     """The least probability of each class, which is 0 when denoising; or the least number."""
+    risks: Risks
 
-    def predict(self, knowledge: Knowledge, values: Array, xp: Any = np) -> Array:
+    def predict(
+        self, knowledge: Knowledge, values: Array, xp: Any = np, own: Own | None = None
+    ) -> Array:
         """Probabilities `[rows, classes]` or means `[rows]`, before constraints."""
+        return self.answers(self.scores(knowledge, values, xp, own), xp)
+
+    def scores(
+        self, knowledge: Knowledge, values: Array, xp: Any = np, own: Own | None = None
+    ) -> Array:
         if xp is not np:
-            return self._predict(knowledge, values, xp)
-        width = len(self.weights) + len(knowledge.circuit.nodes) + len(self.boosted.roots)
-        parts = (self._predict(knowledge, values[some], np) for some in blocks(len(values), width))
+            return self._scores(knowledge, values, xp, own)
+        width = len(self.weights) + self.features.rules.width(knowledge) + len(self.boosted.roots)
+        parts = (self._scores(knowledge, values[at], np, own) for at in blocks(len(values), width))
         return np.concatenate([*parts])
 
-    def _predict(self, knowledge: Knowledge, values: Array, xp: Any) -> Array:
-        own = xp.asarray
+    def _scores(self, knowledge: Knowledge, values: Array, xp: Any, own: Own | None) -> Array:
+        array, rules = xp.asarray, self.features.rules
         inputs, verdicts, features = self.features.read(knowledge, values, xp)
-        scores = xp.sum(verdicts * own(self.verdict_weights), 2)
-        scores = scores + features @ own(self.weights) + own(self.intercepts)
+        scores = xp.sum(verdicts * array(self.verdict_weights), 2)
+        scores = scores + features @ array(self.weights) + array(self.intercepts)
         forest, boosted = self.forest.predict(inputs, xp), self.boosted.predict(inputs, xp)
+        if own:
+            forest = as_deviations(own(values), self.base, rules.units)
         if knowledge.target.is_numeric:
-            members = [*link_means(scores, self.features.rules.units, xp), forest, boosted]
+            members = [*link_means(scores, rules.units, xp), forest, boosted]
         else:
             members = [scores, forest_logits(forest, self.base, xp), boosted]
-        return self.combine(members, xp)
+        total = self.combine(members, xp)
+        if len(self.risks.literals):
+            cells = rules.formulas.cells(knowledge, values, xp)
+            total = total + self.risks.added(rules.formulas.exact(knowledge), cells, xp)
+        return total
 
     def combine(self, members: list[Array], xp: Any = np) -> Array:
-        """From each member's scores `[rows, outputs]` to the prediction."""
+        """From each member's scores `[rows, outputs]` to the model's."""
         weighted = (weight * each for weight, each in zip(self.mix.tolist(), members, strict=True))
-        total = sum(weighted, xp.asarray(self.bias))
+        return sum(weighted, xp.asarray(self.bias))
+
+    def answers(self, total: Array, xp: Any = np) -> Array:
         units, floors = xp.asarray(self.features.rules.units), xp.asarray(self.floors)
         if len(units):
             return xp.maximum(units[0] + units[1] * total[:, 0], floors)
@@ -92,6 +112,12 @@ def link_means(scores: Array, units: np.ndarray, xp: Any = np) -> list[Array]:
     *_, mean, span = units.tolist()
     highest = float(np.log(1.5 * span / mean))
     return [mean + scores[:, :1], mean * xp.exp(xp.clip(scores[:, 1:], None, highest))]
+
+
+def as_deviations(answers: np.ndarray, base: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Probabilities or numbers, in the form that the forest gives."""
+    scaled = (answers - units[0]) / units[1] if len(units) else answers[:, -len(base) :]
+    return scaled - base
 
 
 def forest_logits(deviations: Array, base: np.ndarray, xp: Any = np) -> Array:

@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from instil.data.sample import Sample
+from instil.errors import InstilError
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.anchor.classification import fit_classes
 from instil.methods.anchor.diagnosis import audit
+from instil.methods.anchor.members import Options
 from instil.methods.anchor.model import Model
+from instil.methods.anchor.own_model import OwnModel
 from instil.methods.anchor.regression import fit_numbers
 from instil.methods.anchor.rows import Rows
 from instil.methods.audit import Audit
@@ -23,33 +25,79 @@ from instil.methods.predictor import Portable, Predictor, Revision
 if TYPE_CHECKING:
     from instil.methods.anchor.method import Anchor
 
+_REST = "rest."
+
+
+class Part(NamedTuple):
+    knowledge: Knowledge
+    model: Model
+    own: OwnModel | None = None
+
+    def predict(self, values: Any, xp: Any = np) -> Any:
+        return self.model.predict(
+            self.knowledge, values, xp, self.own.predict if self.own else None
+        )
+
 
 class AnchorPredictor(Predictor):
-    def __init__(self, knowledge: Knowledge, model: Model) -> None:
+    """A second part, which heeds no direction, shares out what the directed classes leave."""
+
+    def __init__(self, knowledge: Knowledge, parts: list[Part]) -> None:
         super().__init__(knowledge)
-        self.model = model
+        self.parts, self.model = parts, parts[0].model
+
+    @classmethod
+    def restored(cls, knowledge: Knowledge, arrays: Mapping[str, np.ndarray]) -> "AnchorPredictor":
+        parts = [Part(knowledge, Model.from_arrays(arrays))]
+        if rest := {k.removeprefix(_REST): v for k, v in arrays.items() if k.startswith(_REST)}:
+            parts.append(Part(knowledge.undirected, Model.from_arrays(rest)))
+        return cls(knowledge, parts)
+
+    def _joined(self, answers: list[Any], xp: Any = np) -> Any:
+        if len(answers) == 1:
+            return answers[0]
+        is_directed = xp.asarray(_directed_classes(self.knowledge))
+        left = xp.sum(xp.where(is_directed, 0.0, answers[0]), 1)[:, None]
+        rest = xp.where(is_directed, 0.0, answers[1].clip(1e-30, None))
+        return xp.where(is_directed, answers[0], left * rest / xp.sum(rest, 1)[:, None])
+
+    def answers(self, values: Any, xp: Any = np) -> Any:
+        return self._joined([part.predict(values, xp) for part in self.parts], xp)
 
     def unconstrained(self, values: Any, xp: Any = np) -> Any:
-        predicted = self.model.predict(self.knowledge, values, xp)
+        predicted = self.answers(values, xp)
         if self.knowledge.target.is_numeric:
             return predicted[:, None]
         return xp.log(predicted.clip(1e-30, None))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return self.model.arrays()
+        self._refuse_own("a model file, which holds no code")
+        named = zip(("", _REST), self.parts, strict=False)
+        return {lead + k: v for lead, part in named for k, v in part.model.arrays().items()}
+
+    def _refuse_own(self, form: str) -> None:
+        if self.parts[0].own:
+            raise InstilError(
+                f"A model with your own estimator cannot become {form}. Keep it with pickle or "
+                "joblib.dump, as you would that estimator, or fit without estimator=."
+            )
 
     def costs(self) -> Mapping[str, float]:
-        model = self.model
-        products = model.weights.size + model.features.interactions.frequencies.size
-        steps = sum(len(trees.roots) * int(trees.depth) for trees in (model.forest, model.boosted))
-        operands = self.knowledge.circuit.operand_count() * bool(model.verdict_weights.size)
-        parameters = sum(array.size for array in self.arrays().values())
-        return {"parameters": parameters, "flops": 2 * products + steps + operands}
+        if self.parts[0].own:
+            return {}
+        flops = 0
+        for _, model, _ in self.parts:
+            products = model.weights.size + model.features.interactions.frequencies.size
+            steps = sum(len(each.roots) * int(each.depth) for each in (model.forest, model.boosted))
+            operands = self.knowledge.circuit.operand_count() * bool(model.verdict_weights.size)
+            flops += 2 * products + steps + operands
+        return {"parameters": sum(array.size for array in self.arrays().values()), "flops": flops}
 
     def revision(self) -> Revision:
         return Revision(None, [], is_binding=False)
 
     def portable(self) -> Portable:
+        self._refuse_own("an ONNX file")
         return lambda values, _, xp: self.unconstrained(values, xp)
 
 
@@ -59,16 +107,22 @@ class FreshAnchorPredictor(AnchorPredictor):
     def __init__(self, anchor: "Anchor", training: TrainingSet) -> None:
         knowledge, sample = training.knowledge, training.sample
         rows = Rows.of(sample)
-        options = knowledge, rows, training.seed, anchor.use_rules, anchor.denoises
+        options = Options(
+            training.seed, anchor.use_rules, anchor.denoises, anchor.trusts_rules, anchor.estimator
+        )
+        heeded = [knowledge if anchor.use_rules else knowledge.undirected]
+        # A constraint would hand the second part's rises and falls on to the directed classes.
+        is_shared = heeded[0].circuit.directions and not knowledge.circuit.constraints
+        if is_shared and np.count_nonzero(~_directed_classes(knowledge)) > 1:
+            heeded.append(knowledge.undirected)
+        fit = fit_numbers if knowledge.target.is_numeric else fit_classes
         # Its matrices are small. Threads would wait on each other, and change the rounding.
         with threadpool_limits(1, "blas"):
-            model, members, self._floors = (
-                fit_numbers(*options)
-                if knowledge.target.is_numeric
-                else fit_classes(*options, anchor.trusts_rules)
-            )
-        super().__init__(knowledge, model)
-        self._held_out, self._places = model.combine(members), rows.places
+            fits = [fit(each, rows, options) for each in heeded]
+        pairs = zip(heeded, fits, strict=True)
+        super().__init__(knowledge, [Part(each, f.model, f.own) for each, f in pairs])
+        self._held_out = self._joined([f.model.answers(f.model.combine(f.members)) for f in fits])
+        self._floors, self._places = fits[-1].floors, rows.places
         self._anchor, self._seed = anchor, training.seed
 
     def audit(self, sample: Sample, rows: np.ndarray, index: pd.Index) -> Audit:
@@ -81,10 +135,14 @@ class FreshAnchorPredictor(AnchorPredictor):
             return unweighted.audit(once, np.argsort(np.argsort(rows)), index)
         sample, places = sample.take(rows), self._places[rows]
         expected, unseen = self._held_out[places], places < 0
-        expected[unseen] = self.model.predict(self.knowledge, sample.values[unseen])
+        expected[unseen] = self.answers(sample.values[unseen])
         knowledge, denoises = self.knowledge, self._anchor.denoises
-        predict = partial(self.model.predict, knowledge)
-        return audit(knowledge, sample, index, expected, self._floors, denoises, predict)
+        return audit(knowledge, sample, index, expected, self._floors, denoises, self.answers)
 
     def for_serving(self) -> Predictor:
-        return AnchorPredictor(self.knowledge, self.model)
+        return AnchorPredictor(self.knowledge, self.parts)
+
+
+def _directed_classes(knowledge: Knowledge) -> np.ndarray:
+    labels = [each.label for each in knowledge.circuit.directions]
+    return np.isin(np.arange(knowledge.target.outputs), labels)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from instil.methods.anchor.directions import Signs
 from instil.methods.anchor.linear import Level, Prior
 from instil.methods.anchor.model import Features
 from instil.methods.anchor.posterior import Design
@@ -22,6 +23,10 @@ PRODUCTS, WAVES = 0.3, 0.4
 RULE, MOST_RULES = 0.4, 8
 """The spread of one rule's or helper's own weight. Beyond this many, they share that variance."""
 
+CORRECTION_PUSH = 0.3
+"""A known sign pushes a slope away from 0 in full, and any other weight by this share, since the
+pushes on a column's many ramps and rules would add up."""
+
 OVERALL, OF_KIND, OF_COLUMN, OF_ONE, OF_VERDICT = 4.0, 3.0, 2.0, 1.0, 3.0
 """The confidence in the spreads: in their overall scale, and in that of a kind of feature, of a
 column, of one product or rule, and of a verdict."""
@@ -39,7 +44,9 @@ class Beliefs(NamedTuple):
     """The mean of the factor on all verdicts."""
 
 
-def prior_for(features: Features, read: np.ndarray, beliefs: Beliefs, design: Design) -> Prior:
+def prior_for(
+    features: Features, read: np.ndarray, beliefs: Beliefs, design: Design, signs: Signs
+) -> Prior:
     """`read` says which inputs the rules read.
 
     The shared features are the verdicts and then their expected sum. The others are a constant
@@ -74,4 +81,7 @@ def prior_for(features: Features, read: np.ndarray, beliefs: Beliefs, design: De
         Level(ones, OF_ONE),
         Level(np.where(places < shared, places, -1), OF_VERDICT),
     ]
-    return Prior(beliefs.trust * (places == shared - 1), spreads, levels)
+    cut = np.r_[np.full(shared, not signs.is_free.all()), signs.signs.ravel()]
+    cut = cut * np.where(np.isin(kinds, (0, 1)), 1, CORRECTION_PUSH)
+    spreads[shared:][signs.is_zero.ravel()] = 1e-6
+    return Prior(beliefs.trust * (places == shared - 1), spreads, levels, cut)

@@ -72,7 +72,11 @@ class SoftReading:
             for group in layer:
                 operands = zip(*(nodes[index].literals for index in group), strict=True)
                 least = own(np.array([[sum(nodes[index].constants)] for index in group], float))
-                results = _gate(nodes[group[0]].op, xp.stack([*map(gather, operands)]), least, xp)
+                stacked, is_directed = (
+                    xp.stack([*map(gather, operands)]),
+                    bool(exact.circuit.directions),
+                )
+                results = _gate(nodes[group[0]].op, stacked, least, is_directed, xp)
                 truths[own(exact.locate([*map(literal_of, group)])[0])] = xp.stack(results, 1)
         fires = own(exact.truths_of(evaluation, literals, xp) > 0, dtype=xp.float64)
         found = gather(literals)
@@ -106,7 +110,7 @@ def _margins(exact: ExactReading, evaluation: Evaluation, nodes: list[int], xp: 
     return left - right
 
 
-def _gate(op: Op, operands: Array, least: Array, xp: Any) -> list[Array]:
+def _gate(op: Op, operands: Array, least: Array, is_directed: bool, xp: Any) -> list[Array]:
     """`[operands, gates, 3, rows]` to each reading's `[gates, rows]`."""
     if op is Op.IMPLIES:
         op, operands = Op.OR, xp.stack([-operands[0], operands[1]])
@@ -120,7 +124,8 @@ def _gate(op: Op, operands: Array, least: Array, xp: Any) -> list[Array]:
     if op is Op.AT_LEAST:
         # The normal approximation to the number of literals that hold.
         excess = xp.sum(blurred + 0.5, 0) - least + 0.5
-        spread = xp.sqrt(xp.sum(0.25 - blurred**2, 0) + 0.01)
+        # A spread that moves with the literals could outrun their count, against a direction.
+        spread = (count / 8) ** 0.5 if is_directed else xp.sqrt(xp.sum(0.25 - blurred**2, 0) + 0.01)
         share = xp.clip(xp.sum(graded + 0.5, 0) / least, 0.0, 1.0)
         return [sigmoid(1.7 * excess / spread, xp) - 0.5, share - 0.5, direction]
     return [2 * blurred[0] * blurred[1], 2 * graded[0] * graded[1], 0 * direction]

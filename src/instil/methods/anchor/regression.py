@@ -5,12 +5,12 @@ import numpy as np
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.anchor.diagnosis import outlier_probabilities
 from instil.methods.anchor.likelihoods import Gaussian, Normal, Poisson
-from instil.methods.anchor.members import Fitted, Members
-from instil.methods.anchor.model import Model, link_means
+from instil.methods.anchor.members import Fitted, Members, Options
+from instil.methods.anchor.model import Model, as_deviations, link_means
 from instil.methods.anchor.numerics import mean_and_spread
 from instil.methods.anchor.priors import UNAIDED, Beliefs
+from instil.methods.anchor.risks import Risks
 from instil.methods.anchor.rows import Rows
-from instil.methods.anchor.rules import Rules
 
 MEANS, SPREADS = (0.5, 0.35), (0.2, 0.2)
 """The prior on the weights of the rules' exact and blurred number."""
@@ -22,20 +22,17 @@ REWEIGHTINGS = 3
 """How often denoising fits again, with less weight on the labels that look outlying."""
 
 
-def fit_numbers(
-    knowledge: Knowledge, rows: Rows, seed: int, use_rules: bool, denoise: bool
-) -> Fitted:
-    fitted = _fit(knowledge, rows, seed, use_rules)
-    for _ in range(REWEIGHTINGS if denoise else 0):
-        outlying = outlier_probabilities(
-            rows.labels, fitted.model.combine(fitted.members), rows.weights
-        )
+def fit_numbers(knowledge: Knowledge, rows: Rows, options: Options) -> Fitted:
+    fitted = _fit(knowledge, rows, options)
+    for _ in range(REWEIGHTINGS if options.denoise else 0):
+        held_out = fitted.model.answers(fitted.model.combine(fitted.members))
+        outlying = outlier_probabilities(rows.labels, held_out, rows.weights)
         weights = rows.weights * (1 - outlying).clip(1e-6)
-        fitted = _fit(knowledge, rows._replace(weights=weights), seed, use_rules)
+        fitted = _fit(knowledge, rows._replace(weights=weights), options)
     return fitted
 
 
-def _fit(knowledge: Knowledge, rows: Rows, seed: int, use_rules: bool) -> Fitted:
+def _fit(knowledge: Knowledge, rows: Rows, options: Options) -> Fitted:
     # Measured from the least label, so that the log link does not depend on the target's origin.
     weights, origin = rows.weights, rows.labels.min()
     unit = float(mean_and_spread(rows.labels - origin, weights)[1]) or 1e-100
@@ -49,8 +46,7 @@ def _fit(knowledge: Knowledge, rows: Rows, seed: int, use_rules: bool) -> Fitted
     labels = np.round((rows.labels - origin) / unit, 6)
     mean = np.average(labels, weights=weights) or 1.0
     units = origin, unit, mean, _rounded_up(max(labels.max(), mean))
-    rules = Rules.fit(knowledge, rows.values, weights, units, use_rules)
-    members = Members(knowledge, rows, rules, labels[:, None] - mean, seed)
+    members = Members(knowledge, rows, units, labels[:, None] - mean, options)
 
     # Each link starts by expecting to explain half the variance.
     identity = Gaussian(labels - mean, weights, 0.5), UNIT
@@ -64,25 +60,35 @@ def _fit(knowledge: Knowledge, rows: Rows, seed: int, use_rules: bool) -> Fitted
         fits.append(members.linear(verdicts, centre, 1 + 0 * centre, beliefs, likelihood)[0])
     verdict_weights, *arrays = zip(*fits, strict=True)
     *linear, held_out = map(np.hstack, arrays)
-    scores = link_means(held_out, rules.units)
+    scores = link_means(held_out, np.array(units))
 
     mix, bias = _stack(scores, labels, weights, [Normal(0.5, 0.3)] * 2)
     start = np.tensordot(mix, scores, 1) + bias
     variance = np.average((labels - start[:, 0]) ** 2, weights=weights) + 1e-12
     boosted = members.grower.boost(start, Gaussian(labels, weights, variance))
-    scores += [members.forest.held_out, boosted.held_out]
+    own, base = members.own, np.array([mean])
+    forest = as_deviations(own.held_out, base, np.array(units)) if own else members.forest.held_out
+    scores += [forest, boosted.held_out]
     mix, bias = _stack(scores, labels, weights, MIX)
 
     floor, total = np.array([origin if has_floor else -np.inf]), np.tensordot(mix, scores, 1)
     # Raising predictions to the floor raises their mean, so the bias makes up for it.
     for _ in range(5 if has_floor else 0):
         bias -= np.average((total + bias).clip(0) - labels[:, None], 0, weights)
-    trees = members.forest.trees, np.array([mean]), boosted.trees
+    trees = members.forest.trees, base, boosted.trees
     slopes, intercepts = linear
     model = Model(
-        members.features, np.vstack(verdict_weights), slopes, intercepts, *trees, mix, bias, floor
+        members.features,
+        np.vstack(verdict_weights),
+        slopes,
+        intercepts,
+        *trees,
+        mix,
+        bias,
+        floor,
+        Risks.none(),
     )
-    return Fitted(model, scores, np.zeros(0))
+    return Fitted(model, scores, np.zeros(0), own)
 
 
 def _rounded_up(deviations: float) -> float:

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from instil.knowledge.knowledge import Knowledge
+from instil.methods.anchor.formulas import Chosen, Formulas
 from instil.methods.anchor.numerics import Array
 from instil.methods.anchor.readings import SoftReading
+from instil.methods.anchor.rows import Rows
+from instil.methods.anchor.slices import Slices
 
 ROWS_FOR_SCALES = 20_000
 LEAST_COVERAGE = 0.3
@@ -23,17 +26,21 @@ class Rules:
     units: np.ndarray
     """In regression, the origin and unit of the labels, and in those their mean and range."""
 
+    formulas: Formulas
+    slices: Slices
+
     @classmethod
-    def fit(
-        cls, knowledge: Knowledge, values: np.ndarray, weights: np.ndarray, units: Any, use: bool
-    ) -> "Rules":
-        circuit, literals = knowledge.circuit, []
-        if use and circuit.class_rules:
-            literals = [rule.holds for rule in circuit.class_rules]
-            literals += [*knowledge.class_literals, *circuit.helpers.values()]
-        some = slice(None, None, 1 + len(values) // ROWS_FOR_SCALES)
-        reading = SoftReading.fit(knowledge.exact, literals, values[some], weights[some])
-        return cls(reading, np.array(units, dtype=float))
+    def fit(cls, knowledge: Knowledge, rows: Rows, units: Any, chosen: Chosen) -> "Rules":
+        some = slice(None, None, 1 + len(rows.values) // ROWS_FOR_SCALES)
+        values, weights, formulas = rows.values[some], rows.weights[some], chosen.formulas
+        reading = SoftReading.fit(formulas.exact(knowledge), chosen.literals, values, weights)
+        slices = Slices.fit(knowledge, values, weights, bool(chosen.literals and len(units)))
+        return cls(reading, np.array(units, dtype=float), formulas, slices)
+
+    def width(self, knowledge: Knowledge) -> int:
+        """About how many numbers it takes to read one row."""
+        nodes = len(self.formulas.exact(knowledge).circuit.nodes)
+        return nodes + len(self.slices.knots) * (nodes + len(knowledge.schema.columns))
 
     def read(self, knowledge: Knowledge, values: Array, xp: Any = np) -> tuple[Array, Array]:
         """The verdicts `[rows, outputs, readings]`, and the features `[rows, features]`.
@@ -41,21 +48,33 @@ class Rules:
         Two classes share one output. A number has two: one for each link. The features are each
         literal's exact truth, its blurred truth and, in regression, each rule's own number.
         """
+        cells = self.formulas.cells(knowledge, values, xp)
+        verdicts, truths, numbers = self._read(knowledge, cells, xp)
+        if len(self.slices.knots):
+            copies = 1 + len(self.slices.knots)
+            verdicts, _, numbers = self._read(knowledge, self.slices.copies(cells, xp), xp)
+            verdicts = self.slices.joined(verdicts.reshape(copies, -1, 2, 2), cells, xp)
+            numbers = numbers.reshape(copies, -1, numbers.shape[1])[0]
+        return verdicts, xp.concatenate([truths, numbers], axis=1)
+
+    def _read(self, knowledge: Knowledge, values: Array, xp: Any) -> tuple[Array, Array, Array]:
         classes, rules = len(knowledge.classes), len(knowledge.circuit.class_rules)
         if not len(self.reading.literals):
             outputs = 1 if classes == 2 else classes or 2
-            return xp.stack([values[:, :0]] * outputs, 1), values[:, :0]
-        evaluation = knowledge.exact.evaluate(values, xp)
-        truths = self.reading.read(knowledge.exact, evaluation, xp)
+            return xp.stack([values[:, :0]] * outputs, 1), values[:, :0], values[:, :0]
+        exact = self.formulas.exact(knowledge)
+        evaluation = exact.evaluate(values, xp)
+        truths = self.reading.read(exact, evaluation, xp)
         features = xp.concatenate([truths[0], truths[1]], axis=1)
         if classes:
             verdicts = xp.stack([each[:, rules : rules + classes] for each in truths], 2)
-            return verdicts[:, 1:] - verdicts[:, :1] if classes == 2 else verdicts, features
+            verdicts = verdicts[:, 1:] - verdicts[:, :1] if classes == 2 else verdicts
+            return verdicts, features, values[:, :0]
 
         # An exporter rounds Python's numbers to float32, which is too coarse for the origin.
         origin, unit = xp.asarray(self.units[:1]), xp.asarray(self.units[1:2])
         mean, span = self.units[2:].tolist()
-        given = knowledge.exact.numbers_of(evaluation, knowledge.circuit.values, xp).T
+        given = exact.numbers_of(evaluation, knowledge.circuit.values, xp).T
         holds = xp.where(xp.isnan(given), 0.0, truths[:2, :, :rules])
         given = xp.clip((given - origin) / unit, -span / 2, 1.5 * span) - mean
         given = xp.where(xp.isnan(given), 0.0, given)
@@ -64,4 +83,4 @@ class Rules:
         shares = holds * xp.exp(xp.log(xp.clip(1 - holds, 1e-30, 1.0)) @ earlier)
         number = (xp.sum(shares * given, 2) / xp.clip(xp.sum(shares, 2), LEAST_COVERAGE, None)).T
         logs = xp.log(xp.clip(1 + number / mean, 0.0, None) + LOG_SHIFT)
-        return xp.stack([number, logs], 1), xp.concatenate([features, shares[0] * given], axis=1)
+        return xp.stack([number, logs], 1), features, shares[0] * given
