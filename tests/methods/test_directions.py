@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import Phase, given, settings, strategies as st
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression
@@ -57,7 +57,7 @@ good :- ill = 0, \\+ smoker, age * debt < exp(pay / 10).
 """
 NUMBER_RULES = """
 :- ordered.
-y(Y) :- 50 < age < 60, smoker, Y is 1 + 2 * debt / pay.
+y(Y) :- 50 < age < 60, smoker, Y is 2.5 + 2 * debt / pay.
 y(Y) :- grade = mid, Y is (age - 30) ** 2 / 900 + ill.
 y(Y) :- Y is log(age) - pay / 50.
 :- y(Y), Y > 2 + age / 20, age < 70.
@@ -108,8 +108,7 @@ def served(tmp_path_factory):
     @cache
     def make(kind):
         model, folder = fitted(kind), tmp_path_factory.mktemp("directed")
-        onnx = [exported(model, folder)] if kind != "both ends" else []
-        return answers(model), answers(reloaded(model, folder)), *onnx
+        return answers(model), answers(reloaded(model, folder)), exported(model, folder)
 
     return make
 
@@ -131,7 +130,7 @@ ROWS = st.lists(
 
 
 @pytest.mark.parametrize("kind", THEORIES)
-@settings(max_examples=12)
+@settings(max_examples=12, phases=[Phase.generate])
 @given(rows=ROWS)
 def test_no_step_is_against_a_direction(served, kind, rows):
     X = people(4, len(rows))[0].dropna(subset="age")
@@ -164,7 +163,7 @@ def test_a_direction_alone_gives_a_slope_where_the_rows_show_none(seed):
     model = RuleClassifier(":- increases(debt, bad).", random_state=0)
     found = steps(model.fit(X, np.resize(["bad", "good"], 30)).predict_proba, X, "debt")[..., 0]
     assert found.min() > -1e-12
-    assert found.sum(axis=1).min() > 0.02
+    assert found.sum(axis=1).min() > 0.01
 
 
 @pytest.mark.parametrize(

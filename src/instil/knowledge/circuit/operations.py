@@ -49,11 +49,11 @@ def apply(xp: Any, op: Op, numbers: Array, truths: Array, constants: Array) -> A
     """One group of nodes. Arguments are `[operands, nodes, rows]`; constants have one row."""
     if op in ARITHMETIC:
         result = ARITHMETIC[op](xp, numbers)
-        return xp.where(xp.isinf(result), xp.nan, result)
+        return _finite(xp, result)
     match op:
         case Op.SELECT:
             chosen = xp.amax(xp.where(truths > 0, numbers, -xp.inf), 0)
-            return xp.where(xp.isinf(chosen), xp.nan, chosen)
+            return _finite(xp, chosen)
         case Op.INDICATOR:
             return xp.where(truths[0] == 0, xp.nan, xp.asarray(truths[0] > 0, dtype=xp.float64))
         case Op.GREATER:
@@ -77,6 +77,11 @@ def apply(xp: Any, op: Op, numbers: Array, truths: Array, constants: Array) -> A
             return xp.maximum(-truths[0], truths[1])
         case _:
             return truths[0] * truths[1]
+
+
+def _finite(xp: Any, numbers: Array) -> Array:
+    # torch exports isinf in float32, where 1e39 is infinite.
+    return xp.where(xp.abs(numbers) == xp.inf, xp.nan, numbers)
 
 
 def _truth(xp: Any, true: Array, false: Array) -> Array:

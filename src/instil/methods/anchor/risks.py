@@ -17,6 +17,7 @@ ABOUT = 0.3
 SOUND = 2.0
 """The prior log-odds that an estimate is sound. Any other is worth only `VAGUE` rows."""
 VAGUE = 3.0
+IMAGINED_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,7 @@ def _statements(
     rules = knowledge.circuit.class_rules
     places = [at for at, rule in enumerate(rules) if rule.risk is not None]
     groups = knowledge.firing(rows.values)[:, places] * rows.weights[:, None]
-    some = np.linspace(0, len(scores) - 1, 20).astype(int)
+    some = np.linspace(0, len(scores) - 1, IMAGINED_ROWS).astype(int)
     unseen = np.flatnonzero(~groups.any(axis=0))
     imagined = np.repeat(np.eye(len(places))[unseen], len(some), axis=0)
     statements = []
