@@ -96,3 +96,8 @@ def test_the_reference_has_every_name_and_option():
         rows += shared if "Table" in rows else ""
         options = {o for p in command.params for o in p.opts if o.startswith("--")}
         assert rows and options <= set(re.findall(r"--[a-z-]+", rows)), name
+
+
+def test_the_tutorial_shows_the_rules_that_it_runs():
+    (shown,) = blocks(ROOT / "docs/tutorial.md", "text")
+    assert Theory.parse(shown).program == Theory.read(ROOT / "examples/stroke.pl").program

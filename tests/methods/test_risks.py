@@ -93,3 +93,10 @@ def test_a_network_that_would_take_it_for_a_verdict_refuses(method):
 def test_it_stands_only_before_a_class_rule(rules):
     with pytest.raises(InstilError, match="<rules>:1:"):
         Theory.parse(rules).check(*patients(99, 0)[:2])
+
+
+def test_a_low_risk_is_neither_doubted_nor_explained_as_a_disagreement():
+    X, y, _ = patients(1000, 0)
+    model = RuleClassifier("0.04 :: stroke :- age < 65.", random_state=0).fit(X, y)
+    assert model.trust_["remark"].tolist() == [""]
+    assert model.explain(X[X.age < 65][:20])["agrees"].all()

@@ -34,8 +34,11 @@ def explain(predictor: Predictor, values: np.ndarray) -> pd.DataFrame:
     if target.is_numeric:
         agrees = np.abs(own - concluded) <= AGREEMENT * knowledge.calibration.target[1]
     else:
-        firing = knowledge.exact.fires(values, knowledge.class_literals)
-        agrees = firing[np.arange(len(own)), own]
+        # A stated risk is no verdict, so it agrees only where it makes the class the likeliest.
+        rules = knowledge.circuit.class_rules
+        verdicts = np.array([rule.label if rule.risk is None else -1 for rule in rules], dtype=int)
+        firing = knowledge.exact.fires(values, [rule.holds for rule in rules])
+        agrees = (firing & (verdicts == own[:, None])).any(axis=1) | (own == concluded)
     broken = knowledge.constraints.broken(values, own)
     columns = {
         "prediction": target.labels(predicted),

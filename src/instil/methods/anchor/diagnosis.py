@@ -69,7 +69,9 @@ def audit(
     }
     suspects = pd.DataFrame(labelling).set_axis(index)[wrong > 0.5]
     suspects = suspects.sort_values("probability_wrong", ascending=False, kind="stable")
-    is_doubtful = [highest < 0, highest < useful]
+    # A stated risk may be a low one, and claims no lift.
+    is_verdict = np.array([rule.risk is None for rule in knowledge.circuit.class_rules], dtype=bool)
+    is_doubtful = [is_verdict & (highest < 0), is_verdict & (highest < useful)]
     rules = {
         "line": [rule.clause.line for rule in knowledge.circuit.class_rules],
         "rule": [str(rule.clause) for rule in knowledge.circuit.class_rules],
