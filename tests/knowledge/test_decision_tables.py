@@ -340,3 +340,19 @@ def test_a_study_resumes_until_a_cell_changes(policy):
     book.save(path)
     with pytest.raises(InstilError, match="rules"):
         run()
+
+
+def test_a_range_of_times_may_pass_midnight(tmp_path):
+    (path := tmp_path / "night.csv").write_text("start,risk\n22:00-06:00,high\n-,low\n")
+    X, y = (
+        pd.DataFrame({"start": ["23:30", "05:00", "12:00", "21:59"]}),
+        [*["high"] * 2, *["low"] * 2],
+    )
+    assert RuleClassifier(path, method="rules").fit(X, y).predict(X).tolist() == y
+
+
+def test_without_labels_a_direction_on_the_outcome_makes_it_a_number(tmp_path):
+    (path := tmp_path / "cost.csv").write_text(
+        'age,cost\n":- increases(age, cost)."\n<40,80\n-,150\n'
+    )
+    assert not Theory.read(path).check(pd.DataFrame({"age": [20, 50]})).classes

@@ -219,6 +219,12 @@ def test_what_cannot_give_the_guarantee_refuses_to_fit(options):
         (":- increases(job, bad).", r"no order.*levels\(job"),
         (":- increases(pay, worse).", "Unknown class 'worse'"),
         (":- increases(pai, bad).", "Did you mean 'pay'"),
+        ("increases(pay, bad).", "starts with ':-'"),
+        ("ignore(pay).", "starts with ':-'"),
+        ("p = pay + debt. :- increases(p, bad).", "defined by a rule"),
+        ("15% :: bad :- age > 65.", "write 15% as 0.15"),
+        ("bad :- log10(pay) > 2.", "log.x. / log.10."),
+        (":- levels(grade, [low, mid, high]). bad :- grade + ill > 1.", "Give it points"),
         (":- increases(pay).", "Name a column, and the class"),
     ],
 )
@@ -251,3 +257,11 @@ def test_a_files_own_definition_overrides_the_directive():
     rules = "increases(A, B) :- B > A, class(up). :- increases(a, b)."
     model = RuleClassifier(rules, method="rules").fit(X, ["up", "up", "up", "down"])
     assert model.predict(X).tolist() == ["down", "up", "down", "up"]
+
+
+def test_a_policy_that_never_falls_is_no_contradiction():
+    X, score = people(80)
+    rules = ":- increases(age, bad). bad :- age >= 75, debt > 10. bad :- age < 75, debt > 30."
+    model = RuleClassifier(rules + " 0.02 :: bad.", random_state=0)
+    model.fit(X, np.where(score > 0, "bad", "good"))
+    assert steps(model.predict_proba, X[:20], "age")[..., 0].min() > -1e-12

@@ -36,7 +36,9 @@ def test_a_better_model_is_not_credited_to_rules_that_say_nothing():
 
 def test_rules_that_help_are_said_to(tmp_path):
     methods = {"plain": "rules", "mine": "anchor-denoising"}
-    result = instil.study(X, Y, instil.Theory.parse(TWO_BOXES), methods=methods, repeats=12, **QUICK)
+    result = instil.study(
+        X, Y, instil.Theory.parse(TWO_BOXES), methods=methods, repeats=12, **QUICK
+    )
     assert "The rules help mine under drop." in result.verdict
     assert "denoise=True, use_rules=False" in result.settings["methods"]["mine-no-rules"]
     assert "The same model as mine, without the rules." in result.save(tmp_path).read_text()

@@ -59,7 +59,11 @@ def percent_signs(text: str) -> Iterator[Mistake]:
         # A comment that stands well apart is one, unless it starts with the clause's punctuation.
         gap, span = len(last["gap"]), Span(last.start(), start + 1)
         if number := last["number"]:
-            if not gap or _PUNCTUATION.match(rest) or (gap == 1 and _MORE_OF_A_CLAUSE.match(rest)):
+            if rest.lstrip().startswith("::"):
+                yield Mistake("A risk is a share of 1, so write 15% as 0.15.", span)
+            elif (
+                not gap or _PUNCTUATION.match(rest) or (gap == 1 and _MORE_OF_A_CLAUSE.match(rest))
+            ):
                 yield Mistake(
                     f"'%' starts a comment, so {number}% is no percentage, and the rest of the "
                     f"line is lost. Write {number} alone, in the unit of the column. To keep a "

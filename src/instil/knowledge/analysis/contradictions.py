@@ -7,12 +7,13 @@ from itertools import combinations, product
 import numpy as np
 
 from instil.knowledge.analysis.steps import steps_along
-from instil.knowledge.circuit.graph import GATES, Direction, Rule, negate
+from instil.knowledge.circuit.graph import GATES, Direction, Rule, negate, node_of
 from instil.knowledge.circuit.trends import Trend, Trends, allowed_trends
 from instil.knowledge.knowledge import Knowledge
 from instil.language.source import Mistake
 from instil.language.syntax import Clause, Declaration
 
+_MOST_THRESHOLDS = 20
 _EITHER = "Change or remove one of the two."
 
 
@@ -86,14 +87,15 @@ def _in_rules(
             )
             if all(circuit.columns_under([test]) != [direction.column] for test in tests):
                 in_formulas.append(rule)
-                truths = partial(_truths, knowledge, rule)
+                truths = partial(_truths, knowledge, rule.holds)
                 seen = steps_along(truths, direction._replace(label=0), knowledge.schema, values)
                 found = found if len(found) == 1 else {int(way) for way in np.unique(seen) if way}
             moves[rule] = {way if rule.label == direction.label else -way for way in found}
     # `ast > 2 * alt` speaks of a ratio, and may stand beside a rule that says what `alt` does.
     excused = in_formulas if {1} in moves.values() else []
     for rule, way in moves.items():
-        if way == {-1} and rule.risk is None and rule not in excused:
+        is_against = way == {-1} and rule.risk is None and rule not in excused
+        if is_against and not _is_taken_over(knowledge, rule, direction, values, len(moves) > 1):
             yield _mistake(rule.clause, "contradicts", direction, _EITHER)
     shares = {
         rule: rule.risk if rule.label == direction.label else 1 - rule.risk
@@ -108,12 +110,32 @@ def _in_rules(
             yield _mistake(high.clause, verb, direction, "Change a risk, or the direction.")
 
 
+def _is_taken_over(
+    knowledge: Knowledge, rule: Rule, direction: Direction, values: np.ndarray, has_company: bool
+) -> bool:
+    """Whether another rule of its class holds wherever this one stops, on these rows."""
+    sign = direction.sign if rule.label == direction.label else -direction.sign
+    cuts = np.array(knowledge.circuit.thresholds(direction.column)[:_MOST_THRESHOLDS])
+    around = [*np.nextafter(cuts, -np.inf), *cuts, *np.nextafter(cuts, np.inf)]
+    own, whole = (
+        steps_along(
+            partial(_truths, knowledge, literal),
+            direction._replace(label=0, sign=sign),
+            knowledge.schema,
+            values,
+            around,
+        )
+        for literal in (rule.holds, knowledge.circuit.classes[rule.label or 0])
+    )
+    return not (whole[own < 0] < 0).any() if own.any() else has_company
+
+
 def _columns(knowledge: Knowledge, rule: Rule) -> list[int]:
-    return knowledge.circuit.columns_under([rule.holds >> 1, *[rule.value or 0]])
+    return knowledge.circuit.columns_under([node_of(rule.holds), rule.value or 0])
 
 
-def _truths(knowledge: Knowledge, rule: Rule, values: np.ndarray) -> np.ndarray:
-    return knowledge.exact.fires(values, [rule.holds]).astype(float)
+def _truths(knowledge: Knowledge, literal: int, values: np.ndarray) -> np.ndarray:
+    return knowledge.exact.fires(values, [literal]).astype(float)
 
 
 def _in_numbers(

@@ -1,6 +1,6 @@
 """Moves a column up through its range, to see whether answers follow a stated direction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,6 +16,7 @@ def steps_along(
     direction: Direction,
     schema: Schema,
     values: np.ndarray,
+    also_at: Sequence[float] = (),
 ) -> np.ndarray:
     """`[steps, rows]`: 1 where the answer moves as stated, -1 where against, and else 0.
 
@@ -27,7 +28,9 @@ def steps_along(
     rows = values[:: 1 + len(values) // MOST_ROWS]
     if len(known) < 2:
         return np.zeros((0, len(rows)))
-    grid = np.unique(np.quantile(known, np.linspace(0, 1, MOST_STEPS + 1), method="nearest"))
+    grid = np.union1d(
+        np.quantile(known, np.linspace(0, 1, MOST_STEPS + 1), method="nearest"), also_at
+    )
     moved = np.tile(rows, (len(grid), 1))
     moved[:, direction.column] = np.repeat(grid, len(rows))
     answers = answer(moved)[:, direction.label].reshape(len(grid), -1)

@@ -15,6 +15,7 @@ from instil.language.syntax import (
     SIGNS,
     Call,
     Name,
+    Number,
     SyntaxTree,
     Term,
     is_operation,
@@ -51,8 +52,13 @@ def implied_target(
         for term in walk(clause.head, clause.body)
         if isinstance(term, Call) and term.name.text in ("class", "y", own)
     ]
+    called = {head.name.text for head in heads}
+    own = own or next((each for each in sure if each in called), None)
+    has_numbers = own in concluding or any(isinstance(call.parts[-1], Number) for call in calls)
     computes = bool(found.name) or any(variables(call.parts[-1]) for call in calls)
-    if is_numeric or (not task and (computes or (own in concluding and own in sure))):
+    if is_numeric or (
+        not task and (computes or (own in {*concluding, *called} and own in sure and has_numbers))
+    ):
         return NumberTarget(own)
 
     labels = [*found.names, *sure, *map(_label, calls)]

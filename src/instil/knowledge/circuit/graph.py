@@ -204,6 +204,15 @@ class Circuit:
     def columns(self) -> list[int]:
         return [int(node.constants[0]) for node in self.nodes if node.op is Op.COLUMN]
 
+    def thresholds(self, column: int) -> list[float]:
+        """The constants with which this column itself is compared."""
+        found: list[float] = []
+        for index in self.comparisons:
+            sides = {self.nodes[n].op: self.nodes[n].constants for n in self.nodes[index].numbers}
+            if sides.get(Op.COLUMN) == (column,) and Op.CONSTANT in sides:
+                found += sides[Op.CONSTANT]
+        return found
+
     def operand_count(self) -> int:
         """Of all the nodes that the conclusions rest on, which is their cost in arithmetic."""
         needed = self.nodes_under([*map(node_of, self.classes.values()), *self.values])

@@ -41,6 +41,10 @@ def declared_schema(
         columns = list(schema.columns)
         listings: dict[int, Declaration] = {}
         for each in declarations:
+            is_defined = any(clause.head == each.column for clause in program.clauses)
+            if is_defined and not Names(schema.names).matches(each.column):
+                message = f"A directive speaks of a column, and {each.column} is defined by a rule."
+                raise Mistake(f"{message} Name the columns that it reads.", each.column.span)
             place = find_column(each.column, schema.names)
             if each.kind in SIGNS and (column := columns[place]).is_yes_no:
                 ranked = sorted(column.categories, key=lambda word: ANSWERS[word.casefold()])

@@ -56,7 +56,8 @@ def _check_not_fold(program: SyntaxTree, terms: list[Term], schema: Schema) -> N
 
 def _stray_goals(program: SyntaxTree, schema: Schema, target: Target) -> Iterator[Mistake]:
     """A full stop in place of a comma turns the last goal of a rule into a fact."""
-    facts = [c.head for c in program.clauses if c.body is None and isinstance(c.head, Name)]
+    certain = (clause for clause in program.clauses if clause.confidence == 1)
+    facts = [c.head for c in certain if c.body is None and isinstance(c.head, Name)]
     if not facts:
         return
     concluded = {clause.head for clause in program.clauses if clause.body}

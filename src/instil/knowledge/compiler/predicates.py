@@ -275,6 +275,8 @@ class Predicates:
         if self.is_numeric and arity == 1 and not self._target_is_named:
             mend = "If that is the target, give y that name, or write y(...)."
             return Mistake(f"Unknown predicate {name!r}. {mend}", call.name.span)
+        if base := {"log10": 10, "log2": 2}.get(name):
+            return Mistake(f"log is the natural one. Write log(x) / log({base}).", call.name.span)
         known = [*(helper.name for helper in helpers), "class", *self._target.names, *built_in]
         return Mistake(f"Unknown predicate {name!r}. {suggest(name, known)}", call.name.span)
 

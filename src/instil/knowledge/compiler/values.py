@@ -84,6 +84,11 @@ class Values:
         numbers = [parse_number(category) for category in column.categories]
         if None in numbers or not numbers:
             example = column.categories[numbers.index(None)] if numbers else ""
+            if column.is_ordered:
+                top = f"2 * ({value.term} >= {Text(column.categories[-1])})"
+                raise Mistake(
+                    f"A level is no number. Give it points, as in {top}.", value.term.span
+                )
             raise Mistake(
                 f"The column {column.name!r} holds text, such as {example!r}, and a number is "
                 "needed. Compare it with = or 'in', or correct its cells. To compare it with < or "

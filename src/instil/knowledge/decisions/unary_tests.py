@@ -3,6 +3,7 @@
 import re
 
 from instil.data.cells import ISO_DATE
+from instil.data.clock import minutes_of
 from instil.errors import notify
 from instil.knowledge.decisions.constants import QUOTED, Constants, Unclear
 from instil.language.source import MAX_NAME, MAX_NESTING
@@ -147,7 +148,8 @@ class UnaryTests:
         if is_backwards and self._constants.column:
             raise Unclear(f"No value lies from {low} up to {high}. Put the lower end first.")
         above = self._compare(">=" if opening == "[" else ">", low)
-        return joined("and", [above, self._compare("=<" if closing == "]" else "<", high)])
+        below = self._compare("=<" if closing == "]" else "<", high)
+        return joined("or" if _passes_midnight(low, high) else "and", [above, below])
 
     def _value(self, text: str) -> Term:
         is_broken = not text or text[0] in "<>=≤≥≠[]" or re.match(r"(?i)not\s*\(|\(.*\.\.", text)
@@ -157,6 +159,11 @@ class UnaryTests:
 
     def _compare(self, operator: str, value: Term) -> Term:
         return Operation(operator, (self._subject, value))
+
+
+def _passes_midnight(start: Term, end: Term) -> bool:
+    ends = [minutes_of(each.text) if isinstance(each, Text) else None for each in (start, end)]
+    return ends[0] is not None and ends[1] is not None and ends[0] > ends[1]
 
 
 def _bare(text: str) -> str:

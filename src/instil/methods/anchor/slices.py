@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from instil.knowledge.circuit.graph import Op
 from instil.knowledge.circuit.trends import levels_of
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.anchor.numerics import Array, centre_and_scale, quantiles
@@ -42,7 +41,7 @@ class Slices:
                 knots = np.round((knots - centre) / (scale := scale or 1.0) * 8) / 8
                 knots = centre + scale * np.r_[knots[0] - BEYOND, knots, knots[-1] + BEYOND]
                 sharp = np.add.outer(
-                    _thresholds(knowledge, column), scale * np.array([-1e-6, 0, 1e-6])
+                    circuit.thresholds(column)[:MOST_THRESHOLDS], scale * np.array([-1e-6, 0, 1e-6])
                 )
                 knots = np.unique(np.append(knots, sharp))
             found += [(column, knot, centre, signs[column]) for knot in knots]
@@ -73,13 +72,3 @@ class Slices:
         signs = own(self.signs[low, None, None, None])
         steps = signs * xp.clip(signs * (read[own(low + 2)] - read[own(low + 1)]), 0.0, None)
         return read[0] + xp.sum((passed - usual)[:, :, None, None] * steps, 0)
-
-
-def _thresholds(knowledge: Knowledge, column: int) -> list[float]:
-    nodes = knowledge.circuit.nodes
-    found: list[float] = []
-    for index in knowledge.circuit.comparisons:
-        sides = {nodes[number].op: nodes[number].constants for number in nodes[index].numbers}
-        if sides.get(Op.COLUMN) == (column,) and Op.CONSTANT in sides:
-            found += sides[Op.CONSTANT]
-    return found[:MOST_THRESHOLDS]
