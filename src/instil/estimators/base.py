@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from instil.data.sample import Sample
 from instil.engine.settings import SETTINGS, Network, Settings
 from instil.errors import InstilError, listed, notify
+from instil.estimators.absent import AbsentEstimator
 from instil.estimators.explanations import explain
 from instil.estimators.frames import Table, as_fitted, as_labels, as_theory, learn_columns
 from instil.estimators.model_file import write_model
@@ -74,6 +75,10 @@ class RuleEstimator(TableEstimator):
         self
             The fitted estimator.
         """
+        own = getattr(self.method, "estimator", None) if self.estimator is None else self.estimator
+        if isinstance(own, AbsentEstimator):
+            # It refuses, while the loaded model is still whole.
+            own.fit()
         self.__dict__.pop("predictor_", None)
         theory, method = as_theory(self.theory), self._method()
         labels, table = as_labels(y, self), learn_columns(self, X)
@@ -191,6 +196,13 @@ class RuleEstimator(TableEstimator):
     @property
     def knowledge_(self) -> Knowledge:
         return self.predictor_.knowledge
+
+    @property
+    def estimator_(self) -> Any:
+        fitted: list[Any] = getattr(self.predictor_, "fitted_estimators", list)()
+        if not fitted:
+            raise AttributeError("estimator_ needs a fit with estimator=. A model file lacks it.")
+        return fitted if len(fitted) > 1 else fitted[0]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")

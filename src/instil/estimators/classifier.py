@@ -83,6 +83,10 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         does not keep them.
     trust_ : pandas.DataFrame
         For each rule, how often it fires and how far the data bears it out, from 0 to 1.
+    estimator_ : scikit-learn estimator or list
+        The fitted copy of `estimator`, which numbers the classes that it saw from 0, and may read
+        the table encoded. With stated directions and over two classes, it is a list with one for
+        each of `classes_`, against the rest. A loaded model does not have it.
     theory_ : Theory
         The parsed rules.
     knowledge_ : Knowledge

@@ -9,6 +9,7 @@ import pandas as pd
 
 from instil.engine.settings import Settings
 from instil.errors import InstilError
+from instil.estimators.absent import AbsentEstimator
 from instil.estimators.classifier import RuleClassifier
 from instil.estimators.regressor import RuleRegressor
 from instil.io.archive import read_archive
@@ -33,6 +34,7 @@ def load(
         The model file.
     **own : object
         A file holds no code, so pass any `network=`, `method=` or `logic=` of your own again.
+        An `estimator=` is needed only to fit again.
 
     Returns
     -------
@@ -97,8 +99,10 @@ def load_estimator(path: str | os.PathLike[str]) -> RuleClassifier | RuleRegress
     return model
 
 
-def _restored(setting: str, value: Any) -> Any:
+def _restored(setting: str, value: Any, option: str = "") -> Any:
     match value:
+        case {"own": name} if (option or setting) == "estimator":
+            return AbsentEstimator(name)
         case {"own": name}:
             raise InstilError(
                 f"The model was made with your own {name}, and a model file holds no code. In "
@@ -108,7 +112,7 @@ def _restored(setting: str, value: Any) -> Any:
             return {key: _restored(setting, item) for key, item in pairs}
         case {"injector": name, "options": options}:
             return method_class(name)(
-                **{k: _restored(setting, item) for k, item in options.items()}
+                **{k: _restored(setting, item, k) for k, item in options.items()}
             )
         case list():
             return tuple(_restored(setting, item) for item in value)

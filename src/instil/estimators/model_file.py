@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from instil.errors import InstilError
+from instil.estimators.absent import AbsentEstimator
 from instil.io.archive import write_archive
 from instil.knowledge.records import record_knowledge
 from instil.methods.catalogue import MODULES
@@ -56,6 +57,8 @@ def _recorded(value: Any) -> Any:
     """A setting as JSON. Of a user's own object, only the name of its type is kept."""
     if value is None or isinstance(value, str | int | float | np.generic):
         return value
+    if isinstance(value, AbsentEstimator):
+        return {"own": value.name}
     if isinstance(value, dict):
         return {"pairs": [[key, _recorded(item)] for key, item in value.items()]}
     if type(value).__name__ in MODULES and type(value).__module__.startswith("instil."):

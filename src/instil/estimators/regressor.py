@@ -67,6 +67,9 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
         does not keep them.
     trust_ : pandas.DataFrame
         For each rule, how often it fires and how far the data bears it out, from 0 to 1.
+    estimator_ : scikit-learn estimator
+        The fitted copy of `estimator`, which may read the table encoded. A loaded model does not
+        have it.
     theory_ : Theory
         The parsed rules.
     knowledge_ : Knowledge

@@ -100,11 +100,11 @@ class Model:
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Under dotted names."""
-        return _flatten(self, "")
+        return flatten(self, "")
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Model":
-        return _restore(cls, "", arrays)
+        return restore(cls, "", arrays)
 
 
 def link_means(scores: Array, units: np.ndarray, xp: Any = np) -> list[Array]:
@@ -126,15 +126,15 @@ def forest_logits(deviations: Array, base: np.ndarray, xp: Any = np) -> Array:
     return xp.log(p / (1 - p) if len(base) == 1 else p)
 
 
-def _flatten(part: Any, name: str) -> dict[str, np.ndarray]:
+def flatten(part: Any, name: str) -> dict[str, np.ndarray]:
     if not is_dataclass(part):
         return {name[1:]: part}
-    inner = (_flatten(getattr(part, each.name), f"{name}.{each.name}") for each in fields(part))
+    inner = (flatten(getattr(part, each.name), f"{name}.{each.name}") for each in fields(part))
     return {key: array for arrays in inner for key, array in arrays.items()}
 
 
-def _restore(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
+def restore(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
     if not is_dataclass(kind):
         return np.asarray(arrays[name[1:]])
-    parts = (_restore(each.type, f"{name}.{each.name}", arrays) for each in fields(kind))
+    parts = (restore(each.type, f"{name}.{each.name}", arrays) for each in fields(kind))
     return cast(type, kind)(*parts)

@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,16 @@ from instil.knowledge.circuit.trends import Trend
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.anchor.columns import Columns
 from instil.methods.anchor.directions import Signs, allowed_for_scores
+from instil.methods.anchor.from_lightgbm import from_lightgbm
+from instil.methods.anchor.from_scikit_learn import from_scikit_learn
+from instil.methods.anchor.probes import probes
 from instil.methods.anchor.rows import Rows
+from instil.methods.anchor.stored_model import Reading, Stored, StoredModel
 from instil.methods.scikit_learn import finds_columns_by_name, seeded
 
 _MONOTONE = ("monotonic_cst", "monotone_constraints")
 _MOST_GROWTH = 10
+_TOLERANCE = 1e-9
 
 
 def monotone_option(estimator: Any) -> str | None:
@@ -47,6 +53,9 @@ class OwnModel:
         self._knowledge, self._columns = knowledge, columns
         self._template = seeded(estimator, seed)
         self._sources = self._chosen_columns()
+        self._categories = self._categories_of_inputs()
+        counts = np.array([*map(len, self._categories)], int)
+        self._reading = Reading(np.array(self._sources or [], int), counts)
         trends = self._trends()
         self._signs = Signs.of(trends, allowed_for_scores(knowledge))
         inputs = self._inputs(rows.values)
@@ -62,6 +71,38 @@ class OwnModel:
             return np.zeros((0, self._knowledge.target.outputs))
         return self._answers(self.fitted, self._inputs(values))
 
+    def stored(self) -> StoredModel | None:
+        """As plain arrays, if those can be made and they answer as the estimator does."""
+        try:
+            estimators = [*map(self._stored_one, range(len(self.fitted)))]
+            stored = StoredModel(self._columns, self._reading, estimators)
+            for each in estimators:
+                inputs = probes(each.scorer.trees, self._reading)
+                expected = self._answers(self.fitted, self._framed(inputs))
+                slack = _TOLERANCE * np.median(np.abs(expected).max(axis=1))
+                if not np.allclose(stored.answers(inputs), expected, _TOLERANCE, slack):
+                    return None
+        except ValueError, LookupError, AttributeError, TypeError:
+            # Also what a later version of a library would raise, if it keeps its trees otherwise.
+            return None
+        return stored
+
+    def _stored_one(self, at: int) -> Stored:
+        (model, classes), counts = self.fitted[at], self._reading.counts
+        # By the class itself, since a user's subclass may predict in its own way.
+        match type(model).__module__.partition(".")[0]:
+            case "lightgbm":
+                scorer = from_lightgbm(model, counts)
+            case "sklearn":
+                scorer = from_scikit_learn(model, counts, self._categories)
+            case library:
+                raise ValueError(f"{library} is not known.")
+        places = np.eye(self._knowledge.target.outputs)
+        if len(self.fitted) > 1:
+            return Stored(scorer, self._signs.is_zero[at], np.outer(classes, places[at]))
+        places = places[classes] if len(classes) else places
+        return Stored(scorer, np.zeros(len(counts), bool), places)
+
     def _chosen_columns(self) -> list[int] | None:
         """Those that it gets as the user's table has them. None if it needs them encoded."""
         from sklearn.utils import get_tags
@@ -70,7 +111,8 @@ class OwnModel:
         options = estimator.get_params()
         read = [at for at, column in enumerate(schema.columns) if column.is_input]
         has_text = any(schema.columns[at].kind is Kind.CATEGORY for at in read)
-        takes_text = "categorical_features" in options or _is_lightgbm(estimator)
+        # Forests have this option too, but it is off by default.
+        takes_text = options.get("categorical_features") is not None or _is_lightgbm(estimator)
         takes_table = get_tags(estimator).input_tags.allow_nan and (takes_text or not has_text)
         if finds_columns_by_name([estimator, *options.values()]) or takes_table:
             return read
@@ -87,19 +129,34 @@ class OwnModel:
         flags = len(self._columns.flagged) * (self._sources is None)
         return [Trend((at in stated) << at) for at in numeric] + [Trend()] * flags
 
-    def _inputs(self, values: np.ndarray) -> Any:
+    def _categories_of_inputs(self) -> list[Sequence[str]]:
+        """A directed column is read as its ranks."""
         if self._sources is None:
-            return self._columns.inputs(values)
+            return [()] * len(self._columns.sources)
         stated = {each.column for each in self._knowledge.circuit.directions}
+        columns = self._knowledge.schema.columns
+        return [
+            # A column whose categories were all withheld is still text.
+            (columns[at].categories or [""])
+            if columns[at].kind is Kind.CATEGORY and at not in stated
+            else ()
+            for at in self._sources
+        ]
+
+    def _inputs(self, values: np.ndarray) -> Any:
+        return self._framed(self._reading.inputs(values, self._columns))
+
+    def _framed(self, inputs: np.ndarray) -> Any:
+        if self._sources is None:
+            return inputs
         table: dict[str, Any] = {}
-        for at in self._sources:
-            column, cells = self._knowledge.schema.columns[at], values[:, at]
-            if column.kind is Kind.CATEGORY and at not in stated:
+        for at, categories, cells in zip(self._sources, self._categories, inputs.T, strict=True):
+            name = self._knowledge.schema.columns[at].name
+            if categories:
                 codes = np.nan_to_num(cells, nan=-1).astype(int)
-                table[column.name] = pd.Categorical.from_codes(codes, column.categories)
+                table[name] = pd.Categorical.from_codes(codes, categories)
             else:
-                # Trees work in float32.
-                table[column.name] = cells.clip(-1e38, 1e38)
+                table[name] = cells
         return pd.DataFrame(table)
 
     def _fit(self, inputs: Any, labels: np.ndarray, weights: np.ndarray, is_fold: bool) -> list:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,11 @@ from instil.knowledge.knowledge import Knowledge
 from instil.methods.anchor.classification import fit_classes
 from instil.methods.anchor.diagnosis import audit
 from instil.methods.anchor.members import Options
-from instil.methods.anchor.model import Model
+from instil.methods.anchor.model import Model, Own
 from instil.methods.anchor.own_model import OwnModel
 from instil.methods.anchor.regression import fit_numbers
 from instil.methods.anchor.rows import Rows
+from instil.methods.anchor.stored_model import StoredModel
 from instil.methods.audit import Audit
 from instil.methods.interface import TrainingSet
 from instil.methods.predictor import Portable, Predictor, Revision
@@ -31,12 +33,33 @@ _REST = "rest."
 class Part(NamedTuple):
     knowledge: Knowledge
     model: Model
-    own: OwnModel | None = None
+    own: OwnModel | StoredModel | None = None
+
+    @classmethod
+    def restored(cls, knowledge: Knowledge, arrays: Mapping[str, np.ndarray]) -> "Part":
+        model = Model.from_arrays(arrays)
+        return cls(knowledge, model, StoredModel.from_arrays(arrays, model.features.columns))
 
     def predict(self, values: Any, xp: Any = np) -> Any:
-        return self.model.predict(
-            self.knowledge, values, xp, self.own.predict if self.own else None
+        own: Own | None = self.own.predict if self.own else None
+        if isinstance(self.own, StoredModel):
+            own = partial(self.own.predict, xp=xp)
+        return self.model.predict(self.knowledge, values, xp, own)
+
+    def plain(self, form: str) -> "Part":
+        """With arrays in the place of a user's estimator."""
+        if not isinstance(self.own, OwnModel):
+            return self
+        if stored := self.own.stored():
+            return self._replace(own=stored)
+        raise InstilError(
+            f"A model with your own estimator cannot become {form}. Keep it with pickle or "
+            "joblib.dump, as you would that estimator, or fit without estimator=."
         )
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        own = self.plain("a model file, which holds no code").own
+        return self.model.arrays() | (own.arrays() if isinstance(own, StoredModel) else {})
 
 
 class AnchorPredictor(Predictor):
@@ -48,9 +71,9 @@ class AnchorPredictor(Predictor):
 
     @classmethod
     def restored(cls, knowledge: Knowledge, arrays: Mapping[str, np.ndarray]) -> "AnchorPredictor":
-        parts = [Part(knowledge, Model.from_arrays(arrays))]
+        parts = [Part.restored(knowledge, arrays)]
         if rest := {k.removeprefix(_REST): v for k, v in arrays.items() if k.startswith(_REST)}:
-            parts.append(Part(knowledge.undirected, Model.from_arrays(rest)))
+            parts.append(Part.restored(knowledge.undirected, rest))
         return cls(knowledge, parts)
 
     def _joined(self, answers: list[Any], xp: Any = np) -> Any:
@@ -71,16 +94,13 @@ class AnchorPredictor(Predictor):
         return xp.log(predicted.clip(1e-30, None))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        self._refuse_own("a model file, which holds no code")
         named = zip(("", _REST), self.parts, strict=False)
-        return {lead + k: v for lead, part in named for k, v in part.model.arrays().items()}
+        return {lead + k: v for lead, part in named for k, v in part.arrays().items()}
 
-    def _refuse_own(self, form: str) -> None:
-        if self.parts[0].own:
-            raise InstilError(
-                f"A model with your own estimator cannot become {form}. Keep it with pickle or "
-                "joblib.dump, as you would that estimator, or fit without estimator=."
-            )
+    def fitted_estimators(self) -> list[Any]:
+        """The copies of a user's estimator, which a loaded model lacks."""
+        own = self.parts[0].own
+        return [model for model, _ in own.fitted] if isinstance(own, OwnModel) else []
 
     def costs(self) -> Mapping[str, float]:
         if self.parts[0].own:
@@ -97,8 +117,8 @@ class AnchorPredictor(Predictor):
         return Revision(None, [], is_binding=False)
 
     def portable(self) -> Portable:
-        self._refuse_own("an ONNX file")
-        return lambda values, _, xp: self.unconstrained(values, xp)
+        plain = AnchorPredictor(self.knowledge, [each.plain("an ONNX file") for each in self.parts])
+        return lambda values, _, xp: plain.unconstrained(values, xp)
 
 
 class FreshAnchorPredictor(AnchorPredictor):
