@@ -250,3 +250,25 @@ def test_trees_that_read_a_table_of_numbers_keep_its_gaps(kind, rules, tmp_path)
     model = RuleRegressor(rules or None, estimator=kind(max_depth=4), random_state=0)
     model.fit(table[["a", "b"]], score)
     np.testing.assert_allclose(reloaded(model, tmp_path).predict(NEW), model.predict(NEW))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"linear_tree": True}, "linear_tree"),
+        ({"zero_as_missing": True}, "zero_as_missing"),
+        ({"objective": "l1"}, "failed to fit .* with the stated directions"),
+    ],
+)
+def test_options_that_cannot_keep_a_direction_are_refused(options, message):
+    estimator = LGBMRegressor(verbose=-1, n_jobs=1, **options)
+    with pytest.raises(InstilError, match=message):
+        RuleRegressor(":- increases(a, y).", estimator=estimator).fit(X[:50], X.a[:50].rename("y"))
+
+
+def test_its_class_weights_are_by_the_users_labels():
+    def intercept(weights):
+        model = RuleClassifier(estimator=LogisticRegression(class_weight=weights), random_state=0)
+        return model.fit(X[:99], Y[:99]).estimator_.intercept_[0]
+
+    assert intercept({"p": 9, "q": 1}) < intercept(None) - 0.5

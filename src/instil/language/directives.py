@@ -27,7 +27,7 @@ _USAGE = {
     "decreases": "Name a column, and the class or target that falls as it rises: "
     "':- decreases(weight, mpg).'",
 }
-DIRECTIVES = {"ordered", *_USAGE}
+DIRECTIVES = frozenset(_USAGE)
 
 
 def directed(program: SyntaxTree, goal: Term | None, source: Source) -> SyntaxTree | None:

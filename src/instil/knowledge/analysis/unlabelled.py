@@ -41,6 +41,11 @@ def implied_target(
 
     directed = [each.arguments[0] for each in program.declarations if each.kind in SIGNS]
     at_risk = [clause.head for clause in program.clauses if clause.head and clause.confidence < 1]
+    # A direction names a class, unless it names the head that gives a number.
+    valued = (c.head for c in program.clauses if isinstance(c.head, Call))
+    numeric = {head.name for head in valued if isinstance(head.parts[-1], Number)}
+    if not task and (named := [each for each in directed if each in numeric]):
+        return NumberTarget(name or spelling(named[0]))
     sure = [_label(term) for term in (*directed, *at_risk)]
     found = target_in(program, sure)
     heads = [clause.head for clause in program.clauses if isinstance(clause.head, Call)]
@@ -52,13 +57,8 @@ def implied_target(
         for term in walk(clause.head, clause.body)
         if isinstance(term, Call) and term.name.text in ("class", "y", own)
     ]
-    called = {head.name.text for head in heads}
-    own = own or next((each for each in sure if each in called), None)
-    has_numbers = own in concluding or any(isinstance(call.parts[-1], Number) for call in calls)
     computes = bool(found.name) or any(variables(call.parts[-1]) for call in calls)
-    if is_numeric or (
-        not task and (computes or (own in {*concluding, *called} and own in sure and has_numbers))
-    ):
+    if is_numeric or (not task and (computes or (own in concluding and own in sure))):
         return NumberTarget(own)
 
     labels = [*found.names, *sure, *map(_label, calls)]

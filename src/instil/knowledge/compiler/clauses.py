@@ -18,7 +18,6 @@ from instil.knowledge.compiler.solutions import Choice, Origin, Solution, Word, 
 from instil.knowledge.compiler.solver import Solver
 from instil.knowledge.compiler.text_tests import TextTests
 from instil.knowledge.compiler.vocabulary import Vocabulary
-from instil.language.directives import DIRECTIVES
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, Name, Span, SyntaxTree, walk
 
@@ -266,12 +265,6 @@ class _Compiler:
             )
             for constraint in circuit.constraints
             if set(circuit.concepts) & set(circuit.columns_under(constraint.nodes))
-        ]
-        found += [
-            Mistake(f"A directive starts with ':-'. Write ':- {clause}'", clause.span)
-            for helper in self.unused_helpers()
-            for clause in [self._program.clauses[self.predicates.definitions[helper][0]]]
-            if helper.name in DIRECTIVES and clause.body is None
         ]
         found += self._misspelt_heads(after_other_mistakes=bool(found))
         return found or self._idle_constraints()

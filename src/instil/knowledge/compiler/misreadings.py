@@ -7,6 +7,7 @@ from instil.data.target import Target
 from instil.knowledge.compiler.built_ins import USAGE
 from instil.knowledge.compiler.names import Names
 from instil.knowledge.compiler.predicates import signature
+from instil.language.directives import DIRECTIVES
 from instil.language.size import check_repeats
 from instil.language.slips import slips
 from instil.language.source import MAX_EXPANSION, MAX_NAME, Mistake, Source
@@ -24,6 +25,7 @@ def refuse_misreadings(program: SyntaxTree, source: Source, schema: Schema, targ
         *slips(source.text, program.clauses),
         *_split_names(terms, source, schema),
         *_stray_goals(program, schema, target),
+        *_directives_as_facts(program),
     ]:
         raise source.error(mistakes)
 
@@ -52,6 +54,14 @@ def _check_not_fold(program: SyntaxTree, terms: list[Term], schema: Schema) -> N
                     "FOLD's order of rules, add ':- ordered.'",
                     term.span,
                 )
+
+
+def _directives_as_facts(program: SyntaxTree) -> Iterator[Mistake]:
+    bodies = (c.body for c in program.clauses if c.head or not isinstance(c.body, Call))
+    used = {signature(term) for term in walk(*bodies) if isinstance(term, Name | Call)}
+    for clause in (clause for clause in program.clauses if clause.body is None):
+        if (head := signature(clause.head)).name in DIRECTIVES and head.arity and head not in used:
+            yield Mistake(f"A directive starts with ':-'. Write ':- {clause}'", clause.span)
 
 
 def _stray_goals(program: SyntaxTree, schema: Schema, target: Target) -> Iterator[Mistake]:

@@ -22,6 +22,7 @@ from instil.methods.anchor.stored_model import Reading, Stored, StoredModel
 from instil.methods.scikit_learn import finds_columns_by_name, seeded
 
 _MONOTONE = ("monotonic_cst", "monotone_constraints")
+_UNDOING = ("linear_tree", "linear_trees", "zero_as_missing")
 _MOST_GROWTH = 10
 _TOLERANCE = 1e-9
 
@@ -58,7 +59,7 @@ class OwnModel:
         self._reading = Reading(np.array(self._sources or [], int), counts)
         trends = self._trends()
         self._signs = Signs.of(trends, allowed_for_scores(knowledge))
-        inputs = self._inputs(rows.values)
+        inputs, rows = self._inputs(rows.values), self._weighed_by_class(rows)
         self.held_out = np.zeros((len(rows.labels), knowledge.target.outputs))
         for out in (out for out in folds if out.any() and not out.all()):
             fitted = self._fit(inputs[~out], rows.labels[~out], rows.weights[~out], is_fold=True)
@@ -102,6 +103,16 @@ class OwnModel:
             return Stored(scorer, self._signs.is_zero[at], np.outer(classes, places[at]))
         places = places[classes] if len(classes) else places
         return Stored(scorer, np.zeros(len(counts), bool), places)
+
+    def _weighed_by_class(self, rows: Rows) -> Rows:
+        """The estimator gets the classes' codes, so its weights by label go onto the rows."""
+        given, target = self._template.get_params().get("class_weight"), self._knowledge.target
+        if not isinstance(given, dict):
+            return rows
+        self._template.set_params(class_weight=None)
+        weights = np.ones(target.outputs)
+        weights[target.codes(list(given))] = list(given.values())
+        return rows._replace(weights=rows.weights * weights[rows.labels])
 
     def _chosen_columns(self) -> list[int] | None:
         """Those that it gets as the user's table has them. None if it needs them encoded."""
@@ -191,6 +202,10 @@ class OwnModel:
                     f"The estimator has its own {option}, and the rules state directions. State "
                     "them all in the rules."
                 )
+            if undoing := [name for name in _UNDOING if model.get_params().get(name)]:
+                raise InstilError(
+                    f"With {undoing[0]}, LightGBM can step against a stated direction. Turn it off."
+                )
             model.set_params(**{option: self._signs.signs[output].tolist()})
         if not self._knowledge.target.is_numeric:
             # Some estimators need the classes that they see to count up from 0.
@@ -204,7 +219,14 @@ class OwnModel:
             inputs, labels, options = inputs.take(drawn, axis=0), labels[drawn], {}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Warning if is_fold else ConvergenceWarning)
-            return model.fit(inputs, labels, **options), classes
+            try:
+                return model.fit(inputs, labels, **options), classes
+            except Exception as error:
+                given = "" if self._signs.is_free.all() else ", with the stated directions"
+                raise InstilError(
+                    f"{type(model).__name__} failed to fit {len(labels):,} rows{given}: {error}\n"
+                    "Change that option of the estimator."
+                ) from error
 
     def _answers(self, fitted: list, inputs: Any) -> np.ndarray:
         target = self._knowledge.target
