@@ -50,7 +50,9 @@ def test_each_part_of_an_explanation():
         "",
         "",
     ]
-    assert list(as_text(table))[2].splitlines() == [
+    *lines, score = list(as_text(table))[2].splitlines()
+    assert score == f"  Log-odds of refuse before constraints: {table['score'].iloc[2]}"
+    assert lines == [
         "Row 3: refuse (probability 1.000)",
         "  Before constraints, the model agrees with the rules.",
         "  Fired, line 2: approve :- debt < 20, safe. [debt = 5, job = clerk]",

@@ -10,10 +10,10 @@ from typing import Literal
 Kind = Literal["fit", "kg fit", "export", "predict", "extract", "kg mine"]
 """The command that writes such files."""
 
-_REASONS = ["rules", "network", "agrees", "fired", "nearly", "constraint"]
+_REASONS = ["rules", "network", "agrees", "fired", "nearly", "constraint", "unknown", "score"]
 _EXPLANATION_LINE = re.compile(
     r"Row \d+:.*|  (No rule fires\.|.* the rules\.|The rules say .*\.|"
-    r"(Fired|Nearly fired|Ruled out .*), .*)|"
+    r"(Fired|Nearly fired|Left open by .*|Ruled out .*), .*|(Log-odds of |Number).*: .*)|"
 )
 
 
@@ -65,7 +65,8 @@ def _is_predictions(file: Path) -> bool:
         first, *others = header = next(rows)
         if first != "prediction":
             return False
-        if others in (_REASONS, ["probability", *_REASONS]):
+        # 0.1.0 wrote all but the last two.
+        if others[others[:1] == ["probability"] :] in (_REASONS, _REASONS[:-2]):
             return all(len(row) == len(header) for row in rows)
         answered = (row for row in rows if set(row) - {"", "NA"})
         return all(name.startswith("p_") for name in others) and all(

@@ -1,7 +1,7 @@
 """What the classifier and the regressor share."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, is_dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -16,6 +16,7 @@ from instil.data.sample import Sample
 from instil.engine.settings import SETTINGS, Network, Settings
 from instil.errors import InstilError, listed, notify
 from instil.estimators.absent import AbsentEstimator
+from instil.estimators.contributions import contribution_table
 from instil.estimators.explanations import explain
 from instil.estimators.frames import Table, as_fitted, as_labels, as_theory, learn_columns
 from instil.estimators.model_file import write_model
@@ -238,10 +239,41 @@ class RuleEstimator(TableEstimator):
         -------
         pandas.DataFrame
             For each row: the prediction, what the rules and the model each say alone, the rules
-            that fired or nearly did, and any constraint that changed the answer.
+            that fired, nearly did or lacked a cell, any constraint that changed the answer, and
+            the largest parts of the score.
         """
         table, values = self.coded(X)
         return explain(self.predictor_, values).set_axis(table.index)
+
+    def contributions(self, X: Table, label: Hashable | None = None) -> pd.DataFrame:
+        """Split each row's score among the rules and the columns.
+
+        The score is the predicted number or, for classes, the log-odds of one class against the
+        others. It is taken before constraints.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame or array-like
+            The rows. A frame's columns are found by name, and extra ones are ignored.
+        label : class label, optional
+            The class to score. By default it is the second of two, as in `predict_proba`, and
+            among more classes each row's likeliest.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `table["base"]` is the score of a typical training row. `table["rule"]` has a column
+            for each rule, and `table["column"]` one for each of the table's. In every row,
+            these add up to `table["score"]`.
+        """
+        (table, values), target = self.coded(X), self.knowledge_.target
+        if label is not None and target.is_numeric:
+            raise InstilError("A regression has no classes. Drop label=.")
+        if label is not None or target.outputs == 2:
+            labels = np.full(len(values), 1 if label is None else target.codes([label])[0])
+        else:
+            labels = self.predictor_.free_outputs(values).argmax(axis=1)
+        return contribution_table(self.predictor_, values, labels).set_axis(table.index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, which `instil.load` reads in this version and every later one.

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from instil.estimators.contributions import contribution_table, in_words
 from instil.knowledge.analysis.decompiler import Describer
 from instil.knowledge.analysis.near_misses import near_misses
 from instil.knowledge.analysis.rule_terms import cell_text
@@ -16,7 +17,7 @@ from instil.language.syntax import Clause
 from instil.methods.predictor import Predictor
 
 NEAR_MISSES_SHOWN = 3
-CELLS_SHOWN = 12
+CELLS_SHOWN, UNKNOWN_SHOWN = 12, 10
 AGREEMENT = 0.25
 """How near two numbers must be to agree, in standard deviations of the target."""
 
@@ -29,7 +30,7 @@ def explain(predictor: Predictor, values: np.ndarray) -> pd.DataFrame:
     concluded = knowledge.target.decide(knowledge.conclude(values))
     writer = _Writer(knowledge)
     reasons = [each for rows in knowledge.blocks(values) for each in writer.reasons(rows)]
-    table = pd.DataFrame(reasons, columns=["fired", "nearly"], dtype=str)
+    table = pd.DataFrame(reasons, columns=["fired", "nearly", "unknown"], dtype=str)
     covered = table["fired"] != ""
     if target.is_numeric:
         agrees = np.abs(own - concluded) <= AGREEMENT * knowledge.calibration.target[1]
@@ -46,8 +47,10 @@ def explain(predictor: Predictor, values: np.ndarray) -> pd.DataFrame:
         "rules": target.labels(concluded).where(covered),
         "network": target.labels(own),
         "agrees": pd.Series(agrees, dtype="boolean").where(covered),
-        **table,
+        **table[["fired", "nearly"]],
         "constraint": [writer.constraints(*pair) for pair in zip(broken.T, values, strict=True)],
+        "unknown": table["unknown"],
+        "score": in_words(contribution_table(predictor, values, predicted)),
     }
     return pd.DataFrame(columns).drop(columns=["probability"] * target.is_numeric)
 
@@ -64,7 +67,7 @@ class _Writer:
             lambda at, cell: f"{schema.names[at]} = {cell_text(schema.columns[at], cell)}"
         )
 
-    def reasons(self, values: np.ndarray) -> Iterator[tuple[str, str]]:
+    def reasons(self, values: np.ndarray) -> Iterator[tuple[str, str, str]]:
         knowledge, rules = self._knowledge, self._rules
         fires = knowledge.firing(values)
         culprits, distances = near_misses(knowledge, values, [rule.body for rule in rules])
@@ -72,6 +75,10 @@ class _Writer:
             self._columns(node_of(rule.body), *[rule.value] * (rule.value is not None))
             for rule in rules
         ]
+        bodies = [rule.body for rule in rules]
+        truths = np.hstack(
+            [knowledge.exact.truths_of(e, bodies) for _, e in knowledge.exact.blocks(values)]
+        )
         for row, cells in enumerate(values.tolist()):
             fired = [
                 self._cite(rules[p].clause, read[p], cells) for p in np.flatnonzero(fires[row])
@@ -89,7 +96,12 @@ class _Writer:
                 ]
                 for test in [int(culprits[place, row])]
             ]
-            yield "\n".join(fired), "\n".join(nearly)
+            unknown = [
+                self._cite(rules[place].clause, blank, cells)
+                for place in np.flatnonzero(truths[:, row] == 0)[:UNKNOWN_SHOWN]
+                if (blank := [at for at in read[place] if cells[at] != cells[at]])
+            ]
+            yield "\n".join(fired), "\n".join(nearly), "\n".join(unknown)
 
     def constraints(self, broken: np.ndarray, cells: np.ndarray) -> str:
         chosen = (self._knowledge.constraints.each[place] for place in np.flatnonzero(broken))
@@ -128,9 +140,12 @@ def as_text(explanation: pd.DataFrame) -> Iterator[str]:
         leads = {
             "fired": "Fired",
             "nearly": "Nearly fired",
+            "unknown": "Left open by a missing cell",
             "constraint": f"Ruled out {shown(row['network'])}",
         }
         lines += [
             f"{lead}, {line}" for key, lead in leads.items() for line in row[key].splitlines()
         ]
+        lead = f"Log-odds of {shown(row['prediction'])}" if chance else "Number"
+        lines.append(f"{lead}{' before constraints' * bool(row['constraint'])}: {row['score']}")
         yield "\n  ".join(lines)

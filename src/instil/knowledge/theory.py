@@ -280,7 +280,7 @@ class Theory:
         """
         labels = as_series([None] * len(X) if y is None else y)
         given: ArrayLike | Target = labels
-        theory = self.for_table(X, labels)
+        theory = self.for_table(X, None if y is None else labels)
         if len(labels) == len(X) and as_text(labels.drop_duplicates()).isna().all():
             X, classes, task = with_text_names(X), options.get("classes"), options.get("task")
             given = implied_target(theory.program, X, labels, classes, task)

@@ -12,6 +12,7 @@ from instil.errors import InstilError
 from instil.knowledge.circuit.exact import Evaluation
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.audit import Audit
+from instil.methods.contributions import Contributions, along_paths, scores_of
 
 if TYPE_CHECKING:
     from instil.knowledge.analysis.writer import RuleWriter
@@ -116,6 +117,18 @@ class Predictor(ABC):
 
     def outputs(self, values: np.ndarray) -> np.ndarray:
         return self.knowledge.constraints.enforce(self.free_outputs(values), values)
+
+    def contributions(self, values: np.ndarray, labels: np.ndarray) -> Contributions:
+        """To the score of each row's class in `labels`. They need add up only roughly."""
+        knowledge = self.knowledge
+
+        def score(cells: np.ndarray) -> np.ndarray:
+            return scores_of(knowledge, self.free_outputs(cells), labels)
+
+        base, columns = along_paths(knowledge, score, values)
+        return Contributions(
+            base, np.zeros((len(values), len(knowledge.circuit.class_rules))), columns
+        )
 
     def learning_curve(self, values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """`unconstrained` after some steps of training. Read it to its end."""

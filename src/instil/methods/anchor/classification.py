@@ -93,7 +93,9 @@ def fit_classes(knowledge: Knowledge, rows: Rows, options: Options) -> Fitted:
         mix = mix.clip(0)
         # Under a floor, a class could lose ground to one other, which a constraint would lay bare.
         floors = floors * (classes == 2 or not circuit.constraints)
-    model = Model(members.features, *linear[:3], *trees, mix, bias, floors, Risks.none())
+    model = Model(
+        members.features, *linear[:3], *trees, mix, bias, floors, Risks.none(), members.means
+    )
     if members.chosen.risks:
         floors = floors_below_risks(knowledge, floors)
         fitted = model.scores(knowledge, rows.values, np, own.predict if own else None)

@@ -13,7 +13,7 @@ from instil.methods.anchor.formulas import choose_formulas
 from instil.methods.anchor.growing import Grower
 from instil.methods.anchor.likelihoods import Likelihood
 from instil.methods.anchor.linear import fit_linear
-from instil.methods.anchor.model import Features, Model
+from instil.methods.anchor.model import Features, Means, Model
 from instil.methods.anchor.numerics import blocks
 from instil.methods.anchor.own_model import OwnModel
 from instil.methods.anchor.posterior import Design
@@ -104,6 +104,7 @@ class Members:
             self.centre += rows.weights[some] @ features
         self.centre /= rows.weights.sum()
         self.table[:, 1:] -= self.centre
+        self.means = Means(np.average(self.verdicts, 0, rows.weights), self.centre)
 
     def linear(
         self,

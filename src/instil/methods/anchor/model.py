@@ -36,6 +36,14 @@ class Features:
 
 
 @dataclass(frozen=True, eq=False)
+class Means:
+    """Of what `Features.read` gives for the training rows. Contributions are measured from them."""
+
+    verdicts: np.ndarray
+    features: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     features: Features
     verdict_weights: np.ndarray
@@ -53,6 +61,7 @@ class Model:
     floors: np.ndarray
     """The least probability of each class, which is 0 when denoising; or the least number."""
     risks: Risks
+    means: Means
 
     def predict(
         self, knowledge: Knowledge, values: Array, xp: Any = np, own: Own | None = None

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from instil.data.sample import Sample
 from instil.errors import InstilError
 from instil.knowledge.knowledge import Knowledge
+from instil.methods.anchor.attribution import attribute
 from instil.methods.anchor.classification import fit_classes
 from instil.methods.anchor.diagnosis import audit
 from instil.methods.anchor.members import Options
@@ -21,6 +22,7 @@ from instil.methods.anchor.regression import fit_numbers
 from instil.methods.anchor.rows import Rows
 from instil.methods.anchor.stored_model import StoredModel
 from instil.methods.audit import Audit
+from instil.methods.contributions import Contributions
 from instil.methods.interface import TrainingSet
 from instil.methods.predictor import Portable, Predictor, Revision
 
@@ -92,6 +94,18 @@ class AnchorPredictor(Predictor):
         if self.knowledge.target.is_numeric:
             return predicted[:, None]
         return xp.log(predicted.clip(1e-30, None))
+
+    def contributions(self, values: np.ndarray, labels: np.ndarray) -> Contributions:
+        first, *rest = (
+            attribute(knowledge, model, own.predict if own else None, values, labels)
+            for knowledge, model, own in self.parts
+        )
+        if not rest:
+            return first
+        is_first = _directed_classes(self.knowledge)[labels]
+        return Contributions(
+            *(np.where(is_first, a.T, b.T).T for a, b in zip(first, *rest, strict=True))
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         named = zip(("", _REST), self.parts, strict=False)

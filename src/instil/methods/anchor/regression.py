@@ -87,6 +87,7 @@ def _fit(knowledge: Knowledge, rows: Rows, options: Options) -> Fitted:
         bias,
         floor,
         Risks.none(),
+        members.means,
     )
     return Fitted(model, scores, np.zeros(0), own)
 

@@ -1,6 +1,7 @@
 """Tree ensembles as plain arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ class Trees:
     values: np.ndarray
     """`[nodes, outputs]`."""
     depth: np.ndarray
+    shares: np.ndarray
+    """Of each node's training rows, the share that lies above its threshold."""
 
     @classmethod
     def of(cls, trees: list[tuple[Any, np.ndarray]], outputs: int) -> "Trees":
@@ -32,7 +35,32 @@ class Trees:
             parts.append((tree.feature.clip(0), tree.threshold, children.ravel(), values))
         inputs, thresholds, children, values = map(np.concatenate, zip(*parts, strict=True))
         depth = np.array(max((tree.max_depth for tree, _ in trees), default=0))
-        return cls(starts[:-1], inputs, thresholds, children, values, depth)
+        rows = np.concatenate([[], *(tree.n_node_samples for tree, _ in trees)])
+        shares = (rows[children[1::2]] / rows).astype(np.float32)
+        return cls(starts[:-1], inputs, thresholds, children, values, depth, shares)
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        """`[nodes, outputs]`: the mean of the leaves below each node."""
+        means, above = self.values, self.shares[:, None].astype(float)
+        for _ in range(int(self.depth)):
+            means = (1 - above) * means[self.children[::2]] + above * means[self.children[1::2]]
+        return means
+
+    def contributions(self, inputs: np.ndarray, pulls: np.ndarray) -> np.ndarray:
+        """`[rows, inputs]`: how far the splits on each input move the sum from its mean.
+
+        `pulls` is `[rows, outputs]`, and weighs the outputs for each row.
+        """
+        starts, found = np.arange(len(inputs)) * inputs.shape[1], np.zeros(inputs.size)
+        nodes = self.roots[:, None] + 0 * starts
+        for _ in range(int(self.depth)):
+            cells = starts + self.inputs[nodes]
+            below = self.children[2 * nodes + (inputs.ravel()[cells] > self.thresholds[nodes])]
+            moves = np.einsum("tro,ro->tr", self.means[below] - self.means[nodes], pulls)
+            found += np.bincount(cells.ravel(), moves.ravel(), len(found))
+            nodes = below
+        return found.reshape(inputs.shape)
 
     def predict(self, inputs: Array, xp: Any = np) -> Array:
         """`[rows, outputs]`: the sum over the trees."""
