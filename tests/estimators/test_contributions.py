@@ -63,6 +63,14 @@ def test_a_rule_that_makes_the_label_gets_the_credit():
     assert np.abs(true).mean() > table["column"].abs().mean().max()
 
 
+def test_the_rules_alone_credit_the_rule_that_decides():
+    model = RuleRegressor("y(5) :- a > 1.\ny(-2) :- b > 0.", method="rules").fit(
+        X, SCORE.rename("y")
+    )
+    parts = np.c_[(X.a > 1) * (5 - SCORE.mean()), ((X.a <= 1) & (X.b > 0)) * (-2 - SCORE.mean())]
+    np.testing.assert_allclose(model.contributions(X)["rule"], parts, atol=1e-9)
+
+
 def test_every_row_has_reasons_and_a_missing_cell_is_named():
     model = RuleClassifier(RULES, random_state=0).fit(X, TWO)
     rows = pd.DataFrame(

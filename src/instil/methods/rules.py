@@ -7,6 +7,7 @@ import numpy as np
 
 from instil.engine.settings import Settings
 from instil.knowledge.knowledge import Knowledge
+from instil.methods.contributions import Contributions, scores_of
 from instil.methods.interface import Method, TrainingSet, Workload
 from instil.methods.predictor import Portable, Predictor
 
@@ -30,6 +31,19 @@ class RulesAlone(Method):
 class RulesPredictor(Predictor):
     def unconstrained(self, values: np.ndarray) -> np.ndarray:
         return self.knowledge.conclude(values)
+
+    def contributions(self, values: np.ndarray, labels: np.ndarray) -> Contributions:
+        """All is due to the first rule that fires."""
+        knowledge, fires = self.knowledge, self.knowledge.firing(values)
+        usual = (
+            knowledge.calibration.target[:1]
+            if knowledge.target.is_numeric
+            else np.log(knowledge.counts.clip(1e-12))
+        )
+        base = scores_of(knowledge, np.tile(usual, (len(values), 1)), labels)
+        return Contributions(
+            base, 1.0 * (fires & (fires.cumsum(axis=1) == 1)), np.zeros(values.shape)
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {}
