@@ -31,6 +31,13 @@ Ordered = Annotated[bool, Option("--ordered", help="The first class rule that fi
 Task = Annotated[
     str | None, Option(help="classification or regression.  [default: by the labels and rules]")
 ]
+Group = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Each row's subject, whose rows no split parts. Or none."),
+]
+Time = Annotated[
+    str | None, Option(metavar="COLUMN", help="Each row's date, so that later rows are held out.")
+]
 Seed = Annotated[int, Option(help="Seeds every random choice.")]
 LogicName = Annotated[str, Option(help="godel, lukasiewicz, product, graded or exact.")]
 Device = Annotated[str, Option(help="Where networks train: cpu, or a torch device such as cuda.")]
@@ -43,6 +50,10 @@ class Problem(NamedTuple):
     theory: "Theory"
     notes: list[str]
     built_in: "BuiltIn | None" = None
+
+    def groups(self, option: str | None) -> Any:
+        """What `--group` means in Python."""
+        return False if option == "none" and option not in self.X else option
 
 
 def load_problem(

@@ -10,12 +10,14 @@ from typer import Argument, Option
 from instil.cli.data import (
     Data,
     Device,
+    Group,
     LogicName,
     Ordered,
     Rules,
     Seed,
     TargetName,
     Task,
+    Time,
     load_problem,
     load_rows_for,
 )
@@ -46,6 +48,8 @@ def fit(
             "plain or rules."
         ),
     ] = "anchor",
+    group: Group = None,
+    time: Time = None,
     logic: LogicName = "godel",
     seed: Seed = 0,
     device: Device = "cpu",
@@ -68,7 +72,7 @@ def fit(
         if predicted.is_numeric
         else predicted.labels(predicted.codes(problem.y)).astype("category")
     )
-    model.fit(problem.X, labels).save(out)
+    model.fit(problem.X, labels, groups=problem.groups(group), time=time).save(out)
     rows = problem.y.count()
     print(f"Fitted {method} on {rows:,} labelled rows, to predict {predicted.name} ({predicted}).")
     if hasattr(model, "trust_"):

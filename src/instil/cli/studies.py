@@ -1,6 +1,7 @@
 """`instil study`, `instil demo` and `instil score`."""
 
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,12 +11,15 @@ from typer import Option
 from instil.cli.data import (
     Data,
     Device,
+    Group,
     LogicName,
     Ordered,
     Rules,
     Seed,
     TargetName,
     Task,
+    Time,
+    load_labelled,
     load_problem,
 )
 from instil.cli.output import is_among
@@ -63,10 +67,19 @@ def study(
     ] = None,
     repeats: Annotated[int | None, Option(metavar="N", help="[default: 8]")] = None,
     metric: Annotated[
-        str | None, Option(help="accuracy, balanced_accuracy or macro_f1; r2 or rmse.")
+        str | None,
+        Option(
+            help="accuracy, balanced_accuracy, macro_f1, auc, average_precision, log_loss or "
+            "brier; r2, rmse or mae; or the name of a scikit-learn scorer."
+        ),
     ] = None,
     preset: Annotated[str, Option(help="default, or paper for the published design.")] = "default",
     split: Annotated[str | None, Option(help="fresh for each repeat, or fixed.")] = None,
+    group: Group = None,
+    time: Time = None,
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="A table to test on, in place of a part of DATA.")
+    ] = None,
     logic: LogicName = "godel",
     seed: Seed = 0,
     device: Device = "cpu",
@@ -82,7 +95,10 @@ def study(
     """
     problem = load_problem(data, rules, target, ordered, reading)
     out = out or Path(f"{problem.name}-study")
-    _check_inputs_are_spared(out, data, rules)
+    _check_inputs_are_spared(out, data, rules, test)
+    # Or a day and a month might be read one way round in one file, and the other in the other.
+    alike = replace(reading, formats=problem.X.attrs.get("formats", {}))
+    test_rows = None if test is None else load_labelled(test, str(problem.y.name), alike)
     training: dict[str, Any] = {"device": device}
     if preset == "paper" and problem.built_in and problem.built_in.paper_layers:
         training["hidden"] = problem.built_in.paper_layers
@@ -100,6 +116,9 @@ def study(
         metric=metric,
         preset=preset,
         split=split,
+        groups=problem.groups(group),
+        time=time,
+        test=test_rows,
         logic=logic,
         task=task,
         seed=seed,
@@ -180,12 +199,18 @@ def score(
     )
     own = saved.get("metric", {"name": "r2" if "r2" in table else "accuracy"})
     name = metric or own["name"]
+    if name not in table and (usual := name.replace("-", "_").lower()) in METRICS:
+        name = usual
     if higher_is_better is None and name == own["name"]:
         higher_is_better = own.get("higher_is_better")
-    chosen = METRICS.get(name) or Metric(name, METRICS["accuracy"].function, bool(higher_is_better))
+    chosen = METRICS.get(name) or Metric(name, METRICS["accuracy"].function)
+    if higher_is_better is not None:
+        chosen = replace(chosen, higher_is_better=higher_is_better)
     table = check_runs(table, chosen)
     if name not in METRICS and higher_is_better is None:
         raise InstilError(f"Say what a good {name!r} is: --higher-is-better or --lower-is-better.")
+    if name != own["name"]:
+        saved["notes"] = [n for n in saved.get("notes", ()) if n not in saved.get("why_metric", ())]
     result = StudyResult.of(table, chosen, saved | {"test_to_train": ratio})
     there = out.expanduser() / "runs.csv"
     is_in_place = there.is_file() and is_among(there, runs)

@@ -22,8 +22,11 @@ def with_copies_grouped(sample: Sample) -> Sample:
     """Equal rows are copies if chance would hardly give even one such row, with independent
     columns, and if there are clearly more of them than chance would give.
 
-    Groups that the sample has already must be of equal rows too, and stay whole.
+    Groups that the sample has already must be of equal rows too, and stay whole. Subjects stay
+    as they are, since a row's copies have its subject.
     """
+    if sample.has_subjects:
+        return sample
     table = pd.DataFrame(sample.values)
     kinds, distinct = pd.factorize(pd.util.hash_pandas_object(table, index=False))
     if not len(distinct) < len(sample) <= MOST_COPIES * len(distinct):

@@ -31,6 +31,10 @@ class Sample:
     groups : numpy.ndarray of shape (rows,), optional
         Rows with the same whole number here are never parted by a split. By default each row
         stands alone.
+    times : numpy.ndarray of shape (rows,), optional
+        When each row was made, as a number that grows with time. Tuning holds out the latest rows.
+    has_subjects : bool, default False
+        Whether the user gave the groups. Otherwise a group holds only copies of one row.
 
     Attributes
     ----------
@@ -52,6 +56,8 @@ class Sample:
     labels: np.ndarray
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+    has_subjects: bool = False
 
     @classmethod
     def of(cls, X: pd.DataFrame, y: Any, schema: Schema, target: Target) -> "Sample":
@@ -84,11 +90,10 @@ class Sample:
         Returns
         -------
         Sample
-            Those rows, with their labels, weights and groups.
+            Those rows, with their labels, weights, groups and times.
         """
-        parts = self.values, self.labels, self.weights, self.groups
-        values, labels, weights, groups = (each if each is None else each[rows] for each in parts)
-        return Sample(self.schema, self.target, values, labels, weights, groups)  # type: ignore[arg-type]
+        parts = {n: getattr(self, n) for n in ("values", "labels", "weights", "groups", "times")}
+        return replace(self, **{n: each[rows] for n, each in parts.items() if each is not None})
 
     def own_order(self) -> np.ndarray:
         """An order that depends on the rows' contents alone, so that shuffling changes no fit."""
@@ -97,7 +102,7 @@ class Sample:
         return np.lexsort([self.labels, pd.util.hash_pandas_object(cells, index=False).to_numpy()])
 
     def extended(self, values: np.ndarray, labels: np.ndarray) -> "Sample":
-        """With more rows, each of the mean weight and in a group of its own."""
+        """With more rows, each of the mean weight and the earliest time, in a group of its own."""
         weights, groups, count = self.weights, self.groups, len(labels)
         return replace(
             self,
@@ -105,6 +110,7 @@ class Sample:
             labels=np.append(self.labels, labels),
             weights=None if weights is None else np.pad(weights, (0, count), "mean"),
             groups=None if groups is None else np.r_[groups, groups.max() + 1 + np.arange(count)],
+            times=None if self.times is None else np.pad(self.times, (0, count), "minimum"),
         )
 
     def frames(self) -> tuple[pd.DataFrame, pd.Series]:

@@ -1,7 +1,7 @@
 """Every split of rows, for testing and for tuning alike."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from instil.data.sample import Sample
 from instil.data.target import UNLABELLED
 
 TEST_SHARE = 1 / 3
+_TUNING_SHARE = 1 / 5
 
 Splitter = Callable[[np.ndarray, int], Iterable[tuple[np.ndarray, np.ndarray]]]
 """From each row's stratum and a seed, to the positions of training and held-out rows."""
@@ -27,11 +28,51 @@ def folds(sample: Sample, splitter: Splitter, seed: int) -> list[Split]:
         return [Split(*each) for each in splitter(sample.strata, seed)]
     # Numbered as they come, so that the groups' own numbers make no difference.
     group = pd.factorize(sample.groups)[0]
-    _, first = np.unique(group, return_index=True)
+    order = np.arange(len(sample))
+    if sample.has_subjects:
+        # A subject counts as its rarest class, so that every side gets some of that class.
+        _, stratum, sizes = np.unique(sample.strata, return_inverse=True, return_counts=True)
+        order = np.lexsort([sample.strata, sizes[stratum], ~sample.labelled])
+    first = order[np.unique(group[order], return_index=True)[1]]
     return [
         Split(*(np.flatnonzero(np.isin(group, side)) for side in each))
         for each in splitter(sample.strata[first], seed)
     ]
+
+
+def tuning_folds(sample: Sample, splitter: Splitter, seed: int) -> list[Split]:
+    """Rows that have times are tuned on the latest of them, where that leaves any to hold out."""
+    if sample.times is not None:
+        labelled = np.flatnonzero(sample.labelled)
+        later = labelled[latest(sample.times[labelled], _TUNING_SHARE)]
+        split = Split(np.flatnonzero(sample.times < sample.times[later].min(initial=np.inf)), later)
+        if len((split := of_new_subjects(sample, split)).held_out):
+            return [split]
+    if sample.has_subjects and sample.groups is not None:
+        # A degradation may leave a single subject, whose rows are then all there is to part.
+        is_alone = not np.ptp(sample.groups[sample.labelled])
+        sample = replace(sample, groups=None) if is_alone else sample
+    return folds(sample, splitter, seed)
+
+
+def latest(times: np.ndarray, share: float) -> np.ndarray:
+    """A mask of about this share of the rows, each of which is later than every other row."""
+    start = np.sort(times)[int(len(times) * (1 - share))]
+    return times >= start if start > times.min() else times > start
+
+
+def periods(times: np.ndarray, count: int) -> np.ndarray:
+    """Numbers from 0 for up to `count` spans of about equally many rows. Equal times share one."""
+    earlier = np.searchsorted(np.sort(times), times)
+    return np.unique(earlier * count // len(times), return_inverse=True)[1]
+
+
+def of_new_subjects(sample: Sample, split: Split) -> Split:
+    """Without the held-out rows whose group has training rows."""
+    if sample.groups is None:
+        return split
+    is_seen = np.isin(sample.groups[split.held_out], sample.groups[split.training])
+    return Split(split.training, split.held_out[~is_seen])
 
 
 def stratified_holdout(strata: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
+from instil.data.parting import Parting, notify_of_subjects
 from instil.data.sample import Sample
 from instil.engine.settings import SETTINGS, Network, Settings
 from instil.errors import InstilError, listed, notify
@@ -25,6 +26,7 @@ from instil.estimators.weights import counted_rows
 from instil.estimators.wrappers import Enclosure, check_not_imputed
 from instil.knowledge.circuit.logics import Logic
 from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.parted import parted
 from instil.knowledge.privacy import withheld
 from instil.knowledge.theory import Theory
 from instil.methods.audit import Audit
@@ -57,8 +59,18 @@ class RuleEstimator(TableEstimator):
 
     _task: ClassVar[str]
     _enclosure = Enclosure()
+    # Or a search that routes groups to its splitter would stop and ask whether fit wants them too.
+    __metadata_request__fit: ClassVar = {"groups": False}
 
-    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: str | ArrayLike | None = None,
+        time: str | ArrayLike | None = None,
+    ) -> Self:
         """Learn from a table and the rules.
 
         Parameters
@@ -70,6 +82,12 @@ class RuleEstimator(TableEstimator):
             other built-in methods leave it out.
         sample_weight : array-like of shape (rows,), optional
             How much each row counts. A small whole weight counts as that many copies of the row.
+        groups : str or array-like of shape (rows,), optional
+            Each row's subject, or the column that holds it, which is then no feature. Tuning holds
+            out whole subjects. False says that the rows have none.
+        time : str or array-like of shape (rows,), optional
+            Each row's date or other time, or the column that holds it. Networks are tuned on the
+            latest rows, and Anchor's trees on whole spans of time.
 
         Returns
         -------
@@ -85,6 +103,9 @@ class RuleEstimator(TableEstimator):
         labels, table = as_labels(y, self), learn_columns(self, X)
         if not isinstance(y, pd.Series | pd.DataFrame) and len(labels) == len(table):
             labels.index = table.index
+        parting = Parting.of(table, groups, time)
+        if groups is None:
+            notify_of_subjects(table)
         index, rows, weights = table.index, np.arange(len(table)), np.ones(len(table))
         if sample_weight is not None and len(labels) == len(table):
             rows, weights = counted_rows(sample_weight, len(table))
@@ -100,6 +121,7 @@ class RuleEstimator(TableEstimator):
             scale=self.scale,
             concepts=self.concepts,
         )
+        knowledge, sample = parted(knowledge, sample, parting, np.unique(rows))
         for ignored in set(table.columns) - knowledge.schema.sources.keys():
             self.formats_.pop(ignored, None)
         self._enclosure.check(knowledge, table)

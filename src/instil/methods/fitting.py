@@ -60,8 +60,9 @@ def fit_and_audit(
     check_supports(method, sample.target)
     distinct, once = np.unique(rows, return_index=True)
     order = sample.own_order()
-    ordered = replace(sample, groups=rows if len(once) < len(rows) else None).take(order)
-    ordered = with_copies_grouped(ordered)
+    if not sample.has_subjects:
+        sample = replace(sample, groups=rows if len(once) < len(rows) else None)
+    ordered = with_copies_grouped(sample.take(order))
     (predictor,) = fitted(method, [TrainingSet(ordered, knowledge.refit(ordered), seed)], settings)
     if predictor is None:
         return None, None

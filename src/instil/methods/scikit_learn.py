@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from instil.data.sample import Sample
-from instil.data.splits import folds
+from instil.data.splits import Split, StratifiedFolds, folds, tuning_folds
 from instil.data.target import Target
 from instil.engine.settings import Settings
 from instil.errors import InstilError
@@ -60,6 +60,10 @@ class ScikitLearn(Method):
             weights = {} if rows.weights is None else {"sample_weight": rows.weights}
             if weights and not (is_named or has_fit_parameter(model, "sample_weight")):
                 raise InstilError(f"{type(model).__name__} takes no weights. Fit without them.")
+            if is_named and options.get("early_stopping") and (splits := _own_folds(rows)):
+                rows, held = map(rows.take, splits[0])
+                weights = {"X_val": predictor.inputs(held.values), "y_val": held.labels}
+                weights |= {"sample_weight": rows.weights, "sample_weight_val": held.weights}
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 model.fit(predictor.inputs(rows.values), predictor.labels(rows), **weights)
             yield predictor
@@ -110,12 +114,23 @@ def finds_columns_by_name(parts: list[Any]) -> bool:
     return any(isinstance(part, ColumnTransformer) or hasattr(part, "theory") for part in parts)
 
 
+def _own_folds(rows: Sample) -> list[Split] | None:
+    """For subjects or times, which scikit-learn's folds ignore. Each side has every class."""
+    if not rows.has_subjects and rows.times is None:
+        return None
+    classes = set(rows.strata)
+    splits = tuning_folds(rows, StratifiedFolds(_FOLDS), seed=0)
+    return [each for each in splits if all(set(rows.strata[side]) == classes for side in each)]
+
+
 def _built_in(name: str, rows: Sample) -> Any:
     """Tuned on held-out rows, as `plain` is, where there are enough of each class."""
     from sklearn import ensemble, linear_model, model_selection
 
     counts = np.bincount(rows.strata)
     can_split = counts[counts > 0].min() >= _FOLDS
+    if (own := _own_folds(rows)) is not None:
+        can_split = bool(own)
     if name == "boosting":
         is_numeric = rows.target.is_numeric
         kind = (
@@ -132,12 +147,15 @@ def _built_in(name: str, rows: Sample) -> Any:
             max_iter=300 if stops else 100,
         )
     if rows.target.is_numeric:
-        return linear_model.RidgeCV(np.logspace(-3, 3, 7))
+        return linear_model.RidgeCV(
+            np.logspace(-3, 3, 7),
+            **({"cv": own, "scoring": "neg_mean_squared_error"} if own else {}),
+        )
     model, inverses = linear_model.LogisticRegression(max_iter=300), np.logspace(-3, 1, 5)
     # scikit-learn 1.10 replaces C by its inverse.
     grid = {"alpha": 1 / inverses} if "alpha" in model.get_params() else {"C": inverses}
     if not can_split:
         return model
     splitter = model_selection.StratifiedKFold(_FOLDS)
-    splits = folds(rows, lambda strata, _: splitter.split(strata, strata), seed=0)
+    splits = own or folds(rows, lambda strata, _: splitter.split(strata, strata), seed=0)
     return model_selection.GridSearchCV(model, grid, scoring="neg_log_loss", cv=splits)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from instil.data.splits import folds
+from instil.data.splits import tuning_folds
 from instil.engine.population import state
 from instil.engine.rows import Rows
 from instil.engine.trainer import Checkpoint, Member, train
@@ -44,7 +44,7 @@ class Fit:
         if not self._candidates:
             raise InstilError("The tuner gave no candidates. It must give at least one.")
         candidates = self._candidates if len(self._candidates) > 1 else []
-        splits = folds(sample, tuner.splitter, training.seed) if candidates else []
+        splits = tuning_folds(sample, tuner.splitter, training.seed) if candidates else []
         self._held_out = sum(len(split.held_out) for split in splits)
         self.teams: dict[Candidate, list[Member]] = {}
         for candidate in candidates:

@@ -50,6 +50,8 @@ class Findings:
     costs: pd.DataFrame | None = None
     curves: pd.DataFrame | None = None
     """As `robustness.costs` gives them."""
+    calibration: Mapping[str, Any] | None = None
+    """Each method's [predicted, observed] `points`, and the `class` that they are of."""
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -62,6 +62,7 @@ def write_report(findings: Findings, folder: str | PathLike[str]) -> Path:
     page, figures = Path(folder, "report.html"), Path(folder, "figures")
     latex = gains_table(findings.scores)
     pictures = [*(each for section in sections for each in section.pictures), *learning, *drawing]
+    pictures += (calibration := list(_calibration(findings, method_looks)))
     files = {figures / picture.name: picture.svg for picture in pictures}
     files |= {Path(folder, "gains.tex"): latex} if latex else {}
     files[page] = _render(
@@ -70,6 +71,7 @@ def write_report(findings: Findings, folder: str | PathLike[str]) -> Path:
         looks=method_looks,
         learning=learning,
         drawing=drawing,
+        calibration=calibration,
         latex=latex,
     )
     try:
@@ -124,6 +126,18 @@ def _learning(findings: Findings, method_looks: dict[str, Look]) -> Iterator[_Pi
             ),
             f"Mean {metric_words(findings.metric)} {captions[against]}. The dotted line is where "
             f"{BASELINE} ends.",
+        )
+
+
+def _calibration(findings: Findings, method_looks: dict[str, Look]) -> Iterator[_Picture]:
+    if found := findings.calibration:
+        from instil.report.calibration_figure import calibration_figure
+
+        of = "the predicted class" if found["class"] is None else f"the class {found['class']!r}"
+        yield _Picture(
+            "calibration.svg",
+            calibration_figure(found["points"], looks(found["points"]) | method_looks),
+            f"How often test rows had {of}, against the probability that they were given of it.",
         )
 
 

@@ -234,7 +234,7 @@ class Custom:
         match self._function(*sample.frames(), level, rng):
             case (pd.DataFrame() as X, y) if len(X):
                 try:
-                    return Sample.of(X, y, sample.schema, sample.target)
+                    return _with_origins(Sample.of(X, y, sample.schema, sample.target), X, sample)
                 except InstilError as error:
                     raise InstilError(
                         f"The degradation {self.name!r} returned rows that cannot be used. {error}"
@@ -252,6 +252,18 @@ class Custom:
 DEGRADATIONS: dict[str, Degradation] = {
     each.name: each for each in (Drop(), Noise(), Flip(), Confuse(), Missing(), Outliers())
 }
+
+
+def _with_origins(degraded: Sample, X: pd.DataFrame, clean: Sample) -> Sample:
+    """Each row has the subject and the time of the clean row whose index it kept."""
+    if not clean.has_subjects and clean.times is None:
+        return degraded
+    places = pd.RangeIndex(len(clean)).get_indexer(X.index)
+    is_new = places < 0
+    places[is_new] = len(clean) + np.arange(is_new.sum())
+    origins = clean.extended(degraded.values[is_new], degraded.labels[is_new]).take(places)
+    groups = origins.groups if clean.has_subjects else None
+    return replace(degraded, groups=groups, times=origins.times, has_subjects=clean.has_subjects)
 
 
 def _others(codes: np.ndarray, choices: np.ndarray, rng: np.random.Generator) -> np.ndarray:

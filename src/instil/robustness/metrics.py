@@ -1,9 +1,11 @@
-"""How good predictions are. The built-in metrics read class codes, or numbers."""
+"""How good predictions are. The built-in metrics read class codes, probabilities or numbers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+
+from instil.data.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class Metric:
         (n_samples,), which hold your own class labels or, in regression, numbers.
     higher_is_better : bool, default=True
         Whether a larger value is an improvement. Pass False for an error or a loss.
+    probabilities : bool, default=False
+        Whether ``y_pred`` is the probabilities, of shape (n_samples, n_classes), and not the
+        predicted labels. The classes are in the order of ``classes=``, or of a categorical
+        target's categories, and otherwise sorted.
 
     Examples
     --------
@@ -37,6 +43,7 @@ class Metric:
     name: str
     function: Callable[[np.ndarray, np.ndarray], float]
     higher_is_better: bool = True
+    probabilities: bool = False
 
     @property
     def sign(self) -> int:
@@ -60,6 +67,41 @@ def macro_f1(true: np.ndarray, predicted: np.ndarray) -> float:
     return _mean_ratio(2 * hits, actual + claimed)
 
 
+def auc(true: np.ndarray, probabilities: np.ndarray) -> float:
+    """The area under the ROC curve. NaN if the true labels are of one class."""
+
+    def area(hits: np.ndarray, misses: np.ndarray) -> float:
+        return np.trapezoid(np.append(0, hits / hits[-1]), np.append(0, misses / misses[-1]))
+
+    return _mean_over_classes(area, true, probabilities, positive=1)
+
+
+def average_precision(true: np.ndarray, probabilities: np.ndarray, positive: int = 1) -> float:
+    """NaN if the true labels are of one class."""
+
+    def area(hits: np.ndarray, misses: np.ndarray) -> float:
+        return np.diff(hits, prepend=0) @ (hits / (hits + misses)) / hits[-1]
+
+    return _mean_over_classes(area, true, probabilities, positive)
+
+
+def log_loss(true: np.ndarray, probabilities: np.ndarray) -> float:
+    """A true label of probability 0 costs about 36, as in scikit-learn."""
+    least = np.finfo(float).eps
+    return float(-np.log(probabilities[np.arange(len(true)), true].clip(least, 1 - least)).mean())
+
+
+def brier(true: np.ndarray, probabilities: np.ndarray) -> float:
+    """The squared errors of all classes add up, but those of two count once."""
+    classes = probabilities.shape[1]
+    errors = probabilities - (true[:, None] == np.arange(classes))
+    return float((errors**2).sum(axis=1).mean() / (2 if classes == 2 else 1))
+
+
+def mae(true: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.mean(np.abs(true - predicted)))
+
+
 def rmse(true: np.ndarray, predicted: np.ndarray) -> float:
     return float(np.sqrt(np.mean((true - predicted) ** 2)))
 
@@ -73,8 +115,49 @@ CLASS_METRICS = {
     function.__name__: Metric(function.__name__, function)
     for function in (accuracy, balanced_accuracy, macro_f1)
 }
-NUMBER_METRICS = {"r2": Metric("r2", r2), "rmse": Metric("rmse", rmse, higher_is_better=False)}
-METRICS = CLASS_METRICS | NUMBER_METRICS
+PROBABILITY_METRICS = {
+    "auc": Metric("auc", auc, probabilities=True),
+    "average_precision": Metric("average_precision", average_precision, probabilities=True),
+    "log_loss": Metric("log_loss", log_loss, higher_is_better=False, probabilities=True),
+    "brier": Metric("brier", brier, higher_is_better=False, probabilities=True),
+}
+NUMBER_METRICS = {
+    "r2": Metric("r2", r2),
+    "rmse": Metric("rmse", rmse, higher_is_better=False),
+    "mae": Metric("mae", mae, higher_is_better=False),
+}
+METRICS = CLASS_METRICS | PROBABILITY_METRICS | NUMBER_METRICS
+FIRST_METRICS = {*CLASS_METRICS, "r2", "rmse"}
+"""Those that the runs of every release have, and the only ones under the paper preset."""
+
+
+def class_of_interest(sample: Sample) -> int | None:
+    """Of two classes, the one that is 1 or True, or else the rarer. None for other targets."""
+    classes = sample.target.classes
+    if len(classes) != 2:
+        return None
+    if set(classes) in ({0, 1}, {-1, 1}):
+        return classes.index(1)
+    return int(2 * sample.labels.sum() <= len(sample))
+
+
+def _mean_over_classes(
+    area: Callable[[np.ndarray, np.ndarray], float],
+    true: np.ndarray,
+    probabilities: np.ndarray,
+    positive: int,
+) -> float:
+    """Each class among the true labels against the rest. Of two classes, `positive` alone.
+
+    `area` gets the rows of the class, and the other rows, at or above each distinct probability.
+    """
+    if len(present := np.unique(true)) < 2:
+        return np.nan
+    areas = []
+    for code in [positive] if probabilities.shape[1] == 2 else present:
+        rank = np.unique(-probabilities[:, code], return_inverse=True)[1]
+        areas.append(area(*(np.bincount(rank, s).cumsum() for s in (true == code, true != code))))
+    return float(np.mean(areas))
 
 
 def _class_counts(true: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:

@@ -13,6 +13,11 @@ ABSENT = "–"
 _METRIC_WORDS = {
     "balanced_accuracy": "balanced accuracy",
     "macro_f1": "macro-F1",
+    "auc": "AUC",
+    "average_precision": "average precision",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "mae": "MAE",
     "r2": "R²",
     "rmse": "RMSE",
 }

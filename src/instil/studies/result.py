@@ -26,6 +26,7 @@ from instil.studies.store.folder import (
     saved_settings,
     writing_to,
 )
+from instil.studies.store.identity import in_current_format
 from instil.studies.store.ownership import check_replaceable, check_unused, own_results, register
 
 
@@ -109,6 +110,7 @@ class StudyResult:
             settings.get("structure", ()),
             costs,
             curves,
+            calibration=settings.get("calibration"),
         )
         scored_by = {"name": metric.name, "higher_is_better": metric.higher_is_better}
         return cls(findings, settings | {"metric": scored_by})
@@ -168,7 +170,7 @@ class StudyResult:
             settings = self.settings
             if any(path.glob(CHUNK_FILES)):
                 theirs, own = saved_settings(path).get("identity"), settings.get("identity")
-                if not (theirs and own) or differences(theirs, own):
+                if not (theirs and own) or differences(*map(in_current_format, (theirs, own))):
                     raise InstilError(
                         f"The folder {str(path)!r} holds another study, whose runs would be lost. "
                         f"Choose another folder, or delete {str(path / CHUNKS)!r} first."

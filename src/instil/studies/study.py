@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import joblib
 import numpy as np
@@ -19,19 +19,22 @@ from instil.knowledge.theory import BINDING_OPTIONS, Theory
 from instil.methods.catalogue import MethodLike
 from instil.robustness.degradations import Confuse
 from instil.robustness.metrics import Metric
+from instil.studies.plan.default_metric import default_metric
 from instil.studies.plan.options import Options, make_plan
 from instil.studies.plan.plan import Chunk, Plan
+from instil.studies.plan.splitting import Splitting
 from instil.studies.result import StudyResult
 from instil.studies.run import energy
 from instil.studies.run.costs import COST, summary
 from instil.studies.run.executors import Executor, LocalPool, Results
 from instil.studies.store.folder import writing_to
-from instil.studies.store.ledger import Ledger
-from instil.studies.store.record import audit_whole_table, misread_risks, record
+from instil.studies.store.ledger import Ledger, holds_split_by_rows
+from instil.studies.store.record import audit_whole_table, calibration, misread_risks, record
 
 if TYPE_CHECKING:
     from distributed import Client
     from distributed.deploy import Cluster as DaskCluster
+    from sklearn.model_selection import BaseCrossValidator
 
 type DegradationLike = str | Confuse | Callable[..., tuple[pd.DataFrame, ArrayLike]]
 
@@ -49,9 +52,12 @@ def study[DegradationT: DegradationLike](
     | Mapping[DegradationT, Sequence[float] | None]
     | None = None,
     repeats: int | None = None,
-    metric: str | Metric | Callable[[np.ndarray, np.ndarray], float] | None = None,
+    metric: str | Metric | Callable[..., float] | None = None,
     preset: str = "default",
-    split: str | None = None,
+    split: "str | BaseCrossValidator | None" = None,
+    groups: str | ArrayLike | Literal[False] | None = None,
+    time: str | ArrayLike | None = None,
+    test: tuple[pd.DataFrame, ArrayLike] | None = None,
     logic: str | Logic = "godel",
     seed: int = 0,
     jobs: int | None = None,
@@ -85,12 +91,22 @@ def study[DegradationT: DegradationLike](
     repeats : int, optional
         How often each method is trained at each level: 8, or 30 under the paper preset.
     metric : str, callable or Metric, optional
-        What the verdict rests on: a name, or a function `(y, predicted)`. By default it is
-        accuracy, or R² in regression.
+        What the verdict rests on: a name, a function `(y, predicted)`, or one of scikit-learn's
+        scorers or metrics. By default it is accuracy, AUC where three quarters of the rows have
+        one class, or R² in regression.
     preset : {"default", "paper"}, default "default"
         "paper" follows the design of the published robustness study.
-    split : {"fresh", "fixed"}, optional
-        Whether each repeat has its own test rows.
+    split : {"fresh", "fixed"} or a scikit-learn splitter, optional
+        Whether each repeat has its own test rows. Each split of a splitter is one repeat.
+    groups : str, array-like of shape (rows,) or False, optional
+        Each row's subject, or the column that holds it, which is then no feature. No split parts
+        a subject's rows. By default a column that is named like a subject's id is used, with a
+        notice. False splits row by row.
+    time : str or array-like of shape (rows,), optional
+        Each row's date or other time, or the column that holds it. The latest third of the rows
+        are then for testing.
+    test : tuple of (X, y), optional
+        Rows to test on, in place of a part of `X`.
     logic : str or Logic, default "godel"
         How truths combine, for methods that are given by name.
     seed : int, default 0
@@ -133,16 +149,21 @@ def study[DegradationT: DegradationLike](
     binding: Any = {key: value for key, value in settings.items() if key in BINDING_OPTIONS}
     training = {key: value for key, value in settings.items() if key not in binding}
     theory = theory.for_table(X, y)
-    knowledge, sample = theory.bind_rows(X, y, **binding)
-    options = Options(methods, degrade, repeats, metric, preset, split, logic, seed, training)
+    may_guess = out is None or overwrite or not holds_split_by_rows(out)
+    rows = Splitting.of(X, y, groups, time, test, may_guess)
+    knowledge, sample = theory.bind_rows(rows.X, rows.y, **binding)
+    options = Options(methods, degrade, repeats, metric, preset, split, logic, seed, training, rows)
     plan, scored_by = make_plan(theory, knowledge, sample, options)
 
     executor = _executor(jobs, scheduler, plan.settings.device)
     ledger = Ledger(plan)
     with nullcontext() if out is None else writing_to(out) as folder:
-        earlier = ledger.take_up(folder) if folder and not overwrite else {}
+        earlier = ledger.take_up(folder, scored_by) if folder and not overwrite else {}
         plan = ledger.plan
+        scored_by, why = (scored_by, []) if scored_by else default_metric(plan)
+        notes = [*why, *plan.design.notes, *notes]
         saved = {"name": name, **record(plan, options), "notes": [*notes, *misread_risks(plan)]}
+        saved["why_metric"] = why
         if folder:
             saved = ledger.keep_in(folder, saved, earlier)
         chunks = ledger.left()
@@ -156,6 +177,7 @@ def study[DegradationT: DegradationLike](
         if scheduler is None and is_cpu(plan.settings.device) and energy.packages():
             _meter(plan, ledger)
         saved["costs"] = {method: summary(ledger.of(method)) for method in plan.methods}
+        saved["calibration"] = calibration(plan, ledger.of)
         result = StudyResult.of(ledger.runs(name), scored_by, saved)
         if folder:
             result.write(folder)

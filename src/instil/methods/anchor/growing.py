@@ -41,7 +41,7 @@ class Grower:
         self.inputs = np.ascontiguousarray(inputs, dtype=np.float32)
         self.groups, self.random = groups, random
         self.state = np.random.RandomState(random.integers(2**31))
-        self.can_grow = inputs.shape[1] > 0 and groups[-1] > 0
+        self.can_grow = inputs.shape[1] > 0 and groups.max() > 0
 
     def forest(self, targets: np.ndarray, weights: np.ndarray) -> tuple[Grown, np.ndarray]:
         """Extremely randomised trees for targets of mean 0, and each input's importance."""
@@ -87,7 +87,7 @@ class Grower:
         return Grown(Trees.of(trees, start.shape[1]), weight * (best - start))
 
     def folds(self) -> list[np.ndarray]:
-        folds = self.random.permutation(self.groups[-1] + 1)[self.groups] % FOLDS
+        folds = self.random.permutation(self.groups.max() + 1)[self.groups] % FOLDS
         return [folds == fold for fold in range(FOLDS)]
 
     def _grow(

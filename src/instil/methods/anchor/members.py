@@ -71,7 +71,8 @@ class Members:
         columns = Columns.fit(knowledge.schema, rows.values, rows.weights, directed)
         inputs, trends = columns.inputs(rows.values), input_trends(knowledge, columns)
         signs = Signs.of(trends, allowed := allowed_for_scores(knowledge))
-        self.grower = Grower(inputs, rows.groups, signs, random)
+        held_together = rows.groups if rows.periods is None else rows.periods
+        self.grower = Grower(inputs, held_together, signs, random)
         self.forest, importance = self.grower.forest(targets, rows.weights)
         self.own = None
         if options.estimator is not None:

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from instil.data.sample import Sample
+from instil.data.splits import periods
 from instil.errors import InstilError
 
 LEAST_PARTS, ROWS_FOR_PARTS = 4, 5000
 """A row is split into at most the first many parts, or more while the table stays that short."""
+PERIODS = 12
 
 
 class Rows(NamedTuple):
@@ -21,6 +23,8 @@ class Rows(NamedTuple):
     """Counts up from 0."""
     places: np.ndarray
     """For each of the sample's rows, its place among these, or -1."""
+    periods: np.ndarray | None = None
+    """Spans of time, which the trees hold out in place of groups. Counts up from 0."""
 
     @classmethod
     def of(cls, sample: Sample) -> "Rows":
@@ -44,10 +48,15 @@ class Rows(NamedTuple):
         parts = counts.astype(int).clip(max=max(LEAST_PARTS, ROWS_FOR_PARTS // len(counts)))
         rows: np.ndarray = np.repeat(first, parts)
         weights = np.repeat(weights / parts, parts)
-        is_new = (np.diff(ids[rows], prepend=-1) > 0) | np.repeat(parts > 1, parts)
+        is_new = np.diff(ids[rows], prepend=-1) > 0
+        spans = None
+        if not sample.has_subjects:
+            is_new |= np.repeat(parts > 1, parts)
+            if sample.times is not None and np.ptp(times := sample.times[used][rows]):
+                spans = periods(times, PERIODS)
         places = np.full(len(sample), -1)
         places[used] = (parts.cumsum() - parts)[merged]
-        return cls(values[rows], labels[rows], weights, is_new.cumsum() - 1, places)
+        return cls(values[rows], labels[rows], weights, is_new.cumsum() - 1, places, spans)
 
 
 def _numbered(keys: np.ndarray) -> np.ndarray:

@@ -11,16 +11,20 @@ from instil.data.sample import Sample
 from instil.data.splits import TEST_SHARE
 from instil.data.target import Target
 from instil.engine.settings import Settings
-from instil.errors import InstilError, check_whole, look_up, notify
+from instil.errors import InstilError, check_whole, look_up
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import Theory
 from instil.methods.catalogue import as_method, check_supports
 from instil.methods.interface import Method, TrainingSet
 from instil.robustness.degradations import Confuse, Custom, Degradation, Flip
-from instil.robustness.metrics import CLASS_METRICS, NUMBER_METRICS, Metric
-from instil.robustness.runs import AGAINST, BASELINE, CLEAN, RUN_COLUMNS, TWIN
+from instil.robustness.metrics import FIRST_METRICS, Metric
+from instil.robustness.runs import BASELINE, CLEAN, TWIN
 from instil.studies.plan.plan import Plan
 from instil.studies.plan.presets import DEFAULT_DEGRADATIONS, PRESETS, Preset
+from instil.studies.plan.scoring import as_metric, built_in_metrics
+from instil.studies.plan.splitting import Splitting
+
+_RANKING = ("auc", "average_precision", "roc_auc", "roc_auc_score")
 
 
 @dataclass(frozen=True)
@@ -32,19 +36,23 @@ class Options:
     repeats: int | None
     metric: Any
     preset: str
-    split: str | None
+    split: Any
     logic: Any
     seed: int
     training: Mapping[str, Any]
+    splitting: Splitting
 
 
 def make_plan(
     theory: Theory, knowledge: Knowledge, sample: Sample, options: Options
-) -> tuple[Plan, Metric]:
-    """The plan, and the metric that the scores rest on."""
+) -> tuple[Plan, Metric | None]:
+    """The plan, and the metric that the user chose."""
     preset = look_up("preset", options.preset, PRESETS)
-    sample = _labelled(sample)
-    repeats = preset.repeats if options.repeats is None else options.repeats
+    splitter = None if isinstance(options.split, str | None) else options.split
+    splitting = options.splitting if preset.robust else replace(options.splitting, may_guess=False)
+    knowledge, sample, design = splitting.design(knowledge, sample, splitter, options.seed)
+    usual = len(design.listed) or preset.repeats
+    repeats = usual if options.repeats is None else options.repeats
     complaints: list[str] = []
 
     @contextmanager
@@ -63,11 +71,14 @@ def make_plan(
     with collecting():
         degradations, levels = _degradations(options.degrade, preset, sample.target)
     with collecting():
-        metric = _metric(options.metric, sample.target)
+        metric = None if options.metric is None else as_metric(options.metric, sample)
     with collecting():
-        fresh = look_up("split", options.split or preset.split, {"fresh": True, "fixed": False})
+        split = "fresh" if design.listed else options.split or preset.split
+        fresh = look_up("split", split, {"fresh": True, "fixed": False})
     with collecting():
         check_whole("repeats", repeats, least=1)
+        if design.listed and repeats > usual:
+            raise InstilError(f"The splitter gives {usual} splits, so ask for no more repeats.")
     with collecting():
         check_whole("seed", options.seed, least=0)
     with collecting():
@@ -76,7 +87,11 @@ def make_plan(
     if complaints:
         raise InstilError("\n".join(complaints))
     whole = TrainingSet(sample, knowledge, seed=0)
-    return Plan(
+    metrics = built_in_metrics(sample)
+    metrics = {
+        name: each for name, each in metrics.items() if preset.robust or name in FIRST_METRICS
+    }
+    plan = Plan(
         sample,
         theory,
         knowledge,
@@ -84,20 +99,20 @@ def make_plan(
         {name: method.workload(whole, settings) for name, method in methods.items()},
         degradations,
         levels,
-        _built_in_metrics(sample.target) | {metric.name: metric},
+        metrics | ({metric.name: metric} if metric else {}),
         settings,
         repeats,
         fresh,
         options.seed,
         preset.robust,
-    ), metric
-
-
-def _labelled(sample: Sample) -> Sample:
-    if unlabelled := int((~sample.labelled).sum()):
-        notify(f"The study leaves out the rows that have no label: {unlabelled:,} of them.")
-        return sample.take(sample.labelled)
-    return sample
+        design,
+    )
+    if metric and metric.name in _RANKING and not plan.always_tests_two_classes:
+        raise InstilError(
+            f"The test rows of a repeat hold a single class, so they have no {metric.name}. Use "
+            "the metric brier or log_loss, or add rows of the rare class."
+        )
+    return plan, metric
 
 
 def _several(given: Any) -> Any:
@@ -164,25 +179,3 @@ def _degradations(
             degradation.check(level)
         degradations[name], levels[name] = degradation, tuple(sorted(set(map(float, chosen))))
     return degradations, levels
-
-
-def _built_in_metrics(target: Target) -> dict[str, Metric]:
-    return NUMBER_METRICS if target.is_numeric else CLASS_METRICS
-
-
-def _metric(given: Any, target: Target) -> Metric:
-    built_in = _built_in_metrics(target)
-    if given is None:
-        return next(iter(built_in.values()))
-    if isinstance(given, str):
-        return look_up("metric", given.replace("-", "_").lower(), built_in)
-    if not isinstance(given, Metric):
-        if not callable(given):
-            raise InstilError(f"{given!r} is not a metric. Pass a name, or a function (y, guess).")
-        given = Metric(getattr(given, "__name__", "metric"), given)
-    if given.name in (*RUN_COLUMNS, AGAINST):
-        raise InstilError(f"A metric cannot be called {given.name!r}. Rename it.")
-    if target.is_numeric:
-        return given
-    labels, function = target.labels(np.arange(len(target.classes))).to_numpy(), given.function
-    return replace(given, function=lambda true, guess: float(function(labels[true], labels[guess])))

@@ -2,16 +2,17 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from instil.data.copies import with_copies_grouped
 from instil.data.sample import Sample
-from instil.data.splits import Split, folds, stratified_holdout
+from instil.data.splits import Split
 from instil.engine.settings import Settings
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import Theory
@@ -19,6 +20,7 @@ from instil.methods.interface import Method, Workload
 from instil.robustness.degradations import Degradation
 from instil.robustness.metrics import Metric
 from instil.robustness.runs import AGAINST, CLEAN
+from instil.studies.plan.design import Design
 
 _CELLS_WORTH_SPLITTING = 32
 _LEAST_GROUPS = 6
@@ -63,12 +65,13 @@ class Plan:
     fresh_splits: bool
     seed: int
     robust: bool
+    design: Design = field(default_factory=Design)
 
     @cached_property
     def grouped(self) -> Sample:
         """The table to split. A class of too few distinct rows has to share them."""
         sample = with_copies_grouped(self.sample) if self.robust else self.sample
-        if sample.groups is None:
+        if sample.groups is None or sample.has_subjects:
             return sample
         distinct = pd.Series(sample.groups).groupby(sample.strata).transform("nunique").to_numpy()
         apart = sample.groups.max() + 1 + np.arange(len(sample))
@@ -90,14 +93,29 @@ class Plan:
 
     def split(self, repeat: int) -> Split:
         seed = seed_for("split", self.seed, repeat) if self.fresh_splits else self.seed
-        return folds(self.grouped, stratified_holdout, seed)[0]
+        pair_seed = seed_for("test", self.seed, repeat // 2) if self.fresh_splits else None
+        return self.design.split(self.grouped, repeat, seed, pair_seed)
+
+    @property
+    def test_to_train(self) -> float:
+        """As `score` takes it."""
+        return self.design.test_to_train(self.sample, self.split(0)) if self.fresh_splits else 0.0
+
+    @cached_property
+    def always_tests_two_classes(self) -> bool:
+        tests = (self.split(repeat).held_out for repeat in range(self.repeats))
+        return all(np.ptp(self.sample.labels[rows]) for rows in tests)
 
     def scores(self, test: Sample, outputs: np.ndarray | None) -> dict[str, float]:
         """NaN for a run that failed."""
         if outputs is None or np.isnan(outputs).any():
             return dict.fromkeys(self.metrics, np.nan)
         predicted = self.knowledge.target.decide(outputs)
-        return {name: each.function(test.labels, predicted) for name, each in self.metrics.items()}
+        chances = predicted if test.target.is_numeric else softmax(outputs.astype(float), axis=1)
+        return {
+            name: each.function(test.labels, chances if each.probabilities else predicted)
+            for name, each in self.metrics.items()
+        }
 
     def chunks(self) -> list[Chunk]:
         """Dearest first, so that no worker is left with a long one at the end.

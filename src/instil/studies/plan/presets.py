@@ -14,7 +14,8 @@ class Preset:
     repeats: int
     split: str
     robust: bool
-    """Whether scales leave outliers out, and copies of a row stay on one side of each split."""
+    """Whether scales leave outliers out, copies of a row and subjects stay on one side of each
+    split, and probabilities are scored."""
     degradations: Mapping[str, Degradation]
     levels: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     """Where they differ from a degradation's own."""

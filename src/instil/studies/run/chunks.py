@@ -5,6 +5,7 @@ import warnings
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import softmax
 
 from instil.data.copies import with_copies_grouped
 from instil.data.sample import Sample
@@ -18,6 +19,8 @@ from instil.methods.predictor import Predictor
 from instil.robustness.breaches import share_against
 from instil.robustness.degradations import Custom
 from instil.robustness.magnitude import Magnitude
+from instil.robustness.metrics import class_of_interest
+from instil.robustness.reliability import binned
 from instil.robustness.runs import AGAINST, CLEAN
 from instil.robustness.wrong_rules import WrongRules
 from instil.studies.plan.plan import Cell, Chunk, Measurements, Plan, seed_for
@@ -96,7 +99,8 @@ class Work:
 
     def test(self, cell: Cell, predictor: Predictor | None) -> dict[str, float]:
         plan, test = self._plan, self.test_rows(cell)
-        scores = plan.scores(test, predictor.outputs(test.values) if predictor else None)
+        outputs = predictor.outputs(test.values) if predictor else None
+        scores = plan.scores(test, outputs)
         if plan.knowledge.circuit.directions:
             has_failed = np.isnan(list(scores.values())).all()
             scores[AGAINST] = (
@@ -104,4 +108,7 @@ class Work:
                 if predictor and not has_failed
                 else np.nan
             )
+        is_scored = outputs is not None and not np.isnan(outputs).any()
+        if cell.degradation == CLEAN and is_scored and not test.target.is_numeric:
+            scores |= binned(test.labels, softmax(outputs, axis=1), class_of_interest(plan.sample))
         return scores | (measure(plan, predictor, test) if predictor and _is_measured(cell) else {})

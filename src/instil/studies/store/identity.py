@@ -9,6 +9,7 @@ from instil.studies.store.fingerprints import fingerprint
 from instil.studies.store.folder import Identity
 
 ROBUST = "handling of outliers and copied rows"
+PARTING = "groups, times or test rows"
 _TRAINING = ("hidden", "learning_rate", "batch_size", "epochs", "network")
 
 
@@ -21,6 +22,7 @@ def identify(plan: Plan) -> Identity:
         "seed": int(plan.seed),
         "split": plan.fresh_splits,
         ROBUST: plan.robust,
+        PARTING: _parting(plan),
         **{name: getattr(plan.settings, name) for name in _TRAINING},
         # A method may follow these only where the user chose them.
         "choice of training settings": sorted(set(plan.settings.explicit) & set(_TRAINING)),
@@ -38,9 +40,24 @@ def identify(plan: Plan) -> Identity:
 
 
 def in_current_format(identity: Identity) -> Identity:
-    """Format 1 scaled and split as the paper preset still does."""
-    settings = identity.get("setting")
-    return identity | {"setting": {ROBUST: fingerprint(False)} | settings} if settings else identity
+    """Format 1 scaled and split as the paper preset still does. A folder that names no parting
+    was split row by row."""
+    settings, earlier = identity.get("setting"), {ROBUST: False, PARTING: None}
+    implied = {name: fingerprint(value) for name, value in earlier.items()}
+    return identity | {"setting": implied | settings} if settings else identity
+
+
+def is_split_by_rows(identity: Identity) -> bool:
+    return in_current_format(identity).get("setting", {}).get(PARTING) == fingerprint(None)
+
+
+def _parting(plan: Plan) -> list[Any] | None:
+    sample, design = plan.sample, plan.design
+    sides = [side for split in (design.pools or (), *design.listed) for side in split]
+    parts = [sample.groups, sample.times, *sides]
+    if all(each is None for each in parts):
+        return None
+    return [each if each is None else each.astype(float).tobytes() for each in parts]
 
 
 def is_robust(identity: Identity) -> bool:

@@ -1,6 +1,7 @@
 """The finished work of a study. With a folder, each chunk is on disk as soon as it ends."""
 
 import json
+import os
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from instil.errors import InstilError, listed, notify
 from instil.io.tables import read_table
 from instil.io.text import read_bytes
 from instil.io.writing import write_atomically
+from instil.robustness.metrics import FIRST_METRICS, Metric
 from instil.robustness.runs import RUN_KEY, TWIN
 from instil.studies.plan.plan import Cell, Chunk, Measurements, Plan
 from instil.studies.store.folder import (
@@ -25,7 +27,7 @@ from instil.studies.store.folder import (
     save_settings,
     saved_settings,
 )
-from instil.studies.store.identity import identify, in_current_format, is_robust
+from instil.studies.store.identity import identify, in_current_format, is_robust, is_split_by_rows
 from instil.studies.store.ownership import (
     USUAL_RESULTS,
     check_replaceable,
@@ -47,7 +49,7 @@ class Ledger:
         self._identity: Identity = {}
         self._replacement: dict[str, Any] | None = None
 
-    def take_up(self, folder: Path) -> dict[str, Any]:
+    def take_up(self, folder: Path, scored_by: Metric | None = None) -> dict[str, Any]:
         """Load the work that is there, and bring `plan` in line with it. Returns its settings."""
         has_runs = any(folder.glob(CHUNK_FILES))
         if (
@@ -60,6 +62,12 @@ class Ledger:
                 "The folder's study scales by all cells and may part copies of a row, and it goes "
                 "on that way. A new folder leaves outliers out, and keeps copies together."
             )
+        if has_runs:
+            # A metric that its runs lack would have them all made again, so it must be asked for.
+            had = saved_settings(folder).get("identity", {}).get("metric", {})
+            wanted = {*had, *FIRST_METRICS, scored_by and scored_by.name}
+            kept = {name: each for name, each in self.plan.metrics.items() if name in wanted}
+            self.plan = replace(self.plan, metrics=kept)
         self._identity = identify(self.plan)
         saved = _resumable(folder, self._identity)
         known = merged(saved.get("identity", {}), self._identity)
@@ -190,6 +198,13 @@ class Ledger:
             for cell in cells[start : start + plan.repeats]
         ]
         return pd.DataFrame(rows, columns=[*RUN_KEY, "magnitude", *plan.measures])
+
+
+def holds_split_by_rows(out: str | os.PathLike[str]) -> bool:
+    """Such a study goes on as it began, even if a column looks like a subject's id."""
+    folder = Path(out).expanduser()
+    has_runs = any(folder.glob(CHUNK_FILES))
+    return has_runs and is_split_by_rows(saved_settings(folder).get("identity", {}))
 
 
 def _add_to(known: Measurements, more: Measurements) -> None:

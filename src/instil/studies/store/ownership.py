@@ -27,7 +27,7 @@ _HEADERS = {
     "costs.csv": "method,parameters,",
     "curves.csv": "against,method,amount,score",
 }
-_FIGURES = ("learning-rows", "learning-steps", "structure")
+_FIGURES = ("learning-rows", "learning-steps", "structure", "calibration")
 USUAL_RESULTS = (*_HEADERS, "report.html", "gains.tex", *(f"figures/{n}.svg" for n in _FIGURES))
 _RESULTS = (*USUAL_RESULTS, "figures/*-metric.svg", "figures/*-magnitude.svg")
 

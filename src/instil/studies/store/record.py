@@ -3,6 +3,7 @@
 import hashlib
 import json
 import platform
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
@@ -14,10 +15,12 @@ from instil.knowledge.analysis.check import check
 from instil.knowledge.analysis.structure import structure
 from instil.language.syntax import Clause
 from instil.methods.fitting import fit_and_audit
+from instil.robustness.metrics import class_of_interest
+from instil.robustness.reliability import pooled
 from instil.robustness.runs import BASELINE, TWIN
 from instil.robustness.wording import joined
 from instil.studies.plan.options import Options
-from instil.studies.plan.plan import Plan
+from instil.studies.plan.plan import Measurements, Plan
 from instil.studies.run.executors import one_thread
 
 _SUSPECTS_KEPT = 10
@@ -25,7 +28,7 @@ _PACKAGES = ("instil", "torch", "numpy", "pandas", "scikit-learn")
 
 
 def record(plan: Plan, options: Options) -> dict[str, Any]:
-    training_rows, test_rows = map(len, plan.split(0))
+    training_rows = len(plan.split(0).training)
     sample = plan.sample
     digest = hashlib.sha256(sample.values.tobytes())
     digest.update(sample.labels.tobytes())
@@ -45,13 +48,27 @@ def record(plan: Plan, options: Options) -> dict[str, Any]:
         "levels": {name: list(levels) for name, levels in plan.levels.items()},
         "repeats": int(plan.repeats),
         "split": "fresh" if plan.fresh_splits else "fixed",
-        "test_to_train": test_rows / training_rows if plan.fresh_splits else 0.0,
+        "test_rows": plan.design.words,
+        "draws_halves": plan.design.pools is not None and plan.fresh_splits,
+        "test_to_train": plan.test_to_train,
         "seed": int(plan.seed),
         "training": vars(plan.settings)
         | {"network": plan.settings.network and repr(plan.settings.network)},
         "rule_checks": check(plan.knowledge, sample, plan.theory.source).to_dict()["rules"],
         "structure": structure(plan.knowledge),
         "versions": {"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}},
+    }
+
+
+def calibration(plan: Plan, runs_of: Callable[[str], Measurements]) -> dict[str, Any] | None:
+    """The points of the reliability figure, and the class whose probability they are of."""
+    points = {method: pooled(runs_of(method).values()) for method in plan.methods}
+    if not any(points.values()):
+        return None
+    positive = class_of_interest(plan.sample)
+    return {
+        "class": None if positive is None else plan.sample.target.names[positive],
+        "points": {method: each for method, each in points.items() if each},
     }
 
 

@@ -1,0 +1,62 @@
+"""Which rows each repeat trains and tests on, and how far that makes the repeats overlap."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from instil.data.sample import Sample
+from instil.data.splits import (
+    TEST_SHARE,
+    Split,
+    StratifiedFolds,
+    folds,
+    periods,
+    stratified_holdout,
+)
+
+_TRAINING_PARTS = 5
+_TEST_PERIODS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """By default a random third of the rows, or of the subjects, is for testing."""
+
+    pools: Split | None = None
+    """The only rows that may train, and the only ones that may test."""
+    listed: tuple[Split, ...] = ()
+    """The splits of a user's splitter."""
+    words: str = "a third of the rows are for testing"
+    notes: tuple[str, ...] = ()
+
+    def split(self, sample: Sample, repeat: int, seed: int, pair_seed: int | None) -> Split:
+        """Repeats come in pairs that share `pair_seed`. It is None for one fixed split."""
+        if self.listed:
+            return self.listed[repeat]
+        if self.pools is None:
+            thirds = StratifiedFolds(round(1 / TEST_SHARE), enough_rows=1, most_rows=len(sample))
+            return folds(sample, thirds if sample.has_subjects else stratified_holdout, seed)[0]
+        if pair_seed is None:
+            return self.pools
+        # Scores on the very same rows would hide the luck of those rows. A random half varies
+        # around the whole as the whole does around the truth, and a pair's halves add up to it.
+        training, test = self.pools
+        kept = _parts(sample.take(training), _TRAINING_PARTS, seed)[0].training
+        tested = sample.take(test)
+        if tested.times is not None and not tested.has_subjects:
+            # Rows that are near in time share their luck.
+            blocks = periods(tested.times, _TEST_PERIODS)
+            tested = replace(tested, groups=blocks) if blocks.max() >= 5 else tested
+        return Split(training[kept], test[_parts(tested, 2, pair_seed)[repeat % 2].held_out])
+
+    def test_to_train(self, sample: Sample, first: Split) -> float:
+        """The term that the overlap of fresh splits adds to 1/J in the variance of their mean."""
+        if self.pools is not None:
+            return 1.0
+        if sample.has_subjects and not self.listed:
+            return TEST_SHARE / (1 - TEST_SHARE)
+        return float(np.mean([len(test) / len(train) for train, test in self.listed or [first]]))
+
+
+def _parts(sample: Sample, count: int, seed: int) -> list[Split]:
+    return folds(sample, StratifiedFolds(count, most_rows=len(sample)), seed)
