@@ -24,7 +24,7 @@ def test_study_writes_a_folder_that_score_reproduces(instil, tmp_path):
     assert code == 0
     assert str(tmp_path / "first/report.html") in out
     assert "18 runs" in err
-    assert len(list((tmp_path / "first/figures").glob("*.svg"))) == 4
+    assert len(list((tmp_path / "first/figures").glob("*.svg"))) == 5
     assert instil("score", "first/runs.csv", "--out", "second")[0] == 0
     first, second = (pd.read_csv(f"{folder}/scores.csv") for folder in ("first", "second"))
     pd.testing.assert_frame_equal(first, second)

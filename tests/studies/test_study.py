@@ -41,7 +41,8 @@ class Spy:
 def test_the_tables_have_the_documented_columns_and_save(tmp_path):
     result = study(methods=["kins", "rules"], degrade=["drop", "flip"])
     assert " ".join(result.runs.columns) == (
-        "dataset degradation level method repeat magnitude accuracy balanced_accuracy macro_f1"
+        "dataset degradation level method repeat magnitude accuracy balanced_accuracy macro_f1 "
+        "auc average_precision log_loss brier"
     )
     assert len(result.runs) == (1 + 4 + 4) * 3 * 2
     assert (result.runs.query("degradation == 'none'")[["level", "magnitude"]].abs() < 1e-9).all(

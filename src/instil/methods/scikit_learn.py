@@ -57,7 +57,7 @@ class ScikitLearn(Method):
             predictor = _Fitted(
                 training.knowledge, model, finds_columns_by_name([model, *options.values()])
             )
-            weights = {} if rows.weights is None else {"sample_weight": rows.weights}
+            weights: dict[str, Any] = {} if rows.weights is None else {"sample_weight": rows.weights}
             if weights and not (is_named or has_fit_parameter(model, "sample_weight")):
                 raise InstilError(f"{type(model).__name__} takes no weights. Fit without them.")
             if is_named and options.get("early_stopping") and (splits := _own_folds(rows)):
@@ -128,7 +128,7 @@ def _built_in(name: str, rows: Sample) -> Any:
     from sklearn import ensemble, linear_model, model_selection
 
     counts = np.bincount(rows.strata)
-    can_split = counts[counts > 0].min() >= _FOLDS
+    can_split = bool(counts[counts > 0].min() >= _FOLDS)
     if (own := _own_folds(rows)) is not None:
         can_split = bool(own)
     if name == "boosting":

@@ -16,6 +16,8 @@ from instil.data.splits import (
 
 _TRAINING_PARTS = 5
 _TEST_PERIODS = 16
+_FEW_SUBJECTS = 10
+"""Chosen on simulated studies of 9 to 100 subjects."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +55,14 @@ class Design:
         """The term that the overlap of fresh splits adds to 1/J in the variance of their mean."""
         if self.pools is not None:
             return 1.0
-        if sample.has_subjects and not self.listed:
-            return TEST_SHARE / (1 - TEST_SHARE)
-        return float(np.mean([len(test) / len(train) for train, test in self.listed or [first]]))
+        ratio = np.mean([len(test) / len(train) for train, test in self.listed or [first]])
+        if self.listed or sample.groups is None or not sample.has_subjects:
+            return float(ratio)
+        # A subject sways the training as well as the test, which few subjects do not average out.
+        # Uneven subjects count as fewer.
+        sizes = np.unique(sample.groups, return_counts=True)[1]
+        few = _FEW_SUBJECTS * (sizes @ sizes) / sizes.sum() ** 2
+        return float(TEST_SHARE / (1 - TEST_SHARE) + few)
 
 
 def _parts(sample: Sample, count: int, seed: int) -> list[Split]:

@@ -18,6 +18,7 @@ from instil.robustness.metrics import (
     NUMBER_METRICS,
     PROBABILITY_METRICS,
     Metric,
+    average_precision,
     class_of_interest,
 )
 from instil.robustness.runs import AGAINST, RUN_COLUMNS
@@ -37,7 +38,7 @@ def built_in_metrics(sample: Sample) -> dict[str, Metric]:
     metrics = CLASS_METRICS | PROBABILITY_METRICS
     if class_of_interest(sample) == 0:
         usual = metrics["average_precision"]
-        metrics[usual.name] = replace(usual, function=partial(usual.function, positive=0))
+        metrics[usual.name] = replace(usual, function=partial(average_precision, positive=0))
     return metrics
 
 
@@ -82,6 +83,11 @@ def _of_function(function: Any) -> Metric:
     name = getattr(function, "__name__", "metric")
     if theirs := _in_scikit_learn(function):
         return Metric(name, function, _is_score(theirs))
+    if inspect.isfunction(function) and [*inspect.signature(function).parameters][1:3] == ["X", "y"]:
+        raise InstilError(
+            "A metric gets the labels and the predictions, and no model. Pass a function "
+            "(y, predicted), or a scorer from sklearn.metrics.make_scorer."
+        )
     if name in METRICS and not METRICS[name].higher_is_better:
         raise InstilError(
             f"Higher would count as better for your function {name}. If it is an error, pass "

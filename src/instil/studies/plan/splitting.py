@@ -96,24 +96,16 @@ class Splitting:
         name, read = found[0], {knowledge.schema.names[at] for at in knowledge.circuit.columns}
         seen = f"The column {name!r} looks like the id of a subject with several rows"
         option = f"--group {name} (in Python, groups={name!r})"
-        if named and is_random and self.may_guess and name not in read:
-            groups, note = (
-                name,
-                (
-                    f"{seen}, so the study tests on subjects that it did not train on, as with "
-                    f"{option}. To split row by row, pass --group none (groups=False)."
-                ),
-            )
-        else:
-            groups, note = (
-                None,
-                (
-                    f"{seen}, and the split does not keep a subject's rows together. The scores may "
-                    f"then be far better than on new subjects. To test on those, pass {option}."
-                ),
-            )
+        is_guessed = bool(named) and is_random and self.may_guess and name not in read
+        note = (
+            f"{seen}, so the study tests on subjects that it did not train on, as with {option}. "
+            "To split row by row, pass --group none (groups=False)."
+            if is_guessed
+            else f"{seen}, and the split does not keep a subject's rows together. The scores may "
+            f"then be far better than on new subjects. To test on those, pass {option}."
+        )
         notify(note)
-        return groups, [note]
+        return name if is_guessed else None, [note]
 
     def _pooled(
         self, sample: Sample, labelled: np.ndarray, parting: Parting, subjects: str

@@ -16,6 +16,7 @@ from instil.io.writing import write_atomically
 from instil.robustness.metrics import FIRST_METRICS, Metric
 from instil.robustness.runs import RUN_KEY, TWIN
 from instil.studies.plan.plan import Cell, Chunk, Measurements, Plan
+from instil.studies.store.fingerprints import fingerprint
 from instil.studies.store.folder import (
     CHUNK_FILES,
     CHUNKS,
@@ -65,8 +66,11 @@ class Ledger:
         if has_runs:
             # A metric that its runs lack would have them all made again, so it must be asked for.
             had = saved_settings(folder).get("identity", {}).get("metric", {})
-            wanted = {*had, *FIRST_METRICS, scored_by and scored_by.name}
-            kept = {name: each for name, each in self.plan.metrics.items() if name in wanted}
+            kept = {
+                name: each
+                for name, each in self.plan.metrics.items()
+                if name in FIRST_METRICS or each is scored_by or had.get(name) == fingerprint(each)
+            }
             self.plan = replace(self.plan, metrics=kept)
         self._identity = identify(self.plan)
         saved = _resumable(folder, self._identity)
