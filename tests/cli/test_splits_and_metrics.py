@@ -4,7 +4,9 @@ import pandas as pd
 def test_a_test_file_groups_and_times(instil):
     table = pd.read_csv("table.csv").assign(who=[f"p{n // 2}" for n in range(90)])
     # Only the training file shows that the day comes first.
-    table["day"] = [f"{n % 28 + 1}/01/2020" if n < 60 else f"1/0{n % 8 + 2}/2020" for n in range(90)]
+    table["day"] = [
+        f"{n % 28 + 1}/01/2020" if n < 60 else f"1/0{n % 8 + 2}/2020" for n in range(90)
+    ]
     table[:60].to_csv("early.csv", index=False)
     table[60:].to_csv("late.csv", index=False)
     given = "early.csv --rules rules.pl --target label --group who --time day"

@@ -53,7 +53,9 @@ def test_scores_of_probabilities_agree_with_scikit_learn(classes, present):
     found = {name: each.function(true, chances) for name, each in PROBABILITY_METRICS.items()}
     assert found == pytest.approx(expected)
     if classes == present > 2:
-        assert found["auc"] == pytest.approx(metrics.roc_auc_score(true, chances, multi_class="ovr"))
+        assert found["auc"] == pytest.approx(
+            metrics.roc_auc_score(true, chances, multi_class="ovr")
+        )
 
 
 def test_mae_agrees_with_scikit_learn():

@@ -97,6 +97,7 @@ def test_a_splitter_gives_the_scores_of_cross_validation():
     np.testing.assert_allclose(runs["auc"], expected)
 
 
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -118,6 +119,7 @@ def test_a_split_that_would_mislead_is_refused(options, words):
         study(**options)
 
 
+@pytest.mark.filterwarnings("ignore::instil.InstilNotice")
 def test_a_folder_never_mixes_splits(tmp_path):
     table = X.assign(patient=WHO / 1)
     study(table, groups=False, out=tmp_path, repeats=1)
@@ -168,6 +170,7 @@ def test_a_model_that_knows_its_subjects_claims_nothing_about_new_ones():
     model = instil.RuleClassifier(random_state=0)
     with pytest.warns(InstilNotice, match="--group patient"):
         model.fit(X.assign(patient=WHO), Y)
-    assert model.predict_proba(new.assign(patient=0))[:, 1].std() > 0.2
-    model.fit(X.assign(patient=WHO), Y, np.arange(360) % 3, groups="patient")
-    assert model.predict_proba(new)[:, 1].std() < 0.15
+    # The log loss to expect on labels that are a coin's toss. It is 0.69 at best.
+    assert -np.log(model.predict_proba(new.assign(patient=0))).mean() > 1.5
+    model.fit(X.assign(patient=WHO), Y, 1 + np.arange(360) // 180, groups="patient")
+    assert -np.log(model.predict_proba(new)).mean() < 0.8

@@ -57,7 +57,9 @@ class ScikitLearn(Method):
             predictor = _Fitted(
                 training.knowledge, model, finds_columns_by_name([model, *options.values()])
             )
-            weights: dict[str, Any] = {} if rows.weights is None else {"sample_weight": rows.weights}
+            weights: dict[str, Any] = (
+                {} if rows.weights is None else {"sample_weight": rows.weights}
+            )
             if weights and not (is_named or has_fit_parameter(model, "sample_weight")):
                 raise InstilError(f"{type(model).__name__} takes no weights. Fit without them.")
             if is_named and options.get("early_stopping") and (splits := _own_folds(rows)):

@@ -83,7 +83,10 @@ def _of_function(function: Any) -> Metric:
     name = getattr(function, "__name__", "metric")
     if theirs := _in_scikit_learn(function):
         return Metric(name, function, _is_score(theirs))
-    if inspect.isfunction(function) and [*inspect.signature(function).parameters][1:3] == ["X", "y"]:
+    if inspect.isfunction(function) and [*inspect.signature(function).parameters][1:3] == [
+        "X",
+        "y",
+    ]:
         raise InstilError(
             "A metric gets the labels and the predictions, and no model. Pass a function "
             "(y, predicted), or a scorer from sklearn.metrics.make_scorer."
