@@ -17,7 +17,7 @@ THEORY = Theory.parse("p :- a > 0, b > 0. q :- \\+ p.")
 
 def study(**options):
     usual = {"methods": [], "degrade": [], "repeats": 2, "epochs": 3, "hidden": [4], "jobs": 1}
-    return instil.study(X, Y, THEORY, progress=False, **usual | options)
+    return instil.study(X, Y, THEORY, progress=False, metric="accuracy", **usual | options)
 
 
 def test_sizes_and_footprints_equal_those_worked_out_by_hand():
