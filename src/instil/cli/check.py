@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from instil.cli.data import Data, Ordered, Rules, TargetName, Task, load_problem
+from instil.cli.monitoring import check_against
 from instil.cli.reading import GUESSED, reads_table, split_names
+from instil.errors import InstilError
 from instil.io.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -26,9 +29,23 @@ def check(
         str | None,
         Option(metavar="A,B", help="All the classes.  [default: by the labels, or the rules]"),
     ] = None,
+    model: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Compare the rows with this model's training rows instead."),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Show coverage, precision, conflicts and dead rules, with no training. Labels are optional."""
+    """Show coverage, precision, conflicts and dead rules, with no training. Labels are optional.
+
+    With --model, compare the rows with those of training, and exit 1 on a clear shift.
+    """
+    if model:
+        if rules or ordered or task or classes:
+            raise InstilError(
+                "A model has its own rules and classes. Drop --rules, --ordered, --task and "
+                "--classes."
+            )
+        raise Exit(int(check_against(model, data, target, reading, as_json)))
     problem = load_problem(data, rules, target, ordered, reading, needs_labels=False)
     names = split_names(classes) if classes else None
     found = problem.theory.check(problem.X, problem.y, task=task, classes=names)

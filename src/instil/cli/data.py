@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from typer import Argument, Option
 
 from instil.errors import InstilError, listed, notify, suggest
-from instil.io.options import ReadOptions
+from instil.io.options import COPY, ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,14 +128,19 @@ def _load_with_any_labels(
     return table, pd.Series(None, index=table.index, name=target, dtype=object)
 
 
-def load_rows_for(model: "RuleEstimator", data: str, reading: ReadOptions) -> "pd.DataFrame":
+def load_rows_for(
+    model: "RuleEstimator", data: str, reading: ReadOptions, labels: str | None = None
+) -> "pd.DataFrame":
     """Rows read as in training, each indexed by its place among the file's rows, blank or not."""
+    from instil.data.cells import as_text
     from instil.data.schema import Kind
     from instil.datasets.catalogue import BUILT_IN
     from instil.io.spelling import MISSING
 
     if data in BUILT_IN and not Path(data).is_file():
-        return BUILT_IN[data].table()
+        table = BUILT_IN[data].table()
+        reading.check_copied(table.columns)
+        return table.assign(**{COPY + name: as_text(table[name]) for name in reading.copied})
     formats: dict[str, dict[str, Any]] = {}
     for column in model.knowledge_.schema.columns:
         name = column.sequence or column.name
@@ -151,6 +156,11 @@ def load_rows_for(model: "RuleEstimator", data: str, reading: ReadOptions) -> "p
             saved = saved | {"zone": None, "zoned": True}
         if column.is_read:
             formats[name] = saved | {"type": kind}
+    if labels:
+        target = model.knowledge_.target
+        formats[labels] = {"not_missing": sorted(MISSING.intersection(target.names))}
+        if all(isinstance(each, str) for each in target.classes):
+            formats[labels]["type"] = "number" if target.is_numeric else "text"
     return _read_file(data, replace(reading, formats=formats, others_as_text=True))
 
 

@@ -2,6 +2,8 @@
 
 import math
 import sys
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,15 +23,30 @@ from instil.cli.data import (
     load_problem,
     load_rows_for,
 )
+from instil.cli.decisions import (
+    ClassWeights,
+    Costs,
+    Threshold,
+    Weights,
+    classifier_options,
+    decision_in_words,
+    split_weights,
+)
 from instil.cli.output import OutFile, check_destination, write_text
-from instil.cli.reading import GUESSED, reads_table
-from instil.errors import InstilError
-from instil.io.options import ReadOptions
+from instil.cli.reading import GUESSED, reads_table, split_names
+from instil.cli.recognition import UNCONSTRAINED, Form
+from instil.errors import InstilError, listed
+from instil.io.options import COPY, ReadOptions
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from instil.estimators.base import RuleEstimator
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
+Unconstrained = Annotated[
+    bool, Option("--unconstrained", help="Also give what the model says before constraints.")
+]
 
 
 @reads_table
@@ -50,6 +67,10 @@ def fit(
     ] = "anchor",
     group: Group = None,
     time: Time = None,
+    threshold: Threshold = None,
+    costs: Costs = None,
+    weights: Weights = None,
+    class_weights: ClassWeights = None,
     logic: LogicName = "godel",
     seed: Seed = 0,
     device: Device = "cpu",
@@ -63,18 +84,22 @@ def fit(
     from instil.knowledge.compiler.targets import infer_target
 
     predicted = infer_target(problem.theory.program, problem.y, None, task)
+    options = classifier_options(predicted, threshold, costs, class_weights)
+    X, row_weights = split_weights(problem.X, weights)
     kind = RuleRegressor if predicted.is_numeric else RuleClassifier
     model: RuleEstimator = kind(
-        problem.theory, method=method, logic=logic, device=device, random_state=seed
+        problem.theory, method=method, logic=logic, device=device, random_state=seed, **options
     )
     labels = (
         problem.y
         if predicted.is_numeric
         else predicted.labels(predicted.codes(problem.y)).astype("category")
     )
-    model.fit(problem.X, labels, groups=problem.groups(group), time=time).save(out)
+    model.fit(X, labels, row_weights, groups=problem.groups(group), time=time).save(out)
     rows = problem.y.count()
     print(f"Fitted {method} on {rows:,} labelled rows, to predict {predicted.name} ({predicted}).")
+    if model.error_costs is not None:
+        print(decision_in_words(model.knowledge_.target, model.error_costs))
     if hasattr(model, "trust_"):
         _show_audit(model)
     print(f"Model: {out.resolve()}")
@@ -89,54 +114,86 @@ def predict(
     explain: Annotated[
         bool, Option("--explain", help="Give each row's reasons as text, or in a .csv as columns.")
     ] = False,
+    keep: Annotated[
+        str | None, Option(metavar="A,B", help="Columns to copy before the answers, as written.")
+    ] = None,
+    unconstrained: Unconstrained = False,
 ) -> None:
     """Write CSV: the prediction, then p_<class> for each class."""
     import pandas as pd
 
-    from instil.estimators.classifier import RuleClassifier
     from instil.estimators.explanations import as_text
     from instil.estimators.loading import load_estimator
     from instil.io.writing import write_csv
 
     if out:
-        check_destination(out, model, data, kind="predict")
+        check_destination(out, model, data)
         if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".pq", ".tsv", ".json"):
             raise InstilError(f"predict writes CSV, not {out.suffix}. Name a .csv file.")
-    fitted = load_estimator(model)
-    knowledge = fitted.knowledge_
-    X = load_rows_for(fitted, data, reading)
+    if explain and unconstrained:
+        raise InstilError("--explain gives the answer before constraints. Drop --unconstrained.")
+    fitted, names = load_estimator(model), list(dict.fromkeys(split_names(keep or "")))
+    if out:
+        costs = fitted.error_costs
+        form = Form(names, None if costs is None else costs.tolist())
+        check_destination(out, kind="predict", form=form)
+    X = load_rows_for(fitted, data, replace(reading, copied=names))
     places, X = X.index, X.reset_index(drop=True)
-    if explain:
-        table = fitted.explain(X)
-    elif isinstance(fitted, RuleClassifier):
-        names = pd.Index(knowledge.target.names)
-        table = pd.DataFrame(fitted.predict_proba(X), columns="p_" + names)
-        table.insert(0, "prediction", names[table.to_numpy().argmax(axis=1)])
-    else:
-        table = pd.DataFrame({"prediction": fitted.predict(X)})
+    kept = pd.DataFrame({name: X.pop(COPY + name).fillna("") for name in names}, index=X.index)
+    table = fitted.explain(X) if explain else _answers(fitted, X, unconstrained)
     rows = range(places[-1] + 1)
     if explain and not (out and out.suffix == ".csv"):
         reasons = {
-            p: text.partition(": ")[2] for p, text in zip(places, as_text(table), strict=True)
+            place: _with_cells(text.partition(": ")[2], names, cells)
+            for place, text, cells in zip(places, as_text(table), kept.to_numpy(), strict=True)
         }
         paragraphs = (f"Row {row + 1}: {reasons.get(row, '(blank)')}" for row in rows)
         write_text("\n\n".join(paragraphs) + "\n", out)
     else:
+        if twice := [name for name in names if name in table.columns]:
+            raise InstilError(f"The answers have a column {listed(twice)} too. Rename yours.")
+        table = pd.concat([kept, table], axis=1)
         if len(table) < len(rows):
             table = table.astype(object).set_axis(places).reindex(rows, fill_value="")
-        write_csv(table, out or sys.stdout)
+        write_csv(table, out or sys.stdout, copied=len(names))
     if out:
         print(f"Wrote {len(rows):,} rows to {out.resolve()}", file=sys.stderr)
 
 
+def _answers(model: "RuleEstimator", X: "pd.DataFrame", unconstrained: bool) -> "pd.DataFrame":
+    import pandas as pd
+    from scipy.special import softmax
+
+    from instil.estimators.decisions import decide
+
+    target, (free, final) = model.knowledge_.target, model.free_and_final(X)
+    if target.is_numeric:
+        table, before = (pd.DataFrame(each, columns=["prediction"]) for each in (final, free))
+    else:
+        names = pd.Index(target.names)
+        table, before = (
+            pd.DataFrame(softmax(x, axis=1), columns="p_" + names) for x in (final, free)
+        )
+        table.insert(0, "prediction", names[decide(target, model.error_costs, free, final)])
+    return table.join(before.add_prefix(UNCONSTRAINED)) if unconstrained else table
+
+
+def _with_cells(reasons: str, names: list[str], cells: Iterable[str]) -> str:
+    first, mark, rest = reasons.partition("\n")
+    shown = ", ".join(f"{name} = {cell}" for name, cell in zip(names, cells, strict=True))
+    return f"{first} [{' '.join(shown.splitlines())}]{mark}{rest}" if names else reasons
+
+
 def export(
-    model: Model, out: Annotated[Path, Option(metavar="FILE.onnx", help="The ONNX file.")]
+    model: Model,
+    out: Annotated[Path, Option(metavar="FILE.onnx", help="The ONNX file.")],
+    unconstrained: Unconstrained = False,
 ) -> None:
     """Write the model as ONNX, with its rules, encoding and constraints."""
     from instil.estimators.loading import load_estimator
 
     check_destination(out, model, kind="export")
-    load_estimator(model).export(out)
+    load_estimator(model).export(out, unconstrained=unconstrained)
     print(f"ONNX model: {out.resolve()}")
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from instil.cli.recognition import Kind, checksum_line, is_output
+from instil.cli.recognition import PLAIN, Form, Kind, checksum_line, is_output
 from instil.errors import InstilError
 
 OutFile = Annotated[Path | None, Option(metavar="FILE", help="[default: standard output]")]
@@ -27,7 +27,9 @@ def write_rules(text: str, out: Path | None, kind: Kind) -> None:
     write_text(text + checksum_line(text, kind), out)
 
 
-def check_destination(out: Path, *sources: str | Path | None, kind: Kind | None = None) -> None:
+def check_destination(
+    out: Path, *sources: str | Path | None, kind: Kind | None = None, form: Form = PLAIN
+) -> None:
     """Refuse to replace an input or, given a `kind`, any file but an earlier output of it."""
     name = f"--out {str(out)!r}"
     if out.is_dir() or not out.parent.is_dir():
@@ -37,7 +39,7 @@ def check_destination(out: Path, *sources: str | Path | None, kind: Kind | None 
     for file in filter(Path.is_file, {out, _expanded(out)}):
         if is_among(file, *sources):
             raise InstilError(f"{name} would replace an input. Name another file.")
-        if kind and file.stat().st_size and not is_output(file, kind):
+        if kind and file.stat().st_size and not is_output(file, kind, form):
             raise InstilError(
                 f"{name} would replace a file that is not an unedited output of {kind}. Name "
                 "another file, or delete this one first."

@@ -4,8 +4,9 @@ import csv
 import hashlib
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Kind = Literal["fit", "kg fit", "export", "predict", "extract", "kg mine"]
 """The command that writes such files."""
@@ -17,7 +18,18 @@ _EXPLANATION_LINE = re.compile(
 )
 
 
-def is_output(file: Path, kind: Kind) -> bool:
+class Form(NamedTuple):
+    """What this run of `predict` writes, beyond the likeliest class and the probabilities."""
+
+    kept: Sequence[str] = ()
+    costs: Sequence[Sequence[float]] | None = None
+
+
+PLAIN = Form()
+UNCONSTRAINED = "unconstrained_"
+
+
+def is_output(file: Path, kind: Kind, form: Form = PLAIN) -> bool:
     try:
         if kind in ("fit", "kg fit"):
             return _model_kind(file) == kind
@@ -25,7 +37,7 @@ def is_output(file: Path, kind: Kind) -> bool:
             return _is_onnx_export(file)
         # Text mode, since Git and a Windows shell change the ends of lines.
         if kind == "predict":
-            return _is_explanation(file) or _is_predictions(file)
+            return _is_explanation(file) or _is_predictions(file, form)
         *rules, last = file.read_text(encoding="utf-8").splitlines(keepends=True)
         return last == checksum_line("".join(rules), kind)
     except OSError, ValueError, csv.Error:
@@ -59,10 +71,19 @@ def _is_explanation(file: Path) -> bool:
         )
 
 
-def _is_predictions(file: Path) -> bool:
+def _is_predictions(file: Path, form: Form) -> bool:
+    from instil.io.spelling import guard
+
     with file.open(encoding="utf-8") as lines:
-        rows = csv.reader(lines)
-        first, *others = header = next(rows)
+        whole = csv.reader(lines)
+        names, kept = next(whole), [*map(guard, form.kept)]
+        start = len(kept) if names[: len(kept)] == kept else 0
+        # The columns before constraints repeat the names of those after them.
+        added = [UNCONSTRAINED + name for name in names[start:] if name.startswith("p_")]
+        added = added or [UNCONSTRAINED + "prediction"]
+        end = -len(added) if names[-len(added) :] == added else None
+        rows = (row[start:end] for row in whole)
+        first, *others = header = names[start:end]
         if first != "prediction":
             return False
         # 0.1.0 wrote all but the last two.
@@ -70,12 +91,12 @@ def _is_predictions(file: Path) -> bool:
             return all(len(row) == len(header) for row in rows)
         answered = (row for row in rows if set(row) - {"", "NA"})
         return all(name.startswith("p_") for name in others) and all(
-            _is_answer(row, [name.removeprefix("p_") for name in others]) for row in answered
+            _is_answer(row, [name.removeprefix("p_") for name in others], form) for row in answered
         )
 
 
-def _is_answer(row: list[str], classes: list[str]) -> bool:
-    """A number as Python prints it, or the likeliest class and the probability of each."""
+def _is_answer(row: list[str], classes: list[str], form: Form) -> bool:
+    """A number as Python prints it, or a class that the probabilities beside it bear out."""
     from instil.io.spelling import guard
 
     answer, *cells = row
@@ -83,4 +104,13 @@ def _is_answer(row: list[str], classes: list[str]) -> bool:
         return not cells and answer == str(float(answer))
     chances = dict(zip(map(guard, classes), map(float, cells), strict=True))
     is_whole = math.isclose(sum(chances.values()), 1, abs_tol=1e-4)
-    return is_whole and chances.get(answer) == max(chances.values())
+    if not (is_whole and chances.get(answer)):
+        return False
+    if chances[answer] == max(chances.values()):
+        return True
+    if form.costs is None or len(form.costs) != len(classes):
+        return False
+    columns = zip(chances, zip(*form.costs, strict=True), strict=True)
+    losses = {name: math.sumprod(chances.values(), costs) for name, costs in columns}
+    # Where a constraint applied, the answer rests on probabilities that the file may lack.
+    return not all(chances.values()) or math.isclose(losses[answer], min(losses.values()))

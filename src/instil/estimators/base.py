@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from instil.data.parting import Parting, notify_of_subjects
 from instil.data.sample import Sample
+from instil.data.target import Target
 from instil.engine.settings import SETTINGS, Network, Settings
 from instil.errors import InstilError, listed, notify
 from instil.estimators.absent import AbsentEstimator
@@ -21,6 +22,8 @@ from instil.estimators.contributions import contribution_table
 from instil.estimators.explanations import explain
 from instil.estimators.frames import Table, as_fitted, as_labels, as_theory, learn_columns
 from instil.estimators.model_file import write_model
+from instil.estimators.monitoring import Comparison, compare
+from instil.estimators.profile import Profile
 from instil.estimators.tags import TableEstimator
 from instil.estimators.weights import counted_rows
 from instil.estimators.wrappers import Enclosure, check_not_imputed
@@ -137,6 +140,7 @@ class RuleEstimator(TableEstimator):
                 f"Fitting needs two labelled rows or more, and got {labelled} sample."
             )
         _notify_of_clash(knowledge, sample)
+        self._costs_for(knowledge.target)  # A mistake in them shows before training.
         weights = weights * self._class_weights(sample)
         sample = replace(sample, weights=weights if np.ptp(weights) else None)
         self.settings_ = Settings.suited_to(len(sample)).changed(self._training_settings())
@@ -154,6 +158,10 @@ class RuleEstimator(TableEstimator):
         )
         if predictor is None:
             raise InstilError("Training diverged. Lower learning_rate, or look for extreme cells.")
+        once = sample.take(np.unique(rows, return_index=True)[1])
+        self.profile_: Profile | None = Profile.of(
+            predictor, once, found.held_out if found else None
+        )
         self.theory_, self.predictor_ = theory, predictor
         self._learned(found)
         return self
@@ -211,6 +219,13 @@ class RuleEstimator(TableEstimator):
     def _class_weights(self, sample: Sample) -> np.ndarray | float:
         return 1.0
 
+    def _costs_for(self, target: Target) -> np.ndarray | None:
+        return None
+
+    @property
+    def error_costs(self) -> np.ndarray | None:
+        return self._costs_for(self.knowledge_.target)
+
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral) and int(self.random_state) >= 0:
             return int(self.random_state)
@@ -238,16 +253,20 @@ class RuleEstimator(TableEstimator):
         return table, values
 
     def _outputs(self, X: Any) -> np.ndarray:
+        return self.free_and_final(X)[1]
+
+    def free_and_final(self, X: Any, constrained: bool = True) -> tuple[np.ndarray, np.ndarray]:
         table, values = self.coded(X)
         check_not_imputed(self.knowledge_, table)
-        outputs = self.predictor_.outputs(values)
+        free = self.predictor_.free_outputs(values)
+        outputs = self.knowledge_.constraints.enforce(free, values) if constrained else free
         if about := self.knowledge_.constraints.about_new_categories(values):
             notify(about)
         if len(broken := np.flatnonzero(np.isnan(outputs).any(axis=1))):
             raise InstilError(
                 f"The model gives no number for row {broken[0] + 1}. Check its cells."
             )
-        return outputs
+        return free, outputs
 
     def explain(self, X: Table) -> pd.DataFrame:
         """Give the reasons for each row's prediction.
@@ -265,7 +284,26 @@ class RuleEstimator(TableEstimator):
             the largest parts of the score.
         """
         table, values = self.coded(X)
-        return explain(self.predictor_, values).set_axis(table.index)
+        return explain(self.predictor_, values, self.error_costs).set_axis(table.index)
+
+    def check(self, X: Table, y: ArrayLike | None = None) -> Comparison:
+        """Compare new rows with those of training, and name any clear shift.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame or array-like
+            The rows. A frame's columns are found by name, and extra ones are ignored.
+        y : array-like of shape (rows,), optional
+            Their labels, some of which may be missing.
+
+        Returns
+        -------
+        Comparison
+            It prints as sentences. It has `shifted`, the lists `shifts` and `notes`, the tables
+            `figures` and `calibration`, and `to_dict()`.
+        """
+        check_is_fitted(self)
+        return compare(self.profile_, self.predictor_, self.error_costs, as_fitted(self, X), y)
 
     def contributions(self, X: Table, label: Hashable | None = None) -> pd.DataFrame:
         """Split each row's score among the rules and the columns.
@@ -308,18 +346,20 @@ class RuleEstimator(TableEstimator):
         check_is_fitted(self)
         write_model(self, path)
 
-    def export(self, path: str | os.PathLike[str]) -> None:
+    def export(self, path: str | os.PathLike[str], *, unconstrained: bool = False) -> None:
         """Write an ONNX model, with the rules, the encoding and the constraints in it.
 
         Parameters
         ----------
         path : str or path-like
             The file to write. It replaces an old one whole or not at all.
+        unconstrained : bool, default False
+            Whether to add an output with the probabilities or numbers before constraints.
         """
         check_is_fitted(self)
         from instil.estimators.onnx_file import write_onnx
 
-        write_onnx(self.predictor_, path)
+        write_onnx(self.predictor_, path, self.error_costs, unconstrained)
 
 
 def _notify_of_far_cells(knowledge: Knowledge, values: np.ndarray) -> None:

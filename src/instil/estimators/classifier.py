@@ -11,9 +11,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from instil.data.sample import Sample
-from instil.data.target import ClassTarget
+from instil.data.target import ClassTarget, Target
 from instil.errors import InstilError
 from instil.estimators.base import RuleEstimator
+from instil.estimators.decisions import Costs, Threshold, cost_matrix, decide
 from instil.estimators.frames import Table
 from instil.estimators.wrappers import classes_by_position
 from instil.knowledge.theory import Theory
@@ -43,6 +44,13 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         also give the order of its outputs.
     class_weight : mapping or "balanced", optional
         How much the rows of each class count. "balanced" makes all classes count the same.
+    threshold : float or mapping, optional
+        With two classes, `{label: 0.2}` predicts that class from a probability of 0.2 up. A bare
+        number is for the second of `classes_`. It changes no probability, and needs no new fit.
+    costs : mapping, optional
+        In place of a threshold, the costs of errors, so that the cheapest class is predicted.
+        `{"ill": 5}` is the cost of missing that class, and `{"ill": {"well": 5}}` of one wrong
+        answer for it. Other errors cost 1, and right answers 0.
     columns : sequence of str, optional
         The names of an array's columns. By default they are x0, x1 and so on.
     network : torch.nn.Module or callable, optional
@@ -93,6 +101,8 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         The rules, bound to the training rows.
     predictor_ : Predictor
         What the method fitted.
+    profile_ : Profile or None
+        The summary of the training rows that `check` reads. Older model files have none.
     settings_ : Settings
         The options for networks, with their defaults filled in.
     columns_ : list of str
@@ -118,6 +128,8 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
 
     classes: Sequence[str | int | float] | None = None
     class_weight: Mapping[Hashable, float] | str | None = None
+    threshold: Threshold | None = None
+    costs: Costs | None = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -127,7 +139,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         return np.array(classes, dtype=None if len(set(map(type, classes))) == 1 else object)
 
     def predict(self, X: Table) -> np.ndarray:
-        """Predict the likeliest class that the constraints allow.
+        """Predict a class that the constraints allow: the likeliest, or by `threshold` or `costs`.
 
         Parameters
         ----------
@@ -139,23 +151,28 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         numpy.ndarray of shape (rows,)
             The labels.
         """
-        codes = self._outputs(X).argmax(axis=1)
-        return self.classes_[codes]
+        free, final = self.free_and_final(X)
+        return self.classes_[decide(self.knowledge_.target, self.error_costs, free, final)]
 
-    def predict_proba(self, X: Table) -> np.ndarray:
+    def predict_proba(self, X: Table, *, constrained: bool = True) -> np.ndarray:
         """Give each class's probability.
 
         Parameters
         ----------
         X : pandas.DataFrame or array-like
             The rows. A frame's columns are found by name, and extra ones are ignored.
+        constrained : bool, default True
+            With False, the probabilities are the model's own, before any constraint.
 
         Returns
         -------
         numpy.ndarray of shape (rows, classes)
             In the order of `classes_`. A class that a constraint forbids has exactly 0.
         """
-        return softmax(self._outputs(X), axis=1)
+        return softmax(self.free_and_final(X, constrained)[1], axis=1)
+
+    def _costs_for(self, target: Target) -> np.ndarray | None:
+        return cost_matrix(target, self.threshold, self.costs)
 
     def _decoded(self, labels: pd.Series, theory: Theory) -> pd.Series:
         """The rules get the real labels, and a wrapper gets back the numbers that it gave."""

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from instil.estimators.contributions import contribution_table, in_words
+from instil.estimators.decisions import chosen_probability, decide
 from instil.knowledge.analysis.decompiler import Describer
 from instil.knowledge.analysis.near_misses import near_misses
 from instil.knowledge.analysis.rule_terms import cell_text
@@ -22,11 +22,11 @@ AGREEMENT = 0.25
 """How near two numbers must be to agree, in standard deviations of the target."""
 
 
-def explain(predictor: Predictor, values: np.ndarray) -> pd.DataFrame:
+def explain(predictor: Predictor, values: np.ndarray, costs: np.ndarray | None) -> pd.DataFrame:
     knowledge, target = predictor.knowledge, predictor.knowledge.target
     free = predictor.free_outputs(values)
     final = knowledge.constraints.enforce(free, values)
-    own, predicted = knowledge.target.decide(free), knowledge.target.decide(final)
+    own, predicted = decide(target, costs, free, free), decide(target, costs, free, final)
     concluded = knowledge.target.decide(knowledge.conclude(values))
     writer = _Writer(knowledge)
     reasons = [each for rows in knowledge.blocks(values) for each in writer.reasons(rows)]
@@ -43,7 +43,7 @@ def explain(predictor: Predictor, values: np.ndarray) -> pd.DataFrame:
     broken = knowledge.constraints.broken(values, own)
     columns = {
         "prediction": target.labels(predicted),
-        "probability": softmax(final, axis=1).max(axis=1),
+        "probability": chosen_probability(final, predicted),
         "rules": target.labels(concluded).where(covered),
         "network": target.labels(own),
         "agrees": pd.Series(agrees, dtype="boolean").where(covered),

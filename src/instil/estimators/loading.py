@@ -11,6 +11,7 @@ from instil.engine.settings import Settings
 from instil.errors import InstilError
 from instil.estimators.absent import AbsentEstimator
 from instil.estimators.classifier import RuleClassifier
+from instil.estimators.profile import Profile
 from instil.estimators.regressor import RuleRegressor
 from instil.io.archive import read_archive
 from instil.knowledge.records import restore_knowledge
@@ -69,6 +70,7 @@ def load(
     )
     model.theory_, model.columns_ = theory, description["columns"]
     model.formats_ = description.get("formats", {})
+    model.profile_ = Profile.restored(description["profile"]) if "profile" in description else None
     model.n_features_in_ = len(model.columns_)
     if description["columns_named"]:
         model.feature_names_in_ = np.array(model.columns_, dtype=object)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import fields
 from importlib.metadata import version
 from typing import Any
@@ -20,6 +21,10 @@ def write_model(model: Any, path: str | os.PathLike[str]) -> None:
     arrays |= {f"module.{name}": array for name, array in model.predictor_.arrays().items()}
     settings = model.get_params(deep=False)
     del settings["theory"]
+    # Left out if unset, so that versions without them still open the file.
+    settings = {
+        k: v for k, v in settings.items() if not (v is None and k in ("threshold", "costs"))
+    }
     description = {
         "instil": version("instil"),
         "estimator": "RuleRegressor" if model.knowledge_.target.is_numeric else "RuleClassifier",
@@ -31,6 +36,8 @@ def write_model(model: Any, path: str | os.PathLike[str]) -> None:
         "layers": model.predictor_.layers(),
         **described,
     }
+    if model.profile_:
+        description["profile"] = model.profile_.recorded()
     if hasattr(model, "trust_"):
         trust = json.loads(model.trust_.to_json(orient="split", index=False))
         description["audit"] = {
@@ -59,7 +66,7 @@ def _recorded(value: Any) -> Any:
         return value
     if isinstance(value, AbsentEstimator):
         return {"own": value.name}
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {"pairs": [[key, _recorded(item)] for key, item in value.items()]}
     if type(value).__name__ in MODULES and type(value).__module__.startswith("instil."):
         options = {field.name: _recorded(getattr(value, field.name)) for field in fields(value)}

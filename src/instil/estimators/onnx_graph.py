@@ -3,11 +3,12 @@
 It runs the code that NumPy runs in `predict`, on an array library that records each operation.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import TensorProto, helper
 
+from instil.estimators.decisions import losses, probabilities
 from instil.estimators.onnx_arrays import Tracer
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.predictor import Portable
@@ -15,27 +16,44 @@ from instil.methods.predictor import Portable
 OPSET = 20
 
 
-def answers(knowledge: Knowledge, unconstrained: Portable, values: Any, xp: Any) -> Any:
-    """float64 `[rows, columns]` to probabilities or numbers: NaN if nothing is allowed."""
+class Extras(NamedTuple):
+    """What a graph gives after its first output."""
+
+    costs: np.ndarray | None
+    unconstrained: bool
+
+
+def answers(
+    knowledge: Knowledge, unconstrained: Portable, extras: Extras, values: Any, xp: Any
+) -> tuple[Any, ...]:
+    """float64 `[rows, columns]` to probabilities or numbers: NaN if nothing is allowed.
+
+    Then, where they are wanted, come each answer's loss and the outputs before constraints.
+    """
     constraints = knowledge.constraints
-    outputs = unconstrained(values, knowledge.exact.evaluate(values, xp), xp)
+
+    def shown(scores: Any) -> Any:
+        return scores if knowledge.target.is_numeric else probabilities(scores, xp)
+
+    free = final = unconstrained(values, knowledge.exact.evaluate(values, xp), xp)
     if constraints.each:
         limits = constraints.limits_for(values, xp)
-        outputs = constraints.restrict(outputs, limits, xp)
-    if not knowledge.target.is_numeric:
-        odds = xp.exp(outputs - xp.amax(outputs, 1)[:, None])
-        # A runtime's exponential may stop short of 0, and a forbidden class has exactly that.
-        odds = xp.where(outputs == -np.inf, 0.0, odds)
-        outputs = odds / xp.sum(odds, 1)[:, None]
+        final = constraints.restrict(free, limits, xp)
+    outputs = [shown(final)]
     if constraints.each:
-        outputs = xp.where(constraints.possible(limits, xp)[:, None], outputs, np.nan)
-    return outputs
+        outputs = [xp.where(constraints.possible(limits, xp)[:, None], outputs[0], np.nan)]
+    if extras.costs is not None:
+        outputs.append(losses(extras.costs, free, final, xp))
+    if extras.unconstrained:
+        outputs.append(shown(free))
+    return tuple(outputs)
 
 
-def traced(knowledge: Knowledge, unconstrained: Portable) -> Any:
+def traced(knowledge: Knowledge, unconstrained: Portable, extras: Extras) -> Any:
     """For a model with no network, which needs no torch."""
     xp = Tracer(columns := len(knowledge.schema.columns))
-    needed = {output := xp.name_of(answers(knowledge, unconstrained, xp.values, xp))}
+    outputs = [*map(xp.name_of, answers(knowledge, unconstrained, extras, xp.values, xp))]
+    needed = set(outputs)
     nodes = []
     for node in reversed(xp.nodes):
         if node.output[0] in needed:
@@ -45,7 +63,7 @@ def traced(knowledge: Knowledge, unconstrained: Portable) -> Any:
         nodes[::-1],
         "instil",
         [helper.make_tensor_value_info("values", TensorProto.DOUBLE, ["rows", columns])],
-        [helper.make_tensor_value_info(output, TensorProto.DOUBLE, None)],
+        [helper.make_tensor_value_info(each, TensorProto.DOUBLE, None) for each in outputs],
         [each for each in xp.constants.values() if each.name in needed],
     )
     return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)])

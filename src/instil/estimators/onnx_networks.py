@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from instil.errors import InstilError
-from instil.estimators.onnx_graph import OPSET, answers
+from instil.estimators.onnx_graph import OPSET, Extras, answers
 from instil.knowledge.knowledge import Knowledge
 
 
@@ -25,22 +25,22 @@ class _Torch:
 
 
 class _Whole(nn.Module):
-    def __init__(self, knowledge: Knowledge, network: nn.Module) -> None:
+    def __init__(self, knowledge: Knowledge, network: nn.Module, extras: Extras) -> None:
         super().__init__()
-        self.knowledge, self.network = knowledge, network
+        self.knowledge, self.network, self.extras = knowledge, network, extras
         # Made now, since nothing may be cached while torch traces.
         self._constraints = knowledge.constraints
 
-    def forward(self, values: Tensor) -> Tensor:
-        return answers(self.knowledge, self.network, values, _Torch())
+    def forward(self, values: Tensor) -> tuple[Tensor, ...]:
+        return answers(self.knowledge, self.network, self.extras, values, _Torch())
 
 
-def traced_by_torch(knowledge: Knowledge, network: nn.Module) -> Any:
+def traced_by_torch(knowledge: Knowledge, network: nn.Module, extras: Extras) -> Any:
     example = torch.zeros(7, len(knowledge.schema.columns), dtype=torch.float64)
     try:
         with _quiet(), torch.no_grad():
             program = torch.onnx.export(
-                _Whole(knowledge, network).eval(),
+                _Whole(knowledge, network, extras).eval(),
                 (example,),
                 dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}],
                 opset_version=OPSET,

@@ -76,6 +76,8 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
         The rules, bound to the training rows.
     predictor_ : Predictor
         What the method fitted.
+    profile_ : Profile or None
+        The summary of the training rows that `check` reads. Older model files have none.
     settings_ : Settings
         The options for networks, with their defaults filled in.
     columns_ : list of str

@@ -57,8 +57,8 @@ def extract(
         of classes if that is more.
     method : {"list", "m-of-n", "refined"}, optional
         "list", the usual default, gives a decision list. "m-of-n" reads KBANN's units, and is
-        its default unless `max_rules` is given. "refined" gives the model's own theory, with the
-        thresholds that it learned.
+        its default unless `max_rules` is given or the model has a threshold or costs. "refined"
+        gives the model's own theory, with the thresholds that it learned.
     random_state : int, default 0
         The seed, which decides the held-out rows among other things.
 
@@ -79,7 +79,9 @@ def extract(
     subject = of_model(model := unwrapped(model), X)
     predictor = subject.predictor
     write_rules = predictor.write_rules if predictor else None
-    method = method or ("m-of-n" if write_rules and max_rules is None else "list")
+    # A network's units know nothing of a threshold or costs.
+    is_plain = max_rules is None and getattr(model, "error_costs", None) is None
+    method = method or ("m-of-n" if write_rules and is_plain else "list")
     look_up("extraction method", method, dict.fromkeys(["list", "m-of-n", "refined"]))
     if method != "list" and max_rules is not None:
         raise InstilError(

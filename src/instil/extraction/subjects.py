@@ -13,6 +13,7 @@ from instil.data.schema import Schema
 from instil.data.sequences import is_aligned_dna
 from instil.data.target import ClassTarget, NumberTarget
 from instil.errors import InstilError, listed, notify
+from instil.estimators.decisions import decide
 from instil.estimators.frames import as_frame, as_theory, has_names
 from instil.knowledge.compiler.clauses import compile_program
 from instil.knowledge.knowledge import Knowledge
@@ -98,7 +99,7 @@ def of_model(model: Any, X: Any) -> Subject:
             "regressor, or what one of Instil's injectors gave."
         )
     if hasattr(model, "predictor_"):
-        return _of_predictor(model.predictor_, model.coded(X)[1])
+        return _of_predictor(model.predictor_, model.coded(X)[1], model.error_costs)
     return _of_estimator(model, X)
 
 
@@ -122,16 +123,22 @@ def _sequence(table: pd.DataFrame) -> SequenceDirective | None:
     return next((SequenceDirective(Name(name, quoted=True), 1) for name in dna), None)
 
 
-def _of_predictor(predictor: Predictor, values: np.ndarray) -> Subject:
+def _of_predictor(
+    predictor: Predictor, values: np.ndarray, costs: np.ndarray | None = None
+) -> Subject:
     knowledge = predictor.knowledge
+
+    def decided(values: np.ndarray) -> np.ndarray:
+        free = predictor.free_outputs(values)
+        return decide(knowledge.target, costs, free, knowledge.constraints.enforce(free, values))
 
     def ask(values: np.ndarray, _donors: np.ndarray) -> np.ndarray:
         answers = knowledge.target.codes([None] * len(values)).copy()
         possible = knowledge.constraints.allow_something(values)
-        answers[possible] = knowledge.target.decide(predictor.outputs(values[possible]))
+        answers[possible] = decided(values[possible])
         return answers
 
-    answers = knowledge.target.decide(predictor.outputs(values))
+    answers = decided(values)
     return Subject(Sample(knowledge.schema, knowledge.target, values, answers), ask, predictor)
 
 

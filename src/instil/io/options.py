@@ -13,6 +13,8 @@ _CHOICES = {
     "decimal": (".", ","),
     "percent": ("points", "fraction", "times-100"),
 }
+COPY = "\0copy of "
+"""Starts the name of a column that holds another's cells as they were written."""
 _MARKERS = ("missing", "not_missing")
 
 
@@ -79,6 +81,8 @@ class ReadOptions:
     formats: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     others_as_text: bool = False
     """Whether columns outside `formats` are left unparsed, so that they cannot stop a model."""
+    copied: Sequence[str] = ()
+    """Columns to give a second time, unread, under `COPY` and their name."""
 
     def __post_init__(self) -> None:
         for line in (self.header_row, self.last_row, *self.skip_rows):
@@ -89,6 +93,11 @@ class ReadOptions:
         for column, _, _ in self.settings:
             if column is not None and column not in names:
                 look_up("column", column, dict.fromkeys(names))
+        self.check_copied(names)
+
+    def check_copied(self, names: Collection[str]) -> None:
+        for column in self.copied:
+            look_up("column", column, dict.fromkeys(names))
 
     def given(self, name: str) -> Format:
         is_text = name in self.text_columns or (self.others_as_text and name not in self.formats)

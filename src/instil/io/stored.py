@@ -4,12 +4,13 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from instil.data.cells import as_text
 from instil.errors import InstilError
 from instil.io.grid import check_names
-from instil.io.options import Format, ReadOptions
+from instil.io.options import COPY, Format, ReadOptions
 from instil.io.parsing import Parsed, parse_columns
 
 _TYPES = {"i": "number", "u": "number", "f": "number", "M": "date", "b": "boolean"}
@@ -50,11 +51,17 @@ def _parse(table: pa.Table, options: ReadOptions, kind: str) -> dict[str, Parsed
         raise InstilError("It has no rows. Add some, or check that it is the right file.")
     check_names(names := [name.strip() for name in table.column_names])
     options.check_columns(names)
-    return {
+    copies = {COPY + name: _copy(table.column(names.index(name))) for name in options.copied}
+    return copies | {
         name: _column(name, cells.combine_chunks(), options)
         for name, cells in zip(names, table.columns, strict=True)
         if not name.startswith("__index_level_")
     }
+
+
+def _copy(cells: pa.ChunkedArray) -> Parsed:
+    """Not through NumPy, which rounds long whole numbers if one is missing."""
+    return as_text(pd.Series(cells.to_pylist(), dtype=object)), Format("text")
 
 
 def _column(name: str, cells: pa.Array, options: ReadOptions) -> Parsed:

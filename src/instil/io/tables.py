@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from instil.errors import InstilError
 from instil.io.grid import Batch, Grid, Row
 from instil.io.margins import check_margins, check_unlabelled_total
-from instil.io.options import Formats, ReadOptions
+from instil.io.options import COPY, Formats, ReadOptions
 from instil.io.parsing import Parsed, parse_columns
 from instil.io.sniffing import table_separator
 from instil.io.stored import read_arff, read_parquet
@@ -235,6 +235,8 @@ def _read_grid(grid: Grid, options: ReadOptions, **hints: Any) -> pd.DataFrame:
     table = _frame(parse_columns(grid.columns, grid.lines, options, **hints))
     if options.last_row is None:
         check_unlabelled_total(table, grid.lines)
+    for name in options.copied:
+        table[COPY + name] = pc.utf8_trim_whitespace(grid.columns[name]).to_pandas()
     table.index = grid.lines - grid.header_line - 1
     return table
 

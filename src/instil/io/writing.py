@@ -11,17 +11,22 @@ from typing import TextIO
 import pandas as pd
 
 from instil.errors import InstilError
-from instil.io.spelling import guard
+from instil.io.spelling import MISSING, guard
 
 
-def write_csv(frame: pd.DataFrame, destination: Path | TextIO) -> None:
-    """Write a frame without its index, so that `read_table` reads it back."""
+def write_csv(frame: pd.DataFrame, destination: Path | TextIO, copied: int = 0) -> None:
+    """Write a frame without its index, so that `read_table` reads it back.
+
+    The first `copied` columns are a file's own spellings, of which only a formula is guarded.
+    """
     names = [guard(str(name)) for name in frame.columns]
     table = frame.set_axis(range(len(names)), axis="columns")
     texts = set(names)
     for place, cells in table.items():
         if cells.dtype.kind in "OU":
             guarded = {cell: guard(cell) for cell in cells.unique() if isinstance(cell, str)}
+            if place < copied:
+                guarded |= {cell: cell for cell in guarded if cell in MISSING or cell[0] == "'"}
             texts.update(guarded)
             if any(cell != safe for cell, safe in guarded.items()):
                 table[place] = [guarded.get(cell, cell) for cell in cells]

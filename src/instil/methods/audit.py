@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 CONTRADICTED = "the data contradicts it"
@@ -20,6 +21,8 @@ class Audit:
     """Rows whose label is more likely wrong than right, likeliest first."""
     trust: pd.DataFrame
     """For each rule: line, rule, fires, trust and remark."""
+    held_out: np.ndarray | None = None
+    """`Predictor.unconstrained` for each row, from a fit without it."""
 
     def warnings(self) -> Iterator[str]:
         for rule in self.trust[self.trust["remark"] != ""].itertuples():

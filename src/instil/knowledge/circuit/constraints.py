@@ -81,6 +81,15 @@ class Constraints(ABC):
                 broken[place, rows] = ~self.allow(limits, predicted[rows])
         return broken
 
+    def applying(self, values: np.ndarray) -> np.ndarray:
+        """`[constraints, rows]`: which constraints forbid anything at all."""
+        applies = np.empty((len(self.each), len(values)), dtype=bool)
+        for rows, evaluation in self._exact.blocks(values) if self.each else ():
+            for place, constraint in enumerate(self._own):
+                limits = self._limits_of([constraint], evaluation, np)
+                applies[place, rows] = (limits != self.free).any(axis=0)
+        return applies
+
     def enforce(self, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
         limits = self.limits(values)
         return outputs if limits is None else self.restrict(outputs, limits)

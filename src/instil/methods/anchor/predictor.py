@@ -166,12 +166,15 @@ class FreshAnchorPredictor(AnchorPredictor):
             unweighted = FreshAnchorPredictor(
                 self._anchor, TrainingSet(once, self.knowledge, self._seed)
             )
-            return unweighted.audit(once, np.argsort(np.argsort(rows)), index)
+            found = unweighted.audit(once, np.argsort(np.argsort(rows)), index)
+            return replace(found, held_out=None)
         sample, places = sample.take(rows), self._places[rows]
         expected, unseen = self._held_out[places], places < 0
         expected[unseen] = self.answers(sample.values[unseen])
         knowledge, denoises = self.knowledge, self._anchor.denoises
-        return audit(knowledge, sample, index, expected, self._floors, denoises, self.answers)
+        found = audit(knowledge, sample, index, expected, self._floors, denoises, self.answers)
+        outputs = expected[:, None] if expected.ndim == 1 else np.log(expected.clip(1e-30))
+        return replace(found, held_out=outputs)
 
     def for_serving(self) -> Predictor:
         return AnchorPredictor(self.knowledge, self.parts)

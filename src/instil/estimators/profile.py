@@ -1,0 +1,208 @@
+"""A summary of some rows and of a model's answers to them, which holds no row's own cell."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from instil.data.sample import Sample
+from instil.data.schema import UNSEEN, Column, Kind
+from instil.knowledge.knowledge import Knowledge
+from instil.knowledge.privacy import MOST_SHARED, SEVERAL
+from instil.methods.predictor import Predictor
+
+_MOST_MARKS = 20
+_MOST_ANSWERED = 5000
+"""The training rows on which the rules and the model are run, so that fitting is no slower."""
+
+
+class Key(NamedTuple):
+    measure: str
+    subject: str = ""
+    detail: Any = None
+
+
+class Mean(NamedTuple):
+    """With no spread, it is of values from 0 to 1, such as a share of the rows."""
+
+    value: float
+    rows: int
+    spread: float | None = None
+
+
+type Found = Iterator[tuple[Key, Mean]]
+
+
+@dataclass(frozen=True, repr=False)
+class Profile:
+    rows: int
+    marks: dict[str, list[float]]
+    """For each numeric column, rounded and evenly spaced quantiles."""
+    means: dict[Key, Mean]
+
+    @classmethod
+    def of(cls, predictor: Predictor, sample: Sample, held_out: np.ndarray | None) -> "Profile":
+        """`held_out` has the outputs for each row from a fit without it."""
+        knowledge, values = predictor.knowledge, sample.values
+        marks = {
+            column.name: _marks(values[:, at])
+            for at, column in watched(knowledge)
+            if column.kind is not Kind.CATEGORY
+        }
+        means = dict(of_cells(knowledge, values, marks))
+        for at, column in watched(knowledge):
+            if Key("new categories", column.name) in means:
+                _pool_rare(means, column, values[:, at])
+        some = values[sample.own_order()[:: math.ceil(len(sample) / _MOST_ANSWERED)]]
+        means |= of_rules(knowledge, some)
+        means |= of_answers(knowledge, answers(predictor, some))
+        means |= of_labels(knowledge, sample.labels[sample.labelled])
+        if held_out is not None:
+            expected = _final(knowledge, held_out, values)
+            scored = sample.labelled & ~np.isnan(expected).any(axis=1)
+            means |= of_errors(knowledge, expected[scored], sample.labels[scored])
+        return cls(len(sample), marks, means)
+
+    def recorded(self) -> dict[str, Any]:
+        return vars(self) | {"means": list(self.means.items())}
+
+    @classmethod
+    def restored(cls, record: Mapping[str, Any]) -> "Profile":
+        means = {Key(*key): Mean(*mean) for key, mean in record["means"]}
+        return cls(record["rows"], record["marks"], means)
+
+    def __repr__(self) -> str:
+        return f"<Profile of {self.rows:,} rows>"
+
+
+def watched(knowledge: Knowledge) -> Iterator[tuple[int, Column]]:
+    for at, column in enumerate(knowledge.schema.columns):
+        if column.is_read and not (column.is_concept or column.test):
+            yield at, column
+
+
+def of_cells(knowledge: Knowledge, values: np.ndarray, marks: Mapping[str, list[float]]) -> Found:
+    encoder = knowledge.encoder
+    limits = zip(encoder.lowest, encoder.highest, strict=True)
+    ranges = dict(zip(encoder.numeric.tolist(), limits, strict=True))
+    for at, column in watched(knowledge):
+        name, is_missing = column.name, np.isnan(values[:, at])
+        yield Key("missing", name), _mean(is_missing)
+        if not len(cells := values[~is_missing, at]):
+            continue
+        if column.kind is Kind.CATEGORY:
+            yield Key("new categories", name), _mean(cells == UNSEEN)
+            counts = np.bincount(cells[cells >= 0].astype(int), minlength=len(column.categories))
+            for code in np.flatnonzero(~column.withheld):
+                share = Mean(int(counts[code]) / len(cells), len(cells))
+                yield Key("category", name, column.categories[code]), share
+            continue
+        for mark in dict.fromkeys(marks[name]):
+            yield Key("at most", name, mark), _mean(cells <= mark)
+        if marks[name]:
+            # A value that most rows share may be every mark, and the cells may fall below it.
+            yield Key("below", name, marks[name][0]), _mean(cells < marks[name][0])
+        if at in ranges:
+            yield Key("far cells", name), _mean((cells < ranges[at][0]) | (cells > ranges[at][1]))
+
+
+def of_rules(knowledge: Knowledge, values: np.ndarray) -> Found:
+    constraints = knowledge.constraints
+    for measure, clauses, fires in (
+        ("rule fires", knowledge.circuit.class_rules, knowledge.firing(values).T),
+        ("constraint applies", constraints.each, constraints.applying(values)),
+    ):
+        for place, (each, rows) in enumerate(zip(clauses, fires, strict=True)):
+            yield Key(measure, f"line {each.clause.line}", place), _mean(rows)
+
+
+def answers(predictor: Predictor, values: np.ndarray) -> np.ndarray:
+    return _final(predictor.knowledge, predictor.free_outputs(values), values)
+
+
+def _final(knowledge: Knowledge, free: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Probabilities or numbers, after constraints: NaN where those allow nothing."""
+    final, possible = np.full(free.shape, np.nan), knowledge.constraints.allow_something(values)
+    if possible.any():
+        final[possible] = knowledge.constraints.enforce(free[possible], values[possible])
+    return final if knowledge.target.is_numeric else softmax(final, axis=1)
+
+
+def of_answers(knowledge: Knowledge, answers: np.ndarray) -> Found:
+    if not len(answers := answers[np.isfinite(answers).all(axis=1)]):
+        return
+    if knowledge.target.is_numeric:
+        # Answers to training rows may vary less than those to new ones, so the labels count too.
+        spread = max(float(answers.std()), knowledge.label_scale[1])
+        yield Key("mean prediction"), _mean(answers, spread)
+    for code, name in enumerate(knowledge.target.names):
+        yield Key("mean probability", "", name), _mean(answers[:, code])
+
+
+def of_labels(knowledge: Knowledge, labels: np.ndarray) -> Found:
+    if knowledge.target.is_numeric:
+        yield Key("mean label"), _mean(labels, float(labels.std()))
+    for code, name in enumerate(knowledge.target.names):
+        yield Key("label share", "", name), _mean(labels == code)
+
+
+def of_errors(
+    knowledge: Knowledge, answers: np.ndarray, labels: np.ndarray, usual: float | None = None
+) -> Found:
+    """An error is large if it exceeds the `usual` RMSE, which by default is that of these rows."""
+    if not len(labels):
+        return
+    if knowledge.target.is_numeric:
+        errors = np.abs(answers[:, 0] - labels)
+        rmse = _rounded(np.sqrt(np.mean(errors**2)))
+        yield Key("RMSE"), Mean(rmse, len(labels))
+        # An exact model's errors are rounding.
+        least = max(rmse if usual is None else usual, 1e-6 * knowledge.label_scale[1])
+        yield Key("large errors"), _mean(errors > least)
+        return
+    is_label = labels[:, None] == np.arange(answers.shape[1])
+    yield Key("accuracy"), _mean(answers.argmax(axis=1) == labels)
+    yield Key("Brier score"), _mean(((answers - is_label) ** 2).sum(axis=1) / 2)
+
+
+def _mean(values: np.ndarray, spread: float | None = None) -> Mean:
+    return Mean(_rounded(values.mean()), len(values), spread and _rounded(spread))
+
+
+def _rounded(number: float) -> float:
+    """So that the order in which rows were added up leaves no trace."""
+    return float(f"{number:.10g}")
+
+
+def _marks(cells: np.ndarray) -> list[float]:
+    """Each is a value that several rows share, or their mean, rounded as widely as they differ."""
+    known, marks = np.sort(cells[~np.isnan(cells)]), []
+    count = min(_MOST_MARKS, len(known) // SEVERAL)
+    for block in np.array_split(known, count) if count else ():
+        skipped = min(len(block) // 4, (len(block) - SEVERAL) // 2)
+        middle = block[skipped : len(block) - skipped]
+        if width := float(middle[-1] - middle[0]):
+            marks.append(round(float(middle.mean()), -math.floor(math.log10(width))))
+        else:
+            marks.append(float(middle[0]))
+    return sorted(marks)
+
+
+def _pool_rare(means: dict[Key, Mean], column: Column, cells: np.ndarray) -> None:
+    """Keep no count of a rare category, and expect as many unknown ones as Good and Turing would.
+
+    A fresh row is of an unknown category as often as a training row would be, were it left out.
+    """
+    counts = np.bincount(cells[cells >= 0].astype(int), minlength=len(column.categories))
+    for code in np.flatnonzero(counts < SEVERAL):
+        means.pop(Key("category", column.name, column.categories[code]), None)
+    if column.withheld.any():
+        least = counts[counts > 0].min() if np.count_nonzero(counts) >= MOST_SHARED else 0
+        rare = counts <= max(SEVERAL, least + 1)
+    else:
+        rare = counts == 1
+    value, rows, _ = means[key := Key("new categories", column.name)]
+    means[key] = Mean(min(_rounded(value + counts[rare].sum() / rows), 1.0), rows)

@@ -1,0 +1,53 @@
+"""Which differences from a model's profile are too large, and too sure, to be chance."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+
+from scipy.stats import hypergeom, norm
+
+from instil.estimators.profile import Key, Mean
+
+FALSE_ALARMS = 0.02
+"""The chance of any alarm on a fresh sample, which all the tests share."""
+LEAST_EFFECT = 0.2
+"""In standard deviations, or for shares Cohen's h: from 50% to 60%, or from none to 1%."""
+
+_ONLY_WORSE = {"new categories": 1, "far cells": 1, "Brier score": 1, "large errors": 1}
+_ONLY_WORSE |= {"accuracy": -1, "RMSE": 0}
+"""The sign of a change that matters. One wild label moves the RMSE, so it is not tested."""
+
+
+def clear_shifts(before: Mapping[Key, Mean], after: Mapping[Key, Mean]) -> dict[Key, float]:
+    """Each shift's size. Every column, rule and score has an equal part of the false alarms."""
+    keys = [key for key in before if key in after]
+    tests = Counter(key.subject or key.measure for key in keys)
+    found = {}
+    for key in keys:
+        old, new = before[key], after[key]
+        effect = _effect(old, new)
+        if key.measure in _ONLY_WORSE and effect * _ONLY_WORSE[key.measure] <= 0:
+            continue
+        has_vanished = key.measure == "category" and not new.value
+        level = FALSE_ALARMS / len(tests) / tests[key.subject or key.measure]
+        if (abs(effect) >= LEAST_EFFECT or has_vanished) and _chance(old, new) < level:
+            found[key] = abs(effect)
+    return found
+
+
+def _effect(old: Mean, new: Mean) -> float:
+    if old.spread is None or new.spread is None:
+        first, second = (math.asin(math.sqrt(min(each.value, 1))) for each in (old, new))
+        return 2 * (second - first)
+    # By the wider spread, so that a few wild values cannot make a shift.
+    return (new.value - old.value) / (max(old.spread, new.spread) or math.inf)
+
+
+def _chance(old: Mean, new: Mean) -> float:
+    """Two-sided. Shares get Fisher's exact test, which is cautious for a mean probability."""
+    if old.spread is not None:
+        return float(2 * norm.sf(abs(_effect(old, new)) / math.sqrt(1 / old.rows + 1 / new.rows)))
+    was, now = (round(each.value * each.rows) for each in (old, new))
+    shape = old.rows + new.rows, was + now, new.rows
+    tail = hypergeom.cdf(now, *shape) if new.value < old.value else hypergeom.sf(now - 1, *shape)
+    return float(2 * tail)
