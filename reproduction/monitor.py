@@ -78,7 +78,7 @@ def costs(fits: int = 10) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore", instil.InstilNotice)
     costs()
-    for plan in ((40, 0, 20), (300, 0, 20), (10_000, 0, 5), (200, 300, 4)):
+    for plan in ((40, 0, 10), (300, 0, 10), (10_000, 0, 3), (200, 300, 2)):
         generated(*plan)
     for table in (("wdbc", 150, 300), ("auto-mpg", 100, 250), ("splice", 300, 2000)):
         public(*table, fits=10)

@@ -57,6 +57,7 @@ def test_fresh_rows_of_later_dates_are_seldom_flagged(model):
         (X[:8].assign(glucose=X.glucose / 18), "times smaller, so check its unit"),
         (X.assign(glucose=X.glucose / 18), "18 times smaller"),
         (X[X.ward != "north"], "'north' has vanished from 'ward'"),
+        (X[X.ward != "north"][:15], "'north' has vanished from 'ward'"),
         (X.replace({"ward": {"east": "E"}}), "does not know in .* 'E'"),
         (X.assign(insulin=np.nan), "'insulin' is missing in 100.0%"),
         (X.assign(glucose=X.glucose.mask(X.index < 40, -999)), "'glucose' (has|lies far)"),

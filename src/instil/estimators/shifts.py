@@ -4,12 +4,15 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 
+import numpy as np
 from scipy.stats import hypergeom, norm
 
 from instil.estimators.profile import Key, Mean
 
 FALSE_ALARMS = 0.02
 """The chance of any alarm on a fresh sample, which all the tests share."""
+FALSE_VANISHINGS = 0.01
+"""A further chance, for the categories that a fresh sample happens to lack."""
 LEAST_EFFECT = 0.2
 """In standard deviations, or for shares Cohen's h: from 50% to 60%, or from none to 1%."""
 
@@ -22,17 +25,27 @@ def clear_shifts(before: Mapping[Key, Mean], after: Mapping[Key, Mean]) -> dict[
     """Each shift's size. Every column, rule and score has an equal part of the false alarms."""
     keys = [key for key in before if key in after]
     tests = Counter(key.subject or key.measure for key in keys)
-    found = {}
+    found, vanished = {}, _vanished(before, after)
     for key in keys:
         old, new = before[key], after[key]
         effect = _effect(old, new)
         if key.measure in _ONLY_WORSE and effect * _ONLY_WORSE[key.measure] <= 0:
             continue
-        has_vanished = key.measure == "category" and not new.value
         level = FALSE_ALARMS / len(tests) / tests[key.subject or key.measure]
-        if (abs(effect) >= LEAST_EFFECT or has_vanished) and _chance(old, new) < level:
+        if key in vanished or (abs(effect) >= LEAST_EFFECT and _chance(old, new) < level):
             found[key] = abs(effect)
     return found
+
+
+def _vanished(before: Mapping[Key, Mean], after: Mapping[Key, Mean]) -> set[Key]:
+    """The absent categories, among those so common that a fresh sample would hold them all."""
+    keys = [key for key in before if key.measure == "category" and key in after]
+    old, new = (np.array([means[key].rows for key in keys]) for means in (before, after))
+    held = np.round(old * [before[key].value for key in keys])
+    chances = np.exp(hypergeom.logpmf(0, old + new, held, new))
+    order = np.argsort(chances, kind="stable")
+    sure = order[np.cumsum(chances[order]) < FALSE_VANISHINGS]
+    return {keys[at] for at in sure if not after[keys[at]].value}
 
 
 def _effect(old: Mean, new: Mean) -> float:
