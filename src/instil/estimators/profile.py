@@ -110,13 +110,13 @@ def of_cells(knowledge: Knowledge, values: np.ndarray, marks: Mapping[str, list[
 
 
 def of_rules(knowledge: Knowledge, values: np.ndarray) -> Found:
-    constraints = knowledge.constraints
+    rules, constraints = knowledge.circuit.class_rules, knowledge.constraints
     for measure, clauses, fires in (
-        ("rule fires", knowledge.circuit.class_rules, knowledge.firing(values).T),
-        ("constraint applies", constraints.each, constraints.applying(values)),
+        ("rule fires", [each.clause for each in rules], knowledge.firing(values).T),
+        ("constraint applies", [c.clause for c in constraints.each], constraints.applying(values)),
     ):
-        for place, (each, rows) in enumerate(zip(clauses, fires, strict=True)):
-            yield Key(measure, f"line {each.clause.line}", place), _mean(rows)
+        for place, (clause, rows) in enumerate(zip(clauses, fires, strict=True)):
+            yield Key(measure, f"line {clause.line}", place), _mean(rows)
 
 
 def answers(predictor: Predictor, values: np.ndarray) -> np.ndarray:
