@@ -38,6 +38,8 @@ _FIRST_MODULES = {
     b"instil.methods.kill": b"instil.injectors.kill",
     b"instil.methods.kins": b"instil.injectors.kins",
 }
+_LATER_OPTIONS = ("estimator", "threshold", "costs")
+"""Of the estimators. Left unset, they do not change a stored fingerprint."""
 
 
 def fingerprint(thing: object) -> str:
@@ -58,6 +60,10 @@ class _Fingerprinter(NumpyHasher):
         self.write = write_first_module
 
     def reducer_override(self, thing: Any) -> Any:
+        if type(thing).__name__ in ("RuleClassifier", "RuleRegressor"):
+            make, arguments, state, *_ = thing.__reduce_ex__(self.proto)
+            kept = {k: v for k, v in state.items() if k not in _LATER_OPTIONS or v is not None}
+            return make, arguments, kept
         parts = _parts(thing)
         return NotImplemented if parts is None else (list, (), None, iter(parts))
 
