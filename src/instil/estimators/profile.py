@@ -111,9 +111,10 @@ def of_cells(knowledge: Knowledge, values: np.ndarray, marks: Mapping[str, list[
 
 def of_rules(knowledge: Knowledge, values: np.ndarray) -> Found:
     rules, constraints = knowledge.circuit.class_rules, knowledge.constraints
+    stated = [rule.clause for rule in rules], [each.clause for each in constraints.each]
     for measure, clauses, fires in (
-        ("rule fires", [each.clause for each in rules], knowledge.firing(values).T),
-        ("constraint applies", [c.clause for c in constraints.each], constraints.applying(values)),
+        ("rule fires", stated[0], knowledge.firing(values).T),
+        ("constraint applies", stated[1], constraints.applying(values)),
     ):
         for place, (clause, rows) in enumerate(zip(clauses, fires, strict=True)):
             yield Key(measure, f"line {clause.line}", place), _mean(rows)
