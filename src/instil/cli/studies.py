@@ -81,6 +81,9 @@ def study(
         str | None, Option(metavar="FILE", help="A table to test on, in place of a part of DATA.")
     ] = None,
     logic: LogicName = "godel",
+    leave_out: Annotated[
+        int, Option(metavar="N", help="The most rules and directions to leave out in turn.")
+    ] = 10,
     seed: Seed = 0,
     device: Device = "cpu",
     jobs: Jobs = None,
@@ -120,6 +123,7 @@ def study(
         time=time,
         test=test_rows,
         logic=logic,
+        leave_out=leave_out,
         task=task,
         seed=seed,
         jobs=jobs,

@@ -52,10 +52,14 @@ class Findings:
     """As `robustness.costs` gives them."""
     calibration: Mapping[str, Any] | None = None
     """Each method's [predicted, observed] `points`, and the `class` that they are of."""
+    rows_worth: pd.DataFrame | None = field(default=None, kw_only=True)
+    rule_worth: pd.DataFrame | None = field(default=None, kw_only=True)
+    """As the functions of these names give them."""
 
     @cached_property
     def verdict(self) -> Verdict:
-        return verdict(self.runs, self.scores, self.metric, self.test_to_train)
+        worth = self.rows_worth, self.rule_worth
+        return verdict(self.runs, self.scores, self.metric, self.test_to_train, *worth)
 
 
 @dataclass(frozen=True)

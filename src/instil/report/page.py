@@ -24,7 +24,9 @@ from instil.report.findings import (
 )
 from instil.report.latex import gains_table
 from instil.report.palette import Look, looks
+from instil.report.worth import size_rows, statement_rows
 from instil.robustness.grids import Grid, grids
+from instil.robustness.plain_words import method_words
 from instil.robustness.runs import BASELINE, CLEAN
 from instil.robustness.wording import joined, metric_words
 
@@ -176,6 +178,9 @@ def _render(findings: Findings, **parts: object) -> str:
     return _template("report.html").render(
         **parts,
         findings=findings,
+        sizes=size_rows(findings),
+        statements=statement_rows(findings),
+        method_words=method_words,
         datasets=joined(findings.scores["dataset"].unique()),
         metric=metric_words(findings.metric),
         methods={name: method_caption(name) for name in findings.scores["method"]},

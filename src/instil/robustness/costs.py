@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from instil.robustness.metrics import Metric
+from instil.robustness.rows_worth import rows_left
 from instil.robustness.runs import BASELINE, CLEAN
 
 COSTS = [
@@ -30,7 +31,7 @@ def learning_curves(
         if scarce["level"].any():
             means = scarce.groupby(["method", "level"], sort=False)[metric.name].mean()
             for (method, level), mean in means.items():
-                yield "rows", method, max(1, round(training_rows * (1 - level))), mean
+                yield "rows", method, rows_left(training_rows, level), mean
         for method, costs in measured.items():
             yield from (("steps", method, *each) for each in costs["curves"].get(metric.name, ()))
 

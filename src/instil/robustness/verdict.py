@@ -1,23 +1,33 @@
 """What the scores allow one to say, in plain words."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 import pandas as pd
 
+from instil.robustness.degradations import Drop
 from instil.robustness.inference import SIGNIFICANCE
 from instil.robustness.metrics import Metric
-from instil.robustness.runs import AGAINST, BASELINE, CLEAN
+from instil.robustness.plain_words import (
+    INJECTORS,
+    capitalised,
+    condition_words,
+    introductions,
+    method_words,
+)
+from instil.robustness.runs import AGAINST, BASELINE
 from instil.robustness.wording import Numbers, joined, metric_words, percent
+from instil.robustness.worth_words import rows_sentence, rule_sentences
 from instil.robustness.wrong_rules import WrongRules
 
 Row = Any
 """A row of the scores, as `itertuples` gives it."""
 
 _FEW_REPEATS = 5
+_PLAIN = method_words(BASELINE)
 
 
 class Outcome(StrEnum):
@@ -46,11 +56,11 @@ class Conclusion:
 
     dataset: str
     headline: str
-    """Which methods are shown to differ from the baseline."""
-    best: str
-    """Which method has the best mean, whether or not its lead is shown to be real."""
+    """Whether the rules help, and how many rows they are worth."""
+    paragraphs: tuple[str, ...]
+    """Which rules to keep; then how the other methods fare, and which has the best mean."""
     details: dict[str, str]
-    """The figures behind these, per degradation."""
+    """The figures behind these, for each degradation in words."""
 
 
 @dataclass(frozen=True)
@@ -63,83 +73,117 @@ class Verdict:
         for conclusion in self.conclusions:
             lead = f"{conclusion.dataset}: " if len(self.conclusions) > 1 else ""
             details = [f"- {name}: {text}" for name, text in conclusion.details.items()]
-            paragraphs.append([f"{lead}{conclusion.headline} {conclusion.best}", *details])
+            paragraphs.append([f"{lead}{conclusion.headline}", *conclusion.paragraphs, *details])
         return "\n\n".join("\n".join(lines) for lines in (*paragraphs, self.caveats) if lines)
 
 
 def verdict(
-    runs: pd.DataFrame, scores: pd.DataFrame, metric: Metric, test_to_train: float
+    runs: pd.DataFrame,
+    scores: pd.DataFrame,
+    metric: Metric,
+    test_to_train: float,
+    rows_worth: pd.DataFrame | None = None,
+    rule_worth: pd.DataFrame | None = None,
 ) -> Verdict:
     """Call a method better or worse only where the corrected test of `difference` allows it."""
     conclusions = (
-        _conclude(dataset, rows, metric) for dataset, rows in scores.groupby("dataset", sort=False)
+        _conclude(dataset, rows, metric, rows_worth, rule_worth)
+        for dataset, rows in scores.groupby("dataset", sort=False)
     )
-    return Verdict(tuple(conclusions), (*_breaches(runs), *_caveats(runs, metric, test_to_train)))
+    key = " ".join(introductions(set(scores["method"])))
+    caveats = key, *_breaches(runs), *_caveats(runs, metric, test_to_train)
+    return Verdict(tuple(conclusions), tuple(filter(None, caveats)))
 
 
-def _conclude(dataset: str, scores: pd.DataFrame, metric: Metric) -> Conclusion:
+def _conclude(
+    dataset: str,
+    scores: pd.DataFrame,
+    metric: Metric,
+    rows_worth: pd.DataFrame | None,
+    rule_worth: pd.DataFrame | None,
+) -> Conclusion:
     rows, numbers = list(scores.itertuples()), Numbers.for_metric(scores)
     groups = _grouped(rows, "degradation")
-    leaders = [row for group in groups.values() for row in _leaders(group, metric)]
-    claims = [f"{joined(methods)} {where}" for methods, where in _where(leaders, len(groups))]
-    best = f"Best mean {metric_words(metric)}: {'; '.join(claims) or 'none, since runs failed'}."
-    details = {name: " ".join(_details(group, metric, numbers)) for name, group in groups.items()}
-    return Conclusion(dataset, " ".join(_headline(rows, metric, len(groups))), best, details)
+    ruled = [row for row in rows if row.baseline != BASELINE]
+    ruled += [row for row in rows if row.baseline == BASELINE and row.method in INJECTORS]
+    others = [row for row in rows if row.method not in {BASELINE, *(r.method for r in ruled)}]
+    on_rules = [*_on_rules(ruled, metric, len(groups)), *_worth(dataset, ruled, metric, rows_worth)]
+    on_others = list(_on_others(others, metric, len(groups)))
+    headline = on_rules or on_others or [f"Only {_PLAIN} was run, so there is nothing to compare."]
+    paragraphs = (
+        "" if rule_worth is None else " ".join(rule_sentences(rule_worth)),
+        " ".join([*(on_others if on_rules else ()), _best(groups, metric)]),
+    )
+    details = {
+        capitalised(condition_words(name)): " ".join(_details(group, metric, numbers))
+        for name, group in groups.items()
+    }
+    return Conclusion(dataset, " ".join(headline), tuple(filter(None, paragraphs)), details)
 
 
-def _headline(rows: Sequence[Row], metric: Metric, degradations: int) -> Iterator[str]:
-    if all(row.method == BASELINE for row in rows):
-        yield f"Only {BASELINE} was run, so there is no method to compare it with."
-        return
-    twinned = _grouped([row for row in rows if row.baseline != BASELINE], "method")
-    for method, its_rows in twinned.items():
-        yield from _against_twin(method, its_rows, metric, degradations)
-    rows, other = [row for row in rows if row.baseline == BASELINE], "other " * bool(twinned)
+def _on_rules(rows: Sequence[Row], metric: Metric, degradations: int) -> Iterator[str]:
+    """For methods whose baseline is the same model without the rules."""
     better, worse = (_having(outcome, rows, metric) for outcome in (Outcome.BETTER, Outcome.WORSE))
-    if not better and not worse:
-        yield f"The evidence is too thin to call any {other}method better or worse than {BASELINE}."
-    elif not better:
-        yield f"No {other}method is shown to beat {BASELINE}."
-    for methods, where in _where(better, degradations):
-        yield f"{joined(methods)} {'beat' if len(methods) > 1 else 'beats'} {BASELINE} {where}."
-    for methods, where in _where(worse, degradations):
-        verb = "do" if len(methods) > 1 else "does"
-        yield f"{joined(methods)} {verb} worse than {BASELINE} {where}."
-
-
-def _against_twin(
-    method: str, rows: Sequence[Row], metric: Metric, degradations: int
-) -> Iterator[str]:
-    better, worse = (_having(outcome, rows, metric) for outcome in (Outcome.BETTER, Outcome.WORSE))
-    if not better and not worse:
-        yield f"The evidence is too thin to say whether the rules help {method}."
     for verb, found in (("help", better), ("harm", worse)):
-        for _, where in _where(found, degradations):
-            yield f"The rules {verb} {method} {where}."
+        for methods, where in _where(found, degradations):
+            yield f"The rules {verb} {_named(methods)} {where}."
+    decided = {row.method for row in better + worse}
+    if rest := [method for method in _grouped(rows, "method") if method not in decided]:
+        yield f"The evidence is too thin to say whether the rules help {_named(rest, 'or')}."
+
+
+def _worth(
+    dataset: str, rows: Sequence[Row], metric: Metric, table: pd.DataFrame | None
+) -> Iterator[str]:
+    if table is None:
+        return
+    scarce = {row.method: Outcome.of(row, metric) for row in rows if row.degradation == Drop.name}
+    for method, its in table[table["dataset"] == dataset].groupby("method", sort=False):
+        yield rows_sentence(its, scarce[method] is Outcome.BETTER, scarce[method] is Outcome.WORSE)
+
+
+def _on_others(rows: Sequence[Row], metric: Metric, degradations: int) -> Iterator[str]:
+    better, worse = (_having(outcome, rows, metric) for outcome in (Outcome.BETTER, Outcome.WORSE))
+    if rows and not better and not worse:
+        # It names none, so that a name in the headline always stands for a finding.
+        yield f"The evidence is too thin to call any other model better or worse than {_PLAIN}."
+    for word, found in (("better", better), ("worse", worse)):
+        for methods, where in _where(found, degradations):
+            verb = "do" if len(methods) > 1 else "does"
+            yield capitalised(f"{_named(methods)} {verb} {word} than {_PLAIN} {where}.")
+
+
+def _best(groups: dict[str, list[Row]], metric: Metric) -> str:
+    leaders = [row for group in groups.values() for row in _leaders(group, metric)]
+    claims = [f"{_named(methods)} {where}" for methods, where in _where(leaders, len(groups))]
+    if not claims:
+        return f"No model has an average {metric_words(metric)}, since runs failed."
+    return f"The best average {metric_words(metric)} is that of {'; and of '.join(claims)}."
 
 
 def _details(rows: Sequence[Row], metric: Metric, numbers: Numbers) -> Iterator[str]:
     def with_differences(found: Sequence[Row]) -> str:
         return joined(
-            f"{row.method} ({numbers.value(row.difference, '+')}, 95% interval "
+            f"{method_words(row.method)} ({numbers.value(row.difference, '+')}, 95% interval "
             f"{numbers.interval(row.difference_low, row.difference_high, '+')})"
             for row in found
         )
 
     leaders = _leaders(rows, metric)
     if shown := leaders + [r for r in _having(Outcome.BASELINE, rows, metric) if r not in leaders]:
-        means = joined(f"{numbers.value(row.mean)} for {row.method}" for row in shown)
-        yield f"Mean {metric_words(metric)} is {means}."
-    for baseline, compared in _grouped(rows, "baseline").items():
-        if better := _having(Outcome.BETTER, compared, metric):
-            yield f"Better than {baseline}: {with_differences(better)}."
-        if worse := _having(Outcome.WORSE, compared, metric):
-            yield f"Worse than {baseline}: {with_differences(worse)}."
+        means = joined(f"{numbers.value(row.mean)} for {method_words(row.method)}" for row in shown)
+        yield f"The average {metric_words(metric)} is {means}."
+    for name, compared in _grouped(rows, "baseline").items():
+        baseline = method_words(name)
+        for outcome in (Outcome.BETTER, Outcome.WORSE):
+            if found := _having(outcome, compared, metric):
+                verb = "do" if len(found) > 1 else "does"
+                yield capitalised(f"{with_differences(found)} {verb} {outcome} than {baseline}.")
         if unclear := _having(Outcome.UNCLEAR, compared, metric):
-            methods = joined((row.method for row in unclear), "or")
+            methods = _named((row.method for row in unclear), "or")
             yield f"The evidence is too thin to tell {methods} from {baseline}."
     if failed := _having(Outcome.FAILED, rows, metric):
-        yield f"No repeat of {joined((row.method for row in failed), 'or')} ran without failure."
+        yield f"No repeat of {_named((row.method for row in failed), 'or')} ran without failure."
 
 
 def _breaches(runs: pd.DataFrame) -> Iterator[str]:
@@ -149,19 +193,19 @@ def _breaches(runs: pd.DataFrame) -> Iterator[str]:
     runs = runs[runs["degradation"] != WrongRules.name]
     shares = pd.to_numeric(runs[AGAINST], errors="coerce")
     means = shares.groupby(runs["method"], sort=False).mean()
-    if broken := [f"{percent(share)} for {name}" for name, share in means.items() if share > 0]:
+    if broken := [f"{percent(s)} for {method_words(name)}" for name, s in means.items() if s > 0]:
         yield (
             "The share of test rows on which a prediction steps against a stated direction is "
             f"{joined(broken)}."
         )
     if kept := [name for name, share in means.items() if share == 0]:
-        yield f"No step against a stated direction was found for {joined(kept, 'or')}."
+        yield f"No step against a stated direction was found for {_named(kept, 'or')}."
 
 
 def _caveats(runs: pd.DataFrame, metric: Metric, test_to_train: float) -> Iterator[str]:
     failures = runs["method"][runs[metric.name].isna()].value_counts(sort=False)
     if failures.any():
-        counts = joined(f"{count} of {method}" for method, count in failures.items() if count)
+        counts = joined(f"{n} of {method_words(method)}" for method, n in failures.items() if n)
         yield (
             f"{failures.sum()} of {len(runs)} runs failed ({counts}). A repeat with a failed run "
             "is left out of that method's scores, which may flatter the method."
@@ -176,6 +220,10 @@ def _caveats(runs: pd.DataFrame, metric: Metric, test_to_train: float) -> Iterat
             "The repeats are scored as sharing one fixed split, so the intervals cover only the "
             "randomness of training. Other test rows might rank the methods differently."
         )
+
+
+def _named(methods: Iterable[str], last: str = "and") -> str:
+    return joined(map(method_words, methods), last)
 
 
 def _having(outcome: Outcome, rows: Sequence[Row], metric: Metric) -> list[Row]:
@@ -202,9 +250,7 @@ def _where(rows: Sequence[Row], degradations: int) -> Iterator[tuple[list[str], 
         names = tuple(row.degradation for row in rows if row.method == method)
         sharing.setdefault(names, []).append(method)
     for names in sorted(sharing, key=len, reverse=True):
-        if names == (CLEAN,):
-            yield sharing[names], "on clean data"
-        elif len(names) == degradations > 2:
-            yield sharing[names], "under every degradation"
+        if len(names) == degradations > 2:
+            yield sharing[names], "in every condition that was tried"
         else:
-            yield sharing[names], f"under {joined(names)}"
+            yield sharing[names], joined(map(condition_words, names))

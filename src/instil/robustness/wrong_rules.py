@@ -75,9 +75,12 @@ class WrongRules:
                 continue
             ways = [_negated(clause), _shifted(clause, sample, rng)]
             ways = [[], ways, ways[::-1]][rng.integers(3)]
-            dropped = Operation("and", (Name("false"), clause.body or Name("true")))
-            clauses[place] = next((w for w in ways if w != clause), replace(clause, body=dropped))
+            clauses[place] = next((w for w in ways if w != clause), dropped(clause))
         return replace(program, clauses=tuple(clauses), declarations=declarations)
+
+
+def dropped(clause: Clause) -> Clause:
+    return replace(clause, body=Operation("and", (Name("false"), clause.body or Name("true"))))
 
 
 def _reversed(direction: Declaration) -> Declaration:

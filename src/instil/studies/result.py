@@ -14,6 +14,8 @@ from instil.report.findings import Findings
 from instil.report.page import write_report
 from instil.robustness.costs import cost_table, learning_curves
 from instil.robustness.metrics import Metric
+from instil.robustness.rows_worth import rows_worth
+from instil.robustness.rule_worth import rule_worth
 from instil.robustness.scores import score
 from instil.studies.store.description import describe
 from instil.studies.store.folder import (
@@ -66,6 +68,14 @@ class StudyResult:
     curves : DataFrame or None
         The learning curves, in the columns ``against`` ("rows" or "steps"), ``method``, ``amount``
         and ``score``. It is None for runs that were made elsewhere.
+    rows_worth : DataFrame or None
+        For each ``method`` that has a twin and each number of training ``rows``, the rows that do
+        as well without the rules: ``rows_without``, with its 95% interval. 0 means fewer than were
+        tried, and infinity more than there are. It is None without a twin and ``drop``.
+    rule_worth : DataFrame or None
+        A row for each ``rule`` and direction, the most useful first. ``worth`` is how much worse
+        the metric is without it, and ``advice`` is "keep", "mend or drop", "unclear" or "no
+        effect". It is None if no rule was left out.
 
     See Also
     --------
@@ -98,6 +108,7 @@ class StudyResult:
         if measured := settings.get("costs"):
             curves = learning_curves(runs, measured, settings["data"]["training_rows"], metric)
             costs = cost_table(runs, measured, curves, metric)
+        rows, left_out = settings.get("data", {}).get("training_rows"), settings.get("left_out")
         findings = Findings(
             runs,
             score(runs, metric, ratio),
@@ -111,6 +122,8 @@ class StudyResult:
             costs,
             curves,
             calibration=settings.get("calibration"),
+            rows_worth=rows_worth(runs, metric, rows, ratio) if rows else None,
+            rule_worth=rule_worth(runs, left_out, metric, ratio) if left_out else None,
         )
         scored_by = {"name": metric.name, "higher_is_better": metric.higher_is_better}
         return cls(findings, settings | {"metric": scored_by})
@@ -134,6 +147,16 @@ class StudyResult:
     def curves(self) -> pd.DataFrame | None:
         """The metric against training rows and steps. None for runs that were made elsewhere."""
         return self.findings.curves
+
+    @property
+    def rows_worth(self) -> pd.DataFrame | None:
+        """How many labelled rows the rules replace. None without a twin and ``drop``."""
+        return self.findings.rows_worth
+
+    @property
+    def rule_worth(self) -> pd.DataFrame | None:
+        """What leaving out each rule and direction costs, ranked. None if none was left out."""
+        return self.findings.rule_worth
 
     @property
     def verdict(self) -> str:
@@ -198,6 +221,8 @@ class StudyResult:
         tables = {"runs": self.runs, "scores": self.scores}
         if self.costs is not None:
             tables |= {"costs": self.costs, "curves": self.curves}
+        worth = {"rows_worth": self.rows_worth, "rule_worth": self.rule_worth}
+        tables |= {name: table for name, table in worth.items() if table is not None}
         with TemporaryDirectory() as staging:
             for name, table in tables.items():
                 write_csv(table, Path(staging, f"{name}.csv"))

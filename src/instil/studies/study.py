@@ -24,7 +24,7 @@ from instil.studies.plan.options import Options, make_plan
 from instil.studies.plan.plan import Chunk, Plan
 from instil.studies.plan.splitting import Splitting
 from instil.studies.result import StudyResult
-from instil.studies.run import energy
+from instil.studies.run import energy, left_out
 from instil.studies.run.costs import COST, summary
 from instil.studies.run.executors import Executor, LocalPool, Results
 from instil.studies.store.folder import writing_to
@@ -59,6 +59,7 @@ def study[DegradationT: DegradationLike](
     time: str | ArrayLike | None = None,
     test: tuple[pd.DataFrame, ArrayLike] | None = None,
     logic: str | Logic = "godel",
+    leave_out: int = 10,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: "str | Client | DaskCluster | None" = None,
@@ -109,6 +110,9 @@ def study[DegradationT: DegradationLike](
         Rows to test on, in place of a part of `X`.
     logic : str or Logic, default "godel"
         How truths combine, for methods that are given by name.
+    leave_out : int, default 10
+        The most rules and directions that are left out in turn, to see what each is worth. In a
+        larger theory, the last turn takes all the rest. 0 makes no such runs.
     seed : int, default 0
         The same seed gives the same runs, with any number of workers.
     jobs : int, optional
@@ -146,6 +150,7 @@ def study[DegradationT: DegradationLike](
     """
     if not isinstance(theory, Theory):
         raise InstilError("theory must be a Theory: use Theory.read(path) or Theory.parse(text).")
+    check_whole("leave_out", leave_out, least=0)
     binding: Any = {key: value for key, value in settings.items() if key in BINDING_OPTIONS}
     training = {key: value for key, value in settings.items() if key not in binding}
     theory = theory.for_table(X, y)
@@ -159,7 +164,7 @@ def study[DegradationT: DegradationLike](
     ledger = Ledger(plan)
     with nullcontext() if out is None else writing_to(out) as folder:
         earlier = ledger.take_up(folder, scored_by) if folder and not overwrite else {}
-        plan = ledger.plan
+        plan = ledger.plan = left_out.with_left_out(ledger.plan, leave_out, ledger.outdated)
         scored_by, why = (scored_by, []) if scored_by else default_metric(plan)
         notes = [*why, *plan.design.notes, *notes]
         saved = {"name": name, **record(plan, options), "notes": [*notes, *misread_risks(plan)]}
@@ -178,6 +183,7 @@ def study[DegradationT: DegradationLike](
             _meter(plan, ledger)
         saved["costs"] = {method: summary(ledger.of(method)) for method in plan.methods}
         saved["calibration"] = calibration(plan, ledger.of)
+        saved["left_out"] = left_out.summary(plan, ledger.of_left_out)
         result = StudyResult.of(ledger.runs(name), scored_by, saved)
         if folder:
             result.write(folder)

@@ -19,6 +19,7 @@ from instil.knowledge.theory import Theory
 from instil.methods.interface import Method, Workload
 from instil.robustness.degradations import Degradation
 from instil.robustness.metrics import Metric
+from instil.robustness.omissions import Omission
 from instil.robustness.runs import AGAINST, CLEAN
 from instil.studies.plan.design import Design
 
@@ -47,6 +48,16 @@ class Chunk(NamedTuple):
         return self.weight * sum(0.1 + _share_of_rows(cell) for cell in self.cells)
 
 
+class LeftOut(NamedTuple):
+    """A method's runs on some cells, made again with part of the theory left out."""
+
+    method: str
+    omission: Omission
+    statements: int
+    cells: tuple[Cell, ...]
+    rows: int
+
+
 Measurements = dict[Cell, dict[str, float]]
 
 
@@ -66,6 +77,7 @@ class Plan:
     seed: int
     robust: bool
     design: Design = field(default_factory=Design)
+    left_out: Mapping[str, LeftOut] = field(default_factory=dict, kw_only=True)
 
     @cached_property
     def grouped(self) -> Sample:

@@ -25,9 +25,11 @@ from instil.robustness.runs import AGAINST, CLEAN
 from instil.robustness.wrong_rules import WrongRules
 from instil.studies.plan.plan import Cell, Chunk, Measurements, Plan, seed_for
 from instil.studies.run.costs import MEASURED_REPEATS, measure, named_as_costs
+from instil.studies.run.left_out import plan_for
 
 
 def run_chunk(plan: Plan, chunk: Chunk) -> Measurements:
+    plan = plan_for(plan, chunk)
     # By repeat, so that one split at a time is in memory.
     cells, work = sorted(chunk.cells, key=lambda cell: cell.repeat), Work(plan)
     if chunk.method is None:

@@ -17,6 +17,7 @@ from instil.robustness.metrics import FIRST_METRICS, Metric
 from instil.robustness.runs import RUN_KEY, TWIN
 from instil.studies.plan.plan import Cell, Chunk, Measurements, Plan
 from instil.studies.store.fingerprints import fingerprint
+from instil.studies.run.left_out import WITHOUT, left_out_chunks
 from instil.studies.store.folder import (
     CHUNK_FILES,
     CHUNKS,
@@ -149,7 +150,7 @@ class Ledger:
         if spare := sum(
             method not in plan.methods or cell not in asked
             for (method, _), measured in self._measured.items()
-            if method is not None
+            if method is not None and WITHOUT not in method
             for cell in measured
         ):
             notify(
@@ -161,13 +162,15 @@ class Ledger:
         return self._runs_of(method).get(cell, {}).keys() >= set(self._columns(method))
 
     def _columns(self, method: str | None) -> list[str]:
+        if method in self.plan.left_out:
+            return list(self.plan.metrics)
         return ["magnitude"] if method is None else self.plan.measures
 
     def left(self) -> list[Chunk]:
         """The plan's own chunks, so that a resumed study rounds as an unbroken one does."""
         parts = (
             chunk._replace(cells=tuple(c for c in chunk.cells if not self._has(chunk.method, c)))
-            for chunk in self.plan.chunks()
+            for chunk in (*self.plan.chunks(), *left_out_chunks(self.plan))
         )
         return sorted((chunk for chunk in parts if chunk.cells), key=lambda chunk: -chunk.cost)
 
@@ -191,6 +194,9 @@ class Ledger:
 
     def of(self, method: str) -> Measurements:
         return {cell: self._runs_of(method)[cell] for cell in self.plan.cells}
+
+    def of_left_out(self, name: str) -> list[dict[str, float]]:
+        return [self._runs_of(name)[cell] for cell in self.plan.left_out[name].cells]
 
     def runs(self, name: str) -> pd.DataFrame:
         plan, cells = self.plan, self.plan.cells

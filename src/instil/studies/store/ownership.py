@@ -26,6 +26,8 @@ _HEADERS = {
     "scores.csv": "dataset,degradation,method,",
     "costs.csv": "method,parameters,",
     "curves.csv": "against,method,amount,score",
+    "rows_worth.csv": "method,rows,rows_without,",
+    "rule_worth.csv": "line,rule,worth,",
 }
 _FIGURES = ("learning-rows", "learning-steps", "structure", "calibration")
 USUAL_RESULTS = (*_HEADERS, "report.html", "gains.tex", *(f"figures/{n}.svg" for n in _FIGURES))

@@ -17,6 +17,7 @@ from instil.language.syntax import Clause
 from instil.methods.fitting import fit_and_audit
 from instil.robustness.metrics import class_of_interest
 from instil.robustness.reliability import pooled
+from instil.robustness.plain_words import method_words
 from instil.robustness.runs import BASELINE, TWIN
 from instil.robustness.wording import joined
 from instil.studies.plan.options import Options
@@ -84,7 +85,7 @@ def misread_risks(plan: Plan) -> list[str]:
     if not names:
         return []
     return [
-        f"A stated risk is read as a plain rule by {joined(names)}, as if its class were certain "
+        f"A stated risk is read as a plain rule by {joined(map(method_words, names))}, as if its class were certain "
         "wherever it holds."
     ]
 
