@@ -70,4 +70,4 @@ def test_ignoring_the_overlap_would_often_call_them_different(equal_methods):
 def test_a_better_method_is_found():
     rng = np.random.default_rng(1)
     studies = (simulate(rng, [1.5, 2.5]) for _ in range(40))
-    assert share_called(studies, "rival beats plain") > 0.8
+    assert share_called(studies, "rival does better than") > 0.8

@@ -13,14 +13,19 @@ def words(runs, metric=ACCURACY, test_to_train=0.5):
 def test_says_which_method_helps_and_which_hurts_and_where():
     means = {"plain": 0.9, "kins": 0.95, "kill": lambda name, _: 0.8 if name == "flip" else 0.9}
     assert words(runs_of(means, spread=0)).splitlines() == [
-        "kins beats plain under drop and flip. kill does worse than plain under flip. "
-        "Best mean accuracy: kins under drop and flip.",
-        "- drop: Mean accuracy is 0.950 for kins and 0.900 for plain. "
-        "Better than plain: kins (+0.050, 95% interval +0.050 to +0.050). "
-        "The evidence is too thin to tell kill from plain.",
-        "- flip: Mean accuracy is 0.950 for kins and 0.900 for plain. "
-        "Better than plain: kins (+0.050, 95% interval +0.050 to +0.050). "
-        "Worse than plain: kill (-0.100, 95% interval -0.100 to -0.100).",
+        "The rules help KINS with few training rows and with wrong labels. "
+        "The rules harm KILL with wrong labels.",
+        "The best average accuracy is that of KINS with few training rows and with wrong labels.",
+        "- With few training rows: "
+        "The average accuracy is 0.950 for KINS and 0.900 for the network without rules. "
+        "KINS (+0.050, 95% interval +0.050 to +0.050) does better than the network without rules. "
+        "The evidence is too thin to tell KILL from the network without rules.",
+        "- With wrong labels: "
+        "The average accuracy is 0.950 for KINS and 0.900 for the network without rules. "
+        "KINS (+0.050, 95% interval +0.050 to +0.050) does better than the network without rules. "
+        "KILL (-0.100, 95% interval -0.100 to -0.100) does worse than the network without rules.",
+        "",
+        "KINS and KILL are ways to put the rules into a neural network.",
     ]
 
 
@@ -28,47 +33,65 @@ def test_a_high_gain_does_not_make_a_poor_method_win():
     runs = runs_of({"plain": lambda _, level: 0.95 - 0.2 * level, "rules": 0.6})
     assert (score(runs, ACCURACY, 0.5).query("method == 'rules'")["gain_low"] > 1).all()
     assert words(runs).startswith(
-        "No method is shown to beat plain. rules does worse than plain under drop and flip. "
-        "Best mean accuracy: plain under drop and flip."
+        "With few training rows and with wrong labels, the rule set on its own does worse than "
+        "the network without rules.\nThe best average accuracy is that of the network without "
+        "rules with few training rows and with wrong labels."
     )
 
 
 def test_a_small_lead_is_named_but_not_trusted():
     assert words(runs_of({"plain": 0.9, "rules": 0.91}, spread=0.02)).startswith(
-        "The evidence is too thin to call any method better or worse than plain. "
-        "Best mean accuracy: rules under"
+        "The evidence is too thin to call any other model better or worse than the network "
+        "without rules.\nThe best average accuracy is that of the rule set on its own with"
     )
 
 
 def test_lower_may_be_better_and_the_unit_large():
     text = words(runs_of({"plain": 5000, "mine": 4000}, spread=0, metric=RMSE), RMSE)
-    assert text.startswith("mine beats plain under drop and flip. Best mean RMSE: mine")
-    assert "4000 for mine and 5000 for plain. Better than plain: mine (-1000," in text
+    assert text.startswith(
+        "With few training rows and with wrong labels, mine does better than the network without "
+        "rules.\nThe best average RMSE is that of mine"
+    )
+    assert (
+        "4000 for mine and 5000 for the network without rules. "
+        "mine (-1000, 95% interval -1000 to -1000) does better than"
+    ) in text
 
 
 def test_ties_name_every_leader():
     text = words(runs_of({"plain": 1, "kins": 1}, levels={}, spread=0))
-    assert "Best mean accuracy: plain and kins on clean data." in text
+    assert "accuracy is that of the network without rules and KINS with clean data." in text
+
+
+def test_it_leads_with_the_rules_and_calls_nothing_by_its_code_name():
+    means = {"plain": 0.7, "logistic": 0.75, "anchor": 0.9, "anchor-no-rules": 0.8, "kbann": 0.7}
+    text = words(runs_of(means, levels={"drop": (0.5,)}))
+    assert text.startswith(
+        "The rules help Anchor with few training rows. The evidence is too thin to say whether "
+        "the rules help KBANN.\nWith few training rows, the linear model and Anchor without the "
+        "rules do better than the network without rules."
+    )
+    assert not any(name in text for name in (*means, "drop"))
 
 
 def test_plain_alone():
-    assert words(runs_of({"plain": 0.9})).startswith("Only plain was run")
+    assert words(runs_of({"plain": 0.9})).startswith("Only the network without rules was run")
 
 
 def test_each_dataset_gets_its_own_conclusion():
     runs = [runs_of({"plain": 0.8, "kins": k}, dataset=d) for d, k in (("a", 0.9), ("b", 0.7))]
-    first, second = words(pd.concat(runs)).split("\n\n")
-    assert first.startswith("a: kins beats plain")
-    assert second.startswith("b: No method is shown to beat plain")
+    first, second, _ = words(pd.concat(runs)).split("\n\n")
+    assert first.startswith("a: The rules help KINS")
+    assert second.startswith("b: The rules harm KINS")
 
 
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("method == 'kins' and level == 0.9 and repeat < 2", "2 of 100 runs failed (2 of kins)."),
-        ("method == 'kins' and level == 0.9", "No repeat of kins ran without failure."),
-        ("method == 'plain'", "No repeat of plain ran without failure."),
-        ("repeat >= 0", "Best mean accuracy: none, since runs failed."),
+        ("method == 'kins' and level == 0.9 and repeat < 2", "2 of 100 runs failed (2 of KINS)."),
+        ("method == 'kins' and level == 0.9", "No repeat of KINS ran without failure."),
+        ("method == 'plain'", "No repeat of the network without rules ran without failure."),
+        ("repeat >= 0", "No model has an average accuracy, since runs failed."),
     ],
 )
 def test_failed_runs_are_reported(query, expected):

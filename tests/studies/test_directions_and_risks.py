@@ -24,7 +24,7 @@ def test_every_method_runs_and_is_measured(rules, tmp_path):
     assert runs["accuracy"].notna().all() and runs["against_directions"].between(0, 1).all()
     for text in (result.verdict, page):
         assert "against a stated direction" in text
-        assert ("plain rule by kins, kill and kbann," in text) == (rules == RULES)
+        assert ("plain rule by KINS, KILL and KBANN," in text) == (rules == RULES)
 
 
 def test_a_model_that_follows_the_data_breaks_a_wrong_direction():
@@ -32,7 +32,7 @@ def test_a_model_that_follows_the_data_breaks_a_wrong_direction():
     result = instil.study(X, Y, theory, methods=["logistic", "rules"], **QUICK)
     shares = result.runs.groupby("method")["against_directions"].mean()
     assert (shares["logistic"], shares["rules"]) == (1, 0)
-    assert "100.0% for logistic" in result.verdict
+    assert "100.0% for the linear model" in result.verdict
 
 
 def test_a_theory_with_no_direction_has_no_such_column():

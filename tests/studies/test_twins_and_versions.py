@@ -13,7 +13,7 @@ from instil.methods.catalogue import as_method
 from instil.studies.store.fingerprints import fingerprint
 
 X, Y = two_boxes(150)
-QUICK = {"degrade": {"drop": [0.5]}, "jobs": 1, "progress": False}
+QUICK = {"degrade": {"drop": [0.5]}, "jobs": 1, "progress": False, "leave_out": 0}
 
 
 def test_a_better_model_is_not_credited_to_rules_that_say_nothing():
@@ -31,7 +31,7 @@ def test_a_better_model_is_not_credited_to_rules_that_say_nothing():
         robustness["anchor"] / robustness["anchor-no-rules"]
     )
     assert means["anchor"] > means["plain"] + 0.15
-    assert "too thin to say whether the rules help anchor." in result.verdict
+    assert "too thin to say whether the rules help Anchor." in result.verdict
 
 
 def test_rules_that_help_are_said_to(tmp_path):
@@ -39,7 +39,7 @@ def test_rules_that_help_are_said_to(tmp_path):
     result = instil.study(
         X, Y, instil.Theory.parse(TWO_BOXES), methods=methods, repeats=12, **QUICK
     )
-    assert "The rules help mine under drop." in result.verdict
+    assert "The rules help mine with few training rows." in result.verdict
     assert "denoise=True, use_rules=False" in result.settings["methods"]["mine-no-rules"]
     assert "The same model as mine, without the rules." in result.save(tmp_path).read_text()
 

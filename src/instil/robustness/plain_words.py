@@ -46,7 +46,7 @@ def condition_words(degradation: str) -> str:
 
 def capitalised(sentence: str) -> str:
     """A user's own name for a method stays as it is."""
-    is_ours = sentence.startswith((*_METHODS.values(), "with "))
+    is_ours = sentence.startswith((*_METHODS.values(), "with ", "in every "))
     return sentence[0].upper() + sentence[1:] if is_ours else sentence
 
 

@@ -13,7 +13,8 @@ from instil.robustness.metrics import Metric
 from instil.robustness.runs import BASELINE, baseline_of
 
 COLUMNS = ["method", "rows", "rows_without", "rows_without_low", "rows_without_high", "dataset"]
-_FEW_ROWS = 50
+_FEW_ROWS = 80
+"""On fewer, the luck of the draw tends to drown what the rules add."""
 
 
 def rows_left(training_rows: int, level: float) -> int:
@@ -21,12 +22,12 @@ def rows_left(training_rows: int, level: float) -> int:
 
 
 def telling_size(sizes: Iterable[int]) -> int:
-    """The training size that the verdict speaks of: small, where rules matter, but not tiny.
+    """The training size that the verdict speaks of: the least of 80 or more, else the greatest.
 
     It ignores the scores, since the size at which the rules look best would flatter them.
 
-    >>> telling_size([33, 67, 167]), telling_size([5, 10])
-    (67, 10)
+    >>> telling_size([67, 167, 333]), telling_size([5, 10])
+    (167, 10)
     """
     return min(sizes, key=lambda rows: (rows < _FEW_ROWS, abs(rows - _FEW_ROWS)))
 
@@ -66,9 +67,9 @@ def _match(
     The bounds are the nearest sizes at which a paired test tells the two apart. Unlike a standard
     error, that stays honest where the curve is nearly flat.
     """
+    # Two significant digits are all that the curves can bear.
     steps = (np.arange(10, 100) * 10.0**power for power in range(-1, len(str(sizes[-1]))))
-    tried = np.union1d(np.concatenate(list(steps)).round(), sizes).clip(sizes[0], sizes[-1])
-    tried = np.unique(tried)
+    tried = np.union1d(np.concatenate(list(steps)).round().clip(sizes[0], sizes[-1]), sizes)
     between = np.array([np.interp(np.log(tried), np.log(sizes), each) for each in twin.T]).T
     # Equal scores, summed in another order, must not count as a difference.
     gaps = np.where(np.isclose(scores, between, rtol=1e-12, atol=0), 0, scores - between)

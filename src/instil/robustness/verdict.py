@@ -150,7 +150,7 @@ def _on_others(rows: Sequence[Row], metric: Metric, degradations: int) -> Iterat
     for word, found in (("better", better), ("worse", worse)):
         for methods, where in _where(found, degradations):
             verb = "do" if len(methods) > 1 else "does"
-            yield capitalised(f"{_named(methods)} {verb} {word} than {_PLAIN} {where}.")
+            yield capitalised(f"{where}, {_named(methods)} {verb} {word} than {_PLAIN}.")
 
 
 def _best(groups: dict[str, list[Row]], metric: Metric) -> str:

@@ -28,12 +28,14 @@ def rows_sentence(table: pd.DataFrame, helps: bool, harms: bool) -> str:
     rows, match, low, high = row[["rows", "rows_without", "rows_without_low", "rows_without_high"]]
     method, span = method_words(row["method"]), f"{amount(low, sizes)} to {amount(high, sizes)}"
     if low < rows < high:
-        if not low and math.isinf(high):
-            return f"The rules are not shown to be worth any labelled rows to {method}."
-        return (
-            f"The rules are not shown to be worth any labelled rows to {method}: with them, "
-            f"{rows:,} rows do what anything from {span} do without."
+        lead = (
+            f"The rules' worth to {method} in labelled rows is unclear"
+            if helps
+            else f"The rules are not shown to save {method} any labelled rows"
         )
+        if not low and math.isinf(high):
+            return f"{lead}."
+        return f"{lead}: with them, {rows:,.0f} rows do what anything from {span} do without."
     if low >= rows:
         lead = f"The rules {'save' if helps else 'may save'} {method} labelled rows"
     else:
@@ -41,30 +43,31 @@ def rows_sentence(table: pd.DataFrame, helps: bool, harms: bool) -> str:
     doubt = "" if (helps if low >= rows else harms) else ", though chance could explain it"
     if math.isinf(match):
         return (
-            f"{lead}{doubt}: with the rules, {rows:,} rows do better than all {sizes.max():,} "
+            f"{lead}{doubt}: with the rules, {rows:,.0f} rows do better than all {sizes.max():,} "
             "training rows do without. Their full worth lies beyond the rows at hand, and the "
             f"95% interval starts at {low:,.0f} rows."
         )
+    beyond = " The upper end lies beyond the rows at hand." * math.isinf(high)
     return (
-        f"{lead}{doubt}: with the rules, {rows:,} rows do what {amount(match, sizes)} do without "
-        f"(95% interval {span}{', which is all the training rows at hand' * math.isinf(high)})."
+        f"{lead}{doubt}: with the rules, {rows:,.0f} rows do what {amount(match, sizes)} do without "
+        f"(95% interval {span}).{beyond}"
     )
 
 
 def rule_sentences(table: pd.DataFrame) -> Iterator[str]:
     """From `rule_worth`. Rules go by their lines, since their text may be long."""
-    setting = f"when {method_words(table['method'][0])} learns from {table['rows'][0]:,} rows"
-    if keep := _lines(table, Advice.KEEP):
-        yield f"Keep {keep}: leaving that out makes predictions worse {setting}."
-    if mend := _lines(table, Advice.MEND):
-        yield f"Mend or drop {mend}: leaving that out makes predictions better {setting}."
-    if not keep and not mend:
-        yield f"No single rule is shown to help or harm {setting}."
+    setting = f"{method_words(table['method'][0])} learns from {table['rows'][0]:,} rows"
+    outcomes = {Advice.KEEP: "worse", Advice.MEND: "better"}
+    for advice, outcome in outcomes.items():
+        if len(found := table[table["advice"] == advice]):
+            them = "those" if len(found) > 1 or found["line"].isna().any() else "that"
+            yield f"When {setting}, it does {outcome} without {_places(found)}, so {advice} {them}."
+    if not table["advice"].isin(outcomes).any():
+        yield f"No single rule is shown to help or harm when {setting}."
 
 
-def _lines(table: pd.DataFrame, advice: Advice) -> str:
-    found = table[table["advice"] == advice]
+def _places(found: pd.DataFrame) -> str:
     lines = [str(line) for line in sorted(set(found["line"].dropna()))]
-    parts = [f"what is on line{'s' * (len(lines) > 1)} {joined(lines)}"] if lines else []
+    parts = [f"the rule on line {joined(lines, 'or')}"] if lines else []
     parts += [f"the group of {rule}" for rule in found["rule"][found["line"].isna()]]
-    return ", and ".join(parts).removesuffix(" together")
+    return ", or ".join(parts).removesuffix(" together")

@@ -85,8 +85,8 @@ def misread_risks(plan: Plan) -> list[str]:
     if not names:
         return []
     return [
-        f"A stated risk is read as a plain rule by {joined(map(method_words, names))}, as if its class were certain "
-        "wherever it holds."
+        f"A stated risk is read as a plain rule by {joined(map(method_words, names))}, as if its "
+        "class were certain wherever it holds."
     ]
 
 
