@@ -1,7 +1,7 @@
 """Whether a study tells truly what the rules are worth, on generated problems.
 
 The truth is found by brute force: each model is fitted on many fresh tables of each size, and
-tested on fresh rows. Run it with the number of studies of each kind, which is 12 by default.
+tested on fresh rows. Run it with the number of studies of each kind, which is 8 by default.
 """
 
 import sys
@@ -19,7 +19,7 @@ SIZE = 100
 
 TRUE = "yes :- a > 0.4, b > -0.5.\nyes :- c > 0.8.\n"
 THEORIES = {
-    "good": TRUE,
+    "rough": "yes :- a > 0.9.\nyes :- c > 0.2.\n",
     "partial": "yes :- c > 0.8.\n",
     "useless": "yes :- e > 0.4, f > -0.5.\nyes :- g > 0.8.\n",
 }
@@ -84,4 +84,4 @@ def main(studies: int) -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(int(sys.argv[1]) if sys.argv[1:] else 12)
+        main(int(sys.argv[1]) if sys.argv[1:] else 8)

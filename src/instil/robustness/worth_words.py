@@ -49,8 +49,8 @@ def rows_sentence(table: pd.DataFrame, helps: bool, harms: bool) -> str:
         )
     beyond = " The upper end lies beyond the rows at hand." * math.isinf(high)
     return (
-        f"{lead}{doubt}: with the rules, {rows:,.0f} rows do what {amount(match, sizes)} do without "
-        f"(95% interval {span}).{beyond}"
+        f"{lead}{doubt}: with the rules, {rows:,.0f} rows do what {amount(match, sizes)} do "
+        f"without (95% interval {span}).{beyond}"
     )
 
 
