@@ -24,6 +24,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/estimators.py
 	$(BIN)/python benchmarks/extraction.py
 	$(BIN)/python benchmarks/programs.py
+	$(BIN)/python benchmarks/worth.py
 
 reproduce: $(READY)
 	$(BIN)/python reproduction/robustness.py

@@ -5,6 +5,7 @@ tested on fresh rows. Run it with the number of studies of each kind, which is 8
 """
 
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def study(rules: str, seed: list[int], levels: list[float], leave_out: int) -> i
     )
 
 
-def main(studies: int) -> None:
+def rows_replaced(studies: int) -> None:
     twin = np.maximum.accumulate([accuracy(TRUE, "anchor-no-rules", rows) for rows in SIZES])
     for number, (name, rules) in enumerate(THEORIES.items()):
         # Beyond the curve's ends, 0 and infinity stand for any number, as they do in a study.
@@ -72,6 +73,9 @@ def main(studies: int) -> None:
             f"interval {low.median():.0f} to {high.median():.0f}.",
             flush=True,
         )
+
+
+def harmful_rule(studies: int) -> None:
     last = [
         study(HARMFUL, [3, n], [0.75], leave_out=10).rule_worth.iloc[-1] for n in range(studies)
     ]
@@ -83,5 +87,10 @@ def main(studies: int) -> None:
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main(int(sys.argv[1]) if sys.argv[1:] else 8)
+    count = int(sys.argv[1]) if sys.argv[1:] else 8
+    with (
+        threadpool_limits(1),
+        warnings.catch_warnings(action="ignore", category=instil.InstilNotice),
+    ):
+        rows_replaced(count)
+        harmful_rule(count)

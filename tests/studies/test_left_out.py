@@ -84,13 +84,9 @@ def test_they_are_scored_again_by_another_metric(result, folder):
 
 
 def test_hundreds_of_rules_take_no_more_turns():
-    theory = Theory.parse("\n".join(f"p :- a > {n / 50}." for n in reversed(range(200))))
+    theory = Theory.parse("\n".join(f"p :- a > {n}." for n in reversed(range(200))))
     table = study(theory, leave_out=3, repeats=2).rule_worth
-    assert set(table["rule"]) == {
-        "p :- a > 0.",
-        "p :- a > 0.02.",
-        "198 rules and directions together",
-    }
+    assert set(table["rule"]) == {"p :- a > 0.", "p :- a > 1.", "198 rules and directions together"}
     with pytest.raises(InstilError, match="leave_out"):
         study(leave_out=-1)
 
