@@ -21,6 +21,7 @@ SIZE = 100
 TRUE = "yes :- a > 0.4, b > -0.5.\nyes :- c > 0.8.\n"
 THEORIES = {
     "rough": "yes :- a > 0.9.\nyes :- c > 0.2.\n",
+    "partial": "yes :- c > 0.8.\n",
     "useless": "yes :- e > 0.4, f > -0.5.\nyes :- g > 0.8.\n",
 }
 HARMFUL = TRUE + "yes :- a < 0, c < 0.\n"
