@@ -16,8 +16,8 @@ from instil.io.writing import write_atomically
 from instil.robustness.metrics import FIRST_METRICS, Metric
 from instil.robustness.runs import RUN_KEY, TWIN
 from instil.studies.plan.plan import Cell, Chunk, Measurements, Plan
-from instil.studies.store.fingerprints import fingerprint
 from instil.studies.run.left_out import WITHOUT, left_out_chunks
+from instil.studies.store.fingerprints import fingerprint
 from instil.studies.store.folder import (
     CHUNK_FILES,
     CHUNKS,

@@ -16,8 +16,8 @@ from instil.knowledge.analysis.structure import structure
 from instil.language.syntax import Clause
 from instil.methods.fitting import fit_and_audit
 from instil.robustness.metrics import class_of_interest
-from instil.robustness.reliability import pooled
 from instil.robustness.plain_words import method_words
+from instil.robustness.reliability import pooled
 from instil.robustness.runs import BASELINE, TWIN
 from instil.robustness.wording import joined
 from instil.studies.plan.options import Options
