@@ -3,8 +3,11 @@
 import json
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from sklearn.model_selection import TimeSeriesSplit
 from support import two_boxes
 
 import instil
@@ -13,6 +16,7 @@ from instil.methods.catalogue import as_method
 from instil.robustness.metrics import METRICS
 from instil.robustness.omissions import omissions
 from instil.studies.run import executors
+from instil.studies.run.chunks import Work
 
 X, Y = two_boxes(300)
 THEORY = Theory.parse(""":- ordered.
@@ -107,3 +111,41 @@ def test_anchor_suffers_from_a_wrong_direction_where_lower_is_better():
     methods = {"plain": "rules", "anchor": "anchor"}
     table = study(theory, y, methods=methods, metric="rmse", repeats=2).rule_worth
     assert table["rule"].iloc[-1] == ":- decreases(b, y)." and table["worth"].iloc[-1] < -1
+
+
+SPLITS = {
+    "groups": ({"groups": np.sqrt(np.arange(len(X))).astype(int)}, "auc"),
+    "time": ({"time": np.arange(len(X))}, "log_loss"),
+    "test": ({"test": two_boxes(90)}, "auc"),
+    "splitter": ({"split": TimeSeriesSplit(4)}, "log_loss"),
+}
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_worth_under_each_split_has_its_variance_and_its_true_rows(split, monkeypatch):
+    (options, metric), sizes, plans = SPLITS[split], {}, []
+    training_set = Work.training_set
+
+    def spy(work, cell):
+        found = training_set(work, cell)
+        sizes.setdefault(cell.level, {})[cell.repeat] = len(found.sample)
+        plans.append(work._plan)
+        return found
+
+    monkeypatch.setattr(Work, "training_set", spy)
+    result = study(metric=metric, repeats=4, leave_out=2, **options)
+    few, whole = (list(sizes[level].values()) for level in (0.5, 0))
+    rows = [round(np.mean(few)), round(np.mean(whole))]
+    assert result.rows_worth["rows"].tolist() == rows
+    assert sorted(set(result.curves.query("against == 'rows'")["amount"])) == rows
+    assert set(result.rule_worth["rows"]) == {rows[0]}
+    is_uneven = f"from {min(whole)} to {max(whole)} training rows" in result.verdict
+    assert is_uneven == (split in ("groups", "splitter"))
+
+    alone = result.settings["left_out"]["statements"][0]
+    with_it = result.runs.query("method == 'mine' and level == 0.5")[metric]
+    gaps = (with_it - alone["scores"][metric]) * (-1 if metric == "log_loss" else 1)
+    margin = stats.t.ppf(0.975, 3) * gaps.std() * np.sqrt(1 / 4 + plans[0].test_to_train)
+    row = result.rule_worth.set_index("rule").loc[alone["rule"]]
+    assert margin > 0
+    assert [row.worth, row.worth_high] == pytest.approx([gaps.mean(), gaps.mean() + margin])

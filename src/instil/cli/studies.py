@@ -34,6 +34,7 @@ Out = Annotated[Path, Option(metavar="DIR", help="The folder for the report and 
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace the results that Instil wrote in the folder.")
 ]
+Pdf = Annotated[bool, Option("--pdf", help="Also write each figure as PDF.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes.  [default: all cores]")]
 
 
@@ -49,6 +50,7 @@ def study(
         Path | None, Option(metavar="DIR", help="The results' folder.  [default: DATA-study]")
     ] = None,
     overwrite: Overwrite = False,
+    pdf: Pdf = False,
     methods: Annotated[
         str | None,
         Option(
@@ -130,6 +132,7 @@ def study(
         scheduler=scheduler,
         out=out,
         overwrite=overwrite,
+        pdf=pdf,
         name=problem.name,
         notes=problem.notes,
         **training,
@@ -169,6 +172,7 @@ def score(
     runs: Path,
     out: Out,
     overwrite: Overwrite = False,
+    pdf: Pdf = False,
     metric: Annotated[
         str | None, Option(help="The column to score.  [default: the study's, or accuracy]")
     ] = None,
@@ -220,7 +224,7 @@ def score(
     is_in_place = there.is_file() and is_among(there, runs)
     if not is_in_place:
         _check_inputs_are_spared(out, runs)
-    _present(result, result.save_to(out, overwrite=overwrite, keep_runs=is_in_place))
+    _present(result, result.save_to(out, overwrite=overwrite, keep_runs=is_in_place, pdf=pdf))
 
 
 def _check_inputs_are_spared(out: Path, *sources: str | Path | None) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from instil.data.sample import Sample
 from instil.data.schema import Kind
 from instil.errors import InstilError
+from instil.estimators.comparison_html import comparison_html
 from instil.estimators.decisions import decide
 from instil.estimators.profile import (
     Key,
@@ -25,6 +26,7 @@ from instil.estimators.profile import (
 )
 from instil.estimators.shift_wording import Wording
 from instil.estimators.shifts import clear_shifts
+from instil.knowledge.knowledge import Knowledge
 from instil.methods.predictor import Predictor
 
 _FEW_ROWS = 30
@@ -43,6 +45,8 @@ class Comparison:
     """measure, subject, detail, training, new and shifted."""
     calibration: pd.DataFrame
     """rows, predicted and observed, for labelled rows in order of their prediction."""
+    _knowledge: Knowledge
+    """For the display, which writes dates as dates."""
 
     @property
     def shifted(self) -> bool:
@@ -53,12 +57,19 @@ class Comparison:
             name: json.loads(getattr(self, name).to_json(orient="records", double_precision=15))
             for name in ("figures", "calibration")
         }
-        return {"shifted": self.shifted} | vars(self) | tables
+        public = {name: each for name, each in vars(self).items() if name != "_knowledge"}
+        return {"shifted": self.shifted} | public | tables
+
+    @property
+    def _lead(self) -> str:
+        verdict = "have clearly shifted" if self.shifted else "show no clear shift"
+        return f"The new rows ({self.rows:,}) {verdict} from training ({self.training_rows:,})."
+
+    def _repr_html_(self) -> str:
+        return comparison_html(self._lead, self)
 
     def __repr__(self) -> str:
-        verdict = "have clearly shifted" if self.shifted else "show no clear shift"
-        lead = f"The new rows ({self.rows:,}) {verdict} from training ({self.training_rows:,})."
-        return "\n".join([lead, *(f"- {each}" for each in self.shifts), *self.notes])
+        return "\n".join([self._lead, *(f"- {each}" for each in self.shifts), *self.notes])
 
 
 def compare(
@@ -114,7 +125,9 @@ def compare(
     shown = pd.DataFrame(figures, columns=names)
     shown["detail"] = [wording.detail(Key(*each[:3])) for each in figures]
     calibration = _calibration(given, scored.labels)
-    return Comparison(len(table), profile.rows, wording.shifts(shifts), notes, shown, calibration)
+    return Comparison(
+        len(table), profile.rows, wording.shifts(shifts), notes, shown, calibration, knowledge
+    )
 
 
 def _of_decisions(predictor: Predictor, costs: np.ndarray, sample: Sample) -> dict[Key, Mean]:

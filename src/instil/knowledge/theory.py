@@ -18,6 +18,7 @@ from instil.io.decision_sheet import Sheet, is_sheet
 from instil.io.text import read_text
 from instil.knowledge.analysis.check import Check, check
 from instil.knowledge.analysis.contradictions import contradictions
+from instil.knowledge.analysis.display import theory_html
 from instil.knowledge.analysis.unlabelled import implied_target
 from instil.knowledge.circuit.exact import ExactReading
 from instil.knowledge.compiler.clauses import bind_program
@@ -388,6 +389,9 @@ class Theory:
 
     def __str__(self) -> str:
         return "\n".join(map(str, (*self.program.directives, *self.clauses)))
+
+    def _repr_html_(self) -> str:
+        return theory_html(repr(self)[1:-1], self.program, self.source)
 
     def __repr__(self) -> str:
         return f"<Theory of {len(self.clauses)} clauses from {self.source.name}>"

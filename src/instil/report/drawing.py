@@ -12,6 +12,7 @@ from typing import Any
 from instil.knowledge.analysis.structure import Link, Part
 from instil.report.captions import shortened
 
+FILLS = {"column": "#eef0f3", "helper": "#dcecf8", "class": "#0b5c94", "constraint": "#fbe4d5"}
 _MOST_LAYERS, _MOST_BOXES = 6, 24
 """Beyond these, the rest of the layers, or of a layer, become one box."""
 _LETTERS, _LETTER_WIDTH = 28, 7.6
@@ -53,7 +54,7 @@ def lay_out(saved: Sequence[Sequence[Any]]) -> dict[str, Any]:
     # A helper may be used both ways, and the dashes must not lie hidden.
     curves.sort(key=lambda curve: curve[1])
     size = {"width": x - _GAP + _MARGIN, "height": height + 2 * _MARGIN}
-    return {"boxes": list(boxes.values()), "curves": curves, **size}
+    return {"boxes": list(boxes.values()), "curves": curves, "fills": FILLS, **size}
 
 
 def _layers(sources: dict[Part, list[Part]]) -> list[list[Part]]:

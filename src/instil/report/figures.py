@@ -1,19 +1,16 @@
-"""The figures as SVG text, sized so that they can still be read on a phone."""
+"""The line charts, sized so that they can still be read on a phone."""
 
-import io
 import math
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
+from instil.report.canvas import ShownFigure, own_style
 from instil.report.captions import caption, shortened
 from instil.report.palette import Look
 from instil.robustness.grids import Grid
@@ -21,31 +18,6 @@ from instil.robustness.inference import estimate_mean
 from instil.robustness.metrics import Metric
 from instil.robustness.runs import BASELINE
 from instil.robustness.wording import metric_words
-
-_STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "instil",  # Otherwise the ids in the file are random.
-    "text.parse_math": False,
-    "font.size": 10,
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "axes.titlesize": 10.5,
-    "axes.titleweight": "bold",
-    "axes.titlelocation": "left",
-    "axes.titley": 1.02,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#8a8f98",
-    "axes.grid": True,
-    "axes.grid.axis": "y",
-    "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-4, 6),
-    "grid.color": "#e4e6ea",
-    "lines.linewidth": 1.6,
-    "lines.markersize": 4.5,
-    "legend.frameon": False,
-    "legend.columnspacing": 1.2,
-    "legend.handletextpad": 0.5,
-}
 
 # Inches. Fixed margins take a fraction of the time that a layout engine does.
 _WIDTH, _PLOT_HEIGHT = 4.6, 2.5
@@ -83,28 +55,28 @@ def curves(grid: Grid, test_to_train: float) -> dict[str, Curve]:
 
 def metric_figure(
     grid: Grid, metric: Metric, test_to_train: float, looks: Mapping[str, Look]
-) -> str:
+) -> Figure:
     """The metric against the level, with a line and a 95% band per method."""
     by_method = curves(grid, test_to_train)
     names = _title(grid), caption(grid.degradation).level, f"Test {metric_words(metric)}"
-    with _own_style():
-        axes = _lines({m: (c.levels, c.mean) for m, c in by_method.items()}, looks, *names)
+    with own_style():
+        axes = line_chart({m: (c.levels, c.mean) for m, c in by_method.items()}, looks, *names)
         for method, curve in by_method.items():
             colour = looks[method].colour
             axes.fill_between(curve.levels, curve.low, curve.high, color=colour, alpha=0.1, lw=0)
         _limit_to_runs(axes, grid)
-        return _svg(axes)
+        return figure_of(axes)
 
 
 def learning_figure(
     points: pd.DataFrame, against: str, metric: Metric, looks: Mapping[str, Look]
-) -> str:
+) -> Figure:
     """The metric against the rows or the steps, and the level at which the baseline ends."""
     lines = {m: (g["amount"], g["score"]) for m, g in points.groupby("method")}
     lines = {method: lines[method] for method in sorted(lines, key=lambda m: m != BASELINE)}
     names = f"Learning by {against}", f"Training {against}", f"Test {metric_words(metric)}"
-    with _own_style():
-        axes = _lines(lines, looks, *names, marked=against == "rows")
+    with own_style():
+        axes = line_chart(lines, looks, *names, marked=against == "rows")
         if BASELINE in lines:
             axes.axhline(lines[BASELINE][1].iloc[-1], color="#8a8f98", linestyle="dotted")
         if against == "steps":
@@ -115,10 +87,10 @@ def learning_figure(
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.minorticks_off()
-        return _svg(axes)
+        return figure_of(axes)
 
 
-def _lines(
+def line_chart(
     lines: Mapping[str, tuple[Any, Any]],
     looks: Mapping[str, Look],
     *names: str,
@@ -140,12 +112,12 @@ def _lines(
     return axes
 
 
-def magnitude_figure(grid: Grid) -> str:
+def magnitude_figure(grid: Grid) -> Figure:
     """The mean magnitude against the level."""
     means = grid.magnitudes.mean(axis=1)
     logarithmic = 0 < np.nanmin(means) * _RANGE_FOR_LOG_SCALE < np.nanmax(means)
     quantity = "Magnitude Ψ (log scale)" if logarithmic else "Magnitude Ψ"
-    with _own_style():
+    with own_style():
         axes = _axes(_title(grid), caption(grid.degradation).level, quantity)
         axes.plot(grid.levels, means, color="#4a5568", marker="o")
         axes.update_datalim([(0, np.nanmax(means) if logarithmic else 0)])
@@ -153,18 +125,7 @@ def magnitude_figure(grid: Grid) -> str:
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()
-        return _svg(axes)
-
-
-@contextmanager
-def _own_style() -> Iterator[None]:
-    """Neither read nor change the settings of the user's own plots."""
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        # The text stays text, so the viewer's fonts draw what Matplotlib's lack.
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_STYLE)
-        yield
+        return figure_of(axes)
 
 
 def _title(grid: Grid) -> str:
@@ -175,7 +136,7 @@ def _title(grid: Grid) -> str:
 def _axes(title: str, across: str, quantity: str, *, legend_rows: int = 0) -> Axes:
     bottom = _BOTTOM + (legend_rows * _LEGEND_ROW + 0.08 if legend_rows else 0)
     height = bottom + _PLOT_HEIGHT + _TOP
-    axes = Figure(figsize=(_WIDTH, height)).add_axes(
+    axes = ShownFigure(figsize=(_WIDTH, height)).add_axes(
         (_LEFT / _WIDTH, bottom / height, 1 - (_LEFT + _RIGHT) / _WIDTH, _PLOT_HEIGHT / height)
     )
     axes.set_title(title)
@@ -194,8 +155,6 @@ def _limit_to_runs(axes: Axes, grid: Grid) -> None:
         axes.set_ylim(max(low, values.min() - margin), min(high, values.max() + margin))
 
 
-def _svg(axes: Axes) -> str:
+def figure_of(axes: Axes) -> Figure:
     assert isinstance(axes.figure, Figure)
-    buffer = io.StringIO()
-    axes.figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return buffer.getvalue()
+    return axes.figure

@@ -1,18 +1,54 @@
-"""The table of gains, for a paper."""
+"""The scores and the gains, as tables for a paper."""
 
 import math
 
 import pandas as pd
 
+from instil.report.findings import Findings, ScoreRow, score_rows
 from instil.robustness.runs import BASELINE, TWIN, baseline_of
+from instil.robustness.verdict import Outcome
+from instil.robustness.wording import ABSENT, metric_words
 
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " ", "\r": " "}
     # After the end of a row, these would be its options.
-    | {"[": "{[}", "*": "{*}"}
+    | {"[": "{[}", "*": "{*}", "²": r"\textsuperscript{2}"}
 )
+
+
+def latex_tables(findings: Findings) -> dict[str, str]:
+    return {"scores": scores_table(findings), "gains": gains_table(findings.scores)}
+
+
+def scores_table(findings: Findings) -> str:
+    """A `tabular`, with a block of methods for each dataset and degradation."""
+    metric = _text(metric_words(findings.metric))
+    lines = [
+        rf"% Needs \usepackage{{booktabs}}. Test {metric} after training on clean rows, and its",
+        f"% mean over the levels; {'higher' if findings.metric.higher_is_better else 'lower'} is "
+        "better. The difference is that mean less the baseline's.",
+        "% p is Holm-corrected for all the comparisons on a dataset, and the intervals are not.",
+        "% Bold where p is below 0.05, whether the method is better or worse.",
+        r"\begin{tabular}{llrrrcr}",
+        r"\toprule",
+        r"Method & Baseline & Clean & Mean & Difference & 95\% interval & $p$ \\",
+    ]
+    for (dataset, degradation), rows in score_rows(findings).items():
+        title = f"{_text(dataset)}, {_text(degradation)}: {metric}"
+        lines += [r"\midrule", rf"\multicolumn{{7}}{{l}}{{\emph{{{title}}}}} \\"]
+        lines += [" & ".join(_score_cells(row)) + r" \\" for row in rows]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _score_cells(row: ScoreRow) -> list[str]:
+    difference, interval = row.difference, row.difference_interval.replace(" to ", ", ")
+    if row.outcome in (Outcome.BETTER, Outcome.WORSE):
+        difference = rf"\mathbf{{{difference}}}"
+    numbers = row.clean, row.mean, difference, interval and f"[{interval}]", row.p_value
+    names = row.method, "" if row.method == BASELINE else row.baseline
+    return [*map(_text, names), *("--" if n in ("", ABSENT) else f"${n}$" for n in numbers)]
 
 
 def gains_table(scores: pd.DataFrame) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from instil.robustness.metrics import Metric
-from instil.robustness.rows_worth import rows_left
+from instil.robustness.rows_worth import Counted, rows_left
 from instil.robustness.runs import BASELINE, CLEAN
 
 COSTS = [
@@ -22,7 +22,11 @@ Measured = Mapping[str, Mapping[str, Any]]
 
 
 def learning_curves(
-    runs: pd.DataFrame, measured: Measured, training_rows: int, metric: Metric
+    runs: pd.DataFrame,
+    measured: Measured,
+    training_rows: int,
+    metric: Metric,
+    counted: Counted = (),
 ) -> pd.DataFrame:
     """The mean metric against the rows, which `drop` varies, and against the steps."""
 
@@ -31,7 +35,7 @@ def learning_curves(
         if scarce["level"].any():
             means = scarce.groupby(["method", "level"], sort=False)[metric.name].mean()
             for (method, level), mean in means.items():
-                yield "rows", method, rows_left(training_rows, level), mean
+                yield "rows", method, rows_left(training_rows, level, counted), mean
         for method, costs in measured.items():
             yield from (("steps", method, *each) for each in costs["curves"].get(metric.name, ()))
 

@@ -43,9 +43,13 @@ class Drop:
     def degrade(self, sample: Sample, level: float, rng: np.random.Generator) -> Sample:
         by_class = np.lexsort((rng.random(len(sample)), sample.strata))
         _, starts, sizes = np.unique(sample.strata[by_class], return_index=True, return_counts=True)
-        quotas = np.maximum(sizes - np.rint(level * sizes), 1)
-        kept = np.arange(len(sample)) < np.repeat(starts + quotas, sizes)
+        kept = np.arange(len(sample)) < np.repeat(starts + self.quotas(sizes, level), sizes)
         return sample.take(np.sort(by_class[kept]))
+
+    @staticmethod
+    def quotas(sizes: np.ndarray, level: float) -> np.ndarray:
+        """The rows that stay, of classes of these sizes."""
+        return np.maximum(sizes - np.rint(level * sizes), 1)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """How many labelled rows the rules replace, from the learning curves of a method and its twin."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,14 @@ _FEW_ROWS = 80
 """On fewer, the luck of the draw tends to drown what the rules add."""
 
 
-def rows_left(training_rows: int, level: float) -> int:
-    return max(1, round(training_rows * (1 - level)))
+Counted = Iterable[Sequence[float]]
+"""Pairs of a level of `drop` and the rows that it left."""
+
+
+def rows_left(training_rows: int, level: float, counted: Counted = ()) -> int:
+    """Worked out from the level only if they were not counted, as in an earlier version."""
+    known = (int(rows) for at, rows in counted if math.isclose(at, level))
+    return next(known, max(1, round(training_rows * (1 - level))))
 
 
 def telling_size(sizes: Iterable[int]) -> int:
@@ -33,7 +39,11 @@ def telling_size(sizes: Iterable[int]) -> int:
 
 
 def rows_worth(
-    runs: pd.DataFrame, metric: Metric, training_rows: int, test_to_train: float
+    runs: pd.DataFrame,
+    metric: Metric,
+    training_rows: int,
+    test_to_train: float,
+    counted: Counted = (),
 ) -> pd.DataFrame | None:
     """A row for each method that has a twin, and each training size. None if there is none.
 
@@ -42,9 +52,8 @@ def rows_worth(
 
     def rows() -> Iterator[tuple[object, ...]]:
         for grid in (each for each in grids(runs, metric) if each.degradation == Drop.name):
-            sizes, kept = np.unique(
-                [rows_left(training_rows, level) for level in (0, *grid.levels)], return_index=True
-            )
+            left = [rows_left(training_rows, level, counted) for level in (0, *grid.levels)]
+            sizes, kept = np.unique(left, return_index=True)
             curves = metric.sign * np.concatenate([grid.clean[:, None], grid.degraded], 1)[:, kept]
             for own, method in enumerate(grid.methods):
                 if (name := baseline_of(method, grid.methods)) == BASELINE:

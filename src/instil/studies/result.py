@@ -4,14 +4,14 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from instil.errors import InstilError
+from instil.errors import InstilError, look_up
 from instil.io.writing import write_atomically, write_csv
 from instil.report.findings import Findings
-from instil.report.page import write_report
+from instil.report.latex import latex_tables
 from instil.robustness.costs import cost_table, learning_curves
 from instil.robustness.metrics import Metric
 from instil.robustness.rows_worth import rows_worth
@@ -30,6 +30,9 @@ from instil.studies.store.folder import (
 )
 from instil.studies.store.identity import in_current_format
 from instil.studies.store.ownership import check_replaceable, check_unused, own_results, register
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,10 +108,11 @@ class StudyResult:
         """Score runs. Of the settings, only `test_to_train` is needed."""
         ratio = settings["test_to_train"]
         costs = curves = None
+        data, left_out = settings.get("data", {}), settings.get("left_out")
+        rows, counted = data.get("training_rows"), data.get("rows_after_drop", ())
         if measured := settings.get("costs"):
-            curves = learning_curves(runs, measured, settings["data"]["training_rows"], metric)
+            curves = learning_curves(runs, measured, rows, metric, counted)
             costs = cost_table(runs, measured, curves, metric)
-        rows, left_out = settings.get("data", {}).get("training_rows"), settings.get("left_out")
         findings = Findings(
             runs,
             score(runs, metric, ratio),
@@ -122,7 +126,7 @@ class StudyResult:
             costs,
             curves,
             calibration=settings.get("calibration"),
-            rows_worth=rows_worth(runs, metric, rows, ratio) if rows else None,
+            rows_worth=rows_worth(runs, metric, rows, ratio, counted) if rows else None,
             rule_worth=rule_worth(runs, left_out, metric, ratio) if left_out else None,
         )
         scored_by = {"name": metric.name, "higher_is_better": metric.higher_is_better}
@@ -163,7 +167,44 @@ class StudyResult:
         """Whether each method is better than its baseline, worse, or unclear, with any caveats."""
         return "\n\n".join([str(self.findings.verdict), *self.findings.notes])
 
-    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+    def figures(self) -> "dict[str, Figure]":
+        """Draw the report's figures with Matplotlib, to restyle or to save in any format.
+
+        Each call makes new figures. They are not registered with pyplot, so they need no closing,
+        and your backend and settings stay as they are.
+
+        Returns
+        -------
+        dict of str to matplotlib.figure.Figure
+            The figures, by the names of their files without the ending, such as
+            ``"data-drop-metric"`` and ``"calibration"``.
+        """
+        # Matplotlib is slow to import, and the workers of a study never need it.
+        from instil.report.canvas import settled
+        from instil.report.pictures import Pictures
+
+        return {each.name: settled(each.draw()) for each in Pictures.of(self.findings).all()}
+
+    def to_latex(self, table: Literal["scores", "gains"] = "scores") -> str:
+        """Give a table as LaTeX, which needs the package booktabs.
+
+        Parameters
+        ----------
+        table : {"scores", "gains"}, default="scores"
+            "scores" has each method's scores, and its difference from its baseline with the
+            interval and the p-value. "gains" has the gains in robustness.
+
+        Returns
+        -------
+        str
+            A ``tabular``, after comments that say how to read it. It is empty if you ask for the
+            gains of a study that has none.
+        """
+        return look_up("table", table, latex_tables(self.findings))
+
+    def save(
+        self, folder: str | os.PathLike[str], *, overwrite: bool = False, pdf: bool = False
+    ) -> Path:
         """Write the report, with the study's tables, figures and settings, to a folder.
 
         Parameters
@@ -173,6 +214,8 @@ class StudyResult:
         overwrite : bool, default=False
             Whether to replace the results that Instil wrote there. Other files, edited results
             and a study's chunks are never replaced.
+        pdf : bool, default=False
+            Whether to write each figure as PDF, as well as SVG.
 
         Returns
         -------
@@ -185,9 +228,11 @@ class StudyResult:
             If the folder holds results and `overwrite` is False, another study's chunks, or a file
             of your own under the name of a result; or if a study is writing to it.
         """
-        return self.save_to(folder, overwrite=overwrite, keep_runs=False)
+        return self.save_to(folder, overwrite=overwrite, keep_runs=False, pdf=pdf)
 
-    def save_to(self, folder: str | os.PathLike[str], *, overwrite: bool, keep_runs: bool) -> Path:
+    def save_to(
+        self, folder: str | os.PathLike[str], *, overwrite: bool, keep_runs: bool, pdf: bool
+    ) -> Path:
         """`save`, which may leave the folder's `runs.csv` alone, as the source of these runs."""
         with writing_to(folder) as path:
             settings = self.settings
@@ -201,12 +246,12 @@ class StudyResult:
                 settings = settings | {"identity": merged(theirs, own)}
             if not overwrite:
                 check_unused(path, MEND)
-            return replace(self, settings=settings).write(path, keep_runs)
+            return replace(self, settings=settings).write(path, keep_runs, pdf)
 
-    def write(self, folder: Path, keep_runs: bool = False) -> Path:
+    def write(self, folder: Path, keep_runs: bool = False, pdf: bool = False) -> Path:
         """`save`, for a caller that holds the folder."""
         kept = {"runs.csv"} if keep_runs else set()
-        files = {name: data for name, data in self._files().items() if name not in kept}
+        files = {name: data for name, data in self._files(pdf).items() if name not in kept}
         check_replaceable(folder, files)
         register(folder, files)
         save_settings(folder, self.settings)
@@ -216,8 +261,10 @@ class StudyResult:
             write_atomically(folder / name, data, make_folder=True)
         return folder / "report.html"
 
-    def _files(self) -> dict[str, bytes]:
+    def _files(self, pdf: bool) -> dict[str, bytes]:
         """Made apart from the folder, since the names of the figures are known only then."""
+        from instil.report.page import write_report
+
         tables = {"runs": self.runs, "scores": self.scores}
         if self.costs is not None:
             tables |= {"costs": self.costs, "curves": self.curves}
@@ -226,9 +273,14 @@ class StudyResult:
         with TemporaryDirectory() as staging:
             for name, table in tables.items():
                 write_csv(table, Path(staging, f"{name}.csv"))
-            write_report(self.findings, staging)
+            write_report(self.findings, staging, pdf)
             files = sorted(Path(staging).rglob("*.*"))
             return {file.relative_to(staging).as_posix(): file.read_bytes() for file in files}
+
+    def _repr_html_(self) -> str:
+        from instil.report.notebook import study_html
+
+        return study_html(self.findings)
 
     def __repr__(self) -> str:
         return f"<StudyResult of {len(self.runs):,} runs>\n{self.verdict}"

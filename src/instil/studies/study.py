@@ -29,7 +29,13 @@ from instil.studies.run.costs import COST, summary
 from instil.studies.run.executors import Executor, LocalPool, Results
 from instil.studies.store.folder import writing_to
 from instil.studies.store.ledger import Ledger, holds_split_by_rows
-from instil.studies.store.record import audit_whole_table, calibration, misread_risks, record
+from instil.studies.store.record import (
+    audit_whole_table,
+    calibration,
+    misread_risks,
+    record,
+    uneven_sizes,
+)
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -65,6 +71,7 @@ def study[DegradationT: DegradationLike](
     scheduler: "str | Client | DaskCluster | None" = None,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
+    pdf: bool = False,
     progress: bool = True,
     name: str = "data",
     notes: Sequence[str] = (),
@@ -125,6 +132,8 @@ def study[DegradationT: DegradationLike](
     overwrite : bool, default False
         Whether to replace the study that the folder holds. A file that Instil did not write, or
         that has been edited, is never replaced.
+    pdf : bool, default False
+        Whether to write each figure to `out` as PDF, as well as SVG.
     progress : bool, default True
         Whether to show a progress bar.
     name : str, default "data"
@@ -151,6 +160,8 @@ def study[DegradationT: DegradationLike](
     if not isinstance(theory, Theory):
         raise InstilError("theory must be a Theory: use Theory.read(path) or Theory.parse(text).")
     check_whole("leave_out", leave_out, least=0)
+    if pdf and out is None:
+        raise InstilError("pdf=True needs a folder for the figures. Pass out= as well.")
     binding: Any = {key: value for key, value in settings.items() if key in BINDING_OPTIONS}
     training = {key: value for key, value in settings.items() if key not in binding}
     theory = theory.for_table(X, y)
@@ -166,7 +177,7 @@ def study[DegradationT: DegradationLike](
         earlier = ledger.take_up(folder, scored_by) if folder and not overwrite else {}
         plan = ledger.plan = left_out.with_left_out(ledger.plan, leave_out, ledger.outdated)
         scored_by, why = (scored_by, []) if scored_by else default_metric(plan)
-        notes = [*why, *plan.design.notes, *notes]
+        notes = [*why, *plan.design.notes, *uneven_sizes(plan), *notes]
         saved = {"name": name, **record(plan, options), "notes": [*notes, *misread_risks(plan)]}
         saved["why_metric"] = why
         if folder:
@@ -186,7 +197,7 @@ def study[DegradationT: DegradationLike](
         saved["left_out"] = left_out.summary(plan, ledger.of_left_out)
         result = StudyResult.of(ledger.runs(name), scored_by, saved)
         if folder:
-            result.write(folder)
+            result.write(folder, pdf=pdf)
     return result
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from instil.data.sample import Sample
 from instil.errors import InstilError, listed
+from instil.knowledge.analysis.display import check_html
 from instil.knowledge.analysis.shares import Estimate, lift, share
 from instil.knowledge.analysis.subsumption import subsumed
 from instil.knowledge.analysis.tally import Tally, tally
@@ -57,6 +58,9 @@ class Check:
             for name, table in (("rules", self.rules), ("directions", self.directions))
         }
         return vars(self) | tables | {"advice": list(self.advice), "classes": list(self.classes)}
+
+    def _repr_html_(self) -> str:
+        return check_html(self)
 
 
 def check(knowledge: Knowledge, sample: Sample, source: Source) -> Check:

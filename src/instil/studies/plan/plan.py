@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from instil.engine.settings import Settings
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.theory import Theory
 from instil.methods.interface import Method, Workload
-from instil.robustness.degradations import Degradation
+from instil.robustness.degradations import Degradation, Drop
 from instil.robustness.metrics import Metric
 from instil.robustness.omissions import Omission
 from instil.robustness.runs import AGAINST, CLEAN
@@ -112,6 +113,18 @@ class Plan:
     def test_to_train(self) -> float:
         """As `score` takes it."""
         return self.design.test_to_train(self.sample, self.split(0)) if self.fresh_splits else 0.0
+
+    @cached_property
+    def _class_sizes(self) -> list[np.ndarray]:
+        strata, repeats = self.sample.strata, range(self.repeats if self.fresh_splits else 1)
+        return [np.unique(strata[self.split(r).training], return_counts=True)[1] for r in repeats]
+
+    def training_sizes(self, dropped: float = 0.0) -> list[int]:
+        """The rows that each split trains on. Groups and splitters may make them differ."""
+        return [int(Drop.quotas(sizes, dropped).sum()) for sizes in self._class_sizes]
+
+    def training_rows(self, dropped: float = 0.0) -> int:
+        return round(fmean(self.training_sizes(dropped)))
 
     @cached_property
     def always_tests_two_classes(self) -> bool:

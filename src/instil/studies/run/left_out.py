@@ -13,7 +13,7 @@ from instil.knowledge.compiler.clauses import compile_program
 from instil.knowledge.knowledge import Knowledge
 from instil.robustness.degradations import Drop
 from instil.robustness.omissions import omissions
-from instil.robustness.rows_worth import rows_left, telling_size
+from instil.robustness.rows_worth import telling_size
 from instil.robustness.runs import TWIN
 from instil.studies.plan.plan import Cell, Chunk, LeftOut, Plan
 
@@ -27,8 +27,7 @@ def with_left_out(plan: Plan, most: int, outdated: Collection[str]) -> Plan:
     method = next((name for name in twinned if name not in outdated), None)
     if not most or method is None or Drop.name not in plan.levels:
         return plan
-    training_rows = len(plan.split(0)[0])
-    levels = {rows_left(training_rows, level): level for level in plan.levels[Drop.name]}
+    levels = {plan.training_rows(level): level for level in plan.levels[Drop.name]}
     rows, version = telling_size(levels), plan.methods[method].version
     cells = tuple(Cell(Drop.name, levels[rows], repeat) for repeat in range(plan.repeats))
     found = omissions(plan.theory.program, plan.knowledge, plan.sample.values, most)

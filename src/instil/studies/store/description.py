@@ -20,6 +20,7 @@ def describe(settings: dict[str, Any]) -> dict[str, str]:
     return {
         "Data": f"{data['rows']:,} rows, {columns}, {kind} {data['target'] or 'y'}",
         "Repeats": f"{settings['repeats']}, {split}; {test_rows}",
+        "Training rows": f"{data['training_rows']:,} in the average repeat, before any are dropped",
         "Network": f"{'your own' if training['network'] else layers}; KBANN builds its own",
         "Training": f"Adam at {training['learning_rate']:g}, batches of "
         f"{training['batch_size']}; {length}",

@@ -30,8 +30,13 @@ _HEADERS = {
     "rule_worth.csv": "line,rule,worth,",
 }
 _FIGURES = ("learning-rows", "learning-steps", "structure", "calibration")
-USUAL_RESULTS = (*_HEADERS, "report.html", "gains.tex", *(f"figures/{n}.svg" for n in _FIGURES))
-_RESULTS = (*USUAL_RESULTS, "figures/*-metric.svg", "figures/*-magnitude.svg")
+_LATEX = ("scores.tex", "gains.tex")
+USUAL_RESULTS = (*_HEADERS, "report.html", *_LATEX, *(f"figures/{n}.svg" for n in _FIGURES))
+_RESULTS = (
+    *USUAL_RESULTS,
+    *(f"figures/{name}.pdf" for name in _FIGURES),
+    *(f"figures/*-{name}.{kind}" for name in ("metric", "magnitude") for kind in ("svg", "pdf")),
+)
 
 
 def own_results(folder: Path) -> dict[str, bytes]:
@@ -103,7 +108,7 @@ def _recognised(files: Mapping[str, bytes]) -> dict[str, bytes]:
             return text.replace('"', "").startswith(_HEADERS[name])
         if name == "report.html":
             return '<p class="kicker">Instil robustness report</p>' in page
-        if name == "gains.tex":
+        if name in _LATEX:
             return f"<code>{text}</code>" in page
         return f'base64,{base64.b64encode(data).decode()}"' in page
 

@@ -15,6 +15,7 @@ from instil.knowledge.analysis.check import check
 from instil.knowledge.analysis.structure import structure
 from instil.language.syntax import Clause
 from instil.methods.fitting import fit_and_audit
+from instil.robustness.degradations import Drop
 from instil.robustness.metrics import class_of_interest
 from instil.robustness.plain_words import method_words
 from instil.robustness.reliability import pooled
@@ -25,18 +26,19 @@ from instil.studies.plan.plan import Measurements, Plan
 from instil.studies.run.executors import one_thread
 
 _SUSPECTS_KEPT = 10
+_UNEVEN = 1.1
 _PACKAGES = ("instil", "torch", "numpy", "pandas", "scikit-learn")
 
 
 def record(plan: Plan, options: Options) -> dict[str, Any]:
-    training_rows = len(plan.split(0).training)
-    sample = plan.sample
+    sample, dropped = plan.sample, plan.levels.get(Drop.name, ())
     digest = hashlib.sha256(sample.values.tobytes())
     digest.update(sample.labels.tobytes())
     return {
         "data": {
             "rows": len(sample),
-            "training_rows": training_rows,
+            "training_rows": plan.training_rows(),
+            "rows_after_drop": [[level, plan.training_rows(level)] for level in dropped],
             "columns": list(sample.schema.sources),
             "target": sample.target.name,
             "classes": list(sample.target.names),
@@ -71,6 +73,17 @@ def calibration(plan: Plan, runs_of: Callable[[str], Measurements]) -> dict[str,
         "class": None if positive is None else plan.sample.target.names[positive],
         "points": {method: each for method, each in points.items() if each},
     }
+
+
+def uneven_sizes(plan: Plan) -> list[str]:
+    """A note for the report, if one number of training rows would mislead."""
+    sizes = plan.training_sizes()
+    if max(sizes) <= _UNEVEN * min(sizes):
+        return []
+    return [
+        f"The repeats have from {min(sizes):,} to {max(sizes):,} training rows, so each number of "
+        "training rows is an average."
+    ]
 
 
 def misread_risks(plan: Plan) -> list[str]:
