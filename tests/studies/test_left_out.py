@@ -133,7 +133,7 @@ def test_worth_under_each_split_has_its_variance_and_its_true_rows(split, monkey
         return found
 
     monkeypatch.setattr(Work, "training_set", spy)
-    result = study(metric=metric, repeats=4, leave_out=2, **options)
+    result = study(metric=metric, repeats=4, leave_out=3, **options)
     few, whole = (list(sizes[level].values()) for level in (0.5, 0))
     rows = [round(np.mean(few)), round(np.mean(whole))]
     assert result.rows_worth["rows"].tolist() == rows
@@ -142,7 +142,7 @@ def test_worth_under_each_split_has_its_variance_and_its_true_rows(split, monkey
     is_uneven = f"from {min(whole)} to {max(whole)} training rows" in result.verdict
     assert is_uneven == (split in ("groups", "splitter"))
 
-    alone = result.settings["left_out"]["statements"][0]
+    alone = result.settings["left_out"]["statements"][1]
     with_it = result.runs.query("method == 'mine' and level == 0.5")[metric]
     gaps = (with_it - alone["scores"][metric]) * (-1 if metric == "log_loss" else 1)
     margin = stats.t.ppf(0.975, 3) * gaps.std() * np.sqrt(1 / 4 + plans[0].test_to_train)

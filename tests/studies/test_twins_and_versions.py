@@ -51,7 +51,7 @@ def runs_in(folder, method):
 def test_adding_repeats_to_a_released_folder_reruns_only_the_method_that_changed(tmp_path):
     folder = shutil.copytree(HERE / "study", tmp_path / "study")
     with pytest.warns(instil.InstilNotice, match="'anchor' are of another version, so all"):
-        grown = released_study(folder, repeats=3).runs
+        grown = released_study(folder, repeats=3, leave_out=0).runs
     scores = [runs_in(each, "kins")["accuracy"].tolist() for each in (folder, HERE / "study")]
     assert scores[0] == scores[1]
     old, new = (runs_in(each, "anchor")["accuracy"].to_numpy() for each in (HERE / "study", folder))
@@ -61,7 +61,7 @@ def test_adding_repeats_to_a_released_folder_reruns_only_the_method_that_changed
         path.name for path in folder.glob("chunks/*")
     }
     # From now on the folder gives the new version, even where the old one's runs would suffice.
-    released_study(folder)
+    released_study(folder, leave_out=0)
     np.testing.assert_array_equal(runs_in(folder, "anchor")["accuracy"], new)
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from instil.errors import InstilError
 from instil.io.writing import write_atomically
-from instil.report.canvas import rendered
 from instil.report.captions import Caption, caption, method_caption
 from instil.report.findings import (
     Findings,
@@ -18,23 +18,28 @@ from instil.report.findings import (
 )
 from instil.report.latex import latex_tables
 from instil.report.palette import looks
-from instil.report.pictures import Picture, Pictures
 from instil.report.templating import template
 from instil.report.worth import size_rows, statement_rows
 from instil.robustness.plain_words import method_words
 from instil.robustness.wording import joined, metric_words
+
+if TYPE_CHECKING:
+    from instil.report.pictures import Picture
 
 
 @dataclass(frozen=True)
 class _Section:
     dataset: str
     caption: Caption
-    pictures: list[Picture]
+    pictures: "list[Picture]"
     rows: list[ScoreRow]
 
 
 def write_report(findings: Findings, folder: str | PathLike[str], pdf: bool = False) -> Path:
     """Write `report.html`, `*.tex` and `figures/`, and return the page's path."""
+    # Matplotlib is slow to import.
+    from instil.report.pictures import Pictures
+
     pictures, rows = Pictures.of(findings), score_rows(findings)
     sections = [
         _Section(dataset, caption(degradation), its, rows[dataset, degradation])
@@ -44,7 +49,7 @@ def write_report(findings: Findings, folder: str | PathLike[str], pdf: bool = Fa
     latex = {name: text for name, text in latex_tables(findings).items() if text}
     files = {figures / f"{each.name}.svg": each.svg for each in pictures.all()}
     if pdf:
-        files |= {figures / f"{p.name}.pdf": rendered(p.draw(), "pdf") for p in pictures.all()}
+        files |= {figures / f"{each.name}.pdf": each.pdf for each in pictures.all()}
     files |= {Path(folder, f"{name}.tex"): text.encode() for name, text in latex.items()}
     files[page] = _render(findings, sections=sections, latex=latex, **pictures._asdict()).encode()
     try:

@@ -36,6 +36,10 @@ class Picture:
         return self.own_svg.encode() or rendered(self.draw(), "svg")
 
     @property
+    def pdf(self) -> bytes:
+        return rendered(self.draw(), "pdf")
+
+    @property
     def address(self) -> str:
         return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
 

@@ -12,6 +12,7 @@ from instil.errors import InstilError, look_up
 from instil.io.writing import write_atomically, write_csv
 from instil.report.findings import Findings
 from instil.report.latex import latex_tables
+from instil.report.page import write_report
 from instil.robustness.costs import cost_table, learning_curves
 from instil.robustness.metrics import Metric
 from instil.robustness.rows_worth import rows_worth
@@ -263,8 +264,6 @@ class StudyResult:
 
     def _files(self, pdf: bool) -> dict[str, bytes]:
         """Made apart from the folder, since the names of the figures are known only then."""
-        from instil.report.page import write_report
-
         tables = {"runs": self.runs, "scores": self.scores}
         if self.costs is not None:
             tables |= {"costs": self.costs, "curves": self.curves}
