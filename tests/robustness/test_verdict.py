@@ -19,7 +19,7 @@ def test_says_which_method_helps_and_which_hurts_and_where():
         "- With few training rows: "
         "The average accuracy is 0.950 for KINS and 0.900 for the network without rules. "
         "KINS (+0.050, 95% interval +0.050 to +0.050) does better than the network without rules. "
-        "The evidence is too thin to tell KILL from the network without rules.",
+        "Against the network without rules, the evidence is too thin to judge KILL.",
         "- With wrong labels: "
         "The average accuracy is 0.950 for KINS and 0.900 for the network without rules. "
         "KINS (+0.050, 95% interval +0.050 to +0.050) does better than the network without rules. "

@@ -20,7 +20,8 @@ def calibration_figure(
         )
         ends = np.concatenate(list(points.values()))
         diagonal = [ends.min(), ends.max()]
-        axes.plot(diagonal, diagonal, color="#8a8f98", linewidth=0.8, zorder=1)
+        # Broad, so that it is not taken for a method.
+        axes.plot(diagonal, diagonal, color="#d9dce1", linewidth=6, zorder=1)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter("{x:.0%}" if np.ptp(ends) > 0.06 else "{x:.1%}")
         return figure_of(axes)

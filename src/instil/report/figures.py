@@ -61,9 +61,11 @@ def metric_figure(
     names = _title(grid), caption(grid.degradation).level, f"Test {metric_words(metric)}"
     with own_style():
         axes = line_chart({m: (c.levels, c.mean) for m, c in by_method.items()}, looks, *names)
+        # Or many bands would pile up into a shadow that hides the lines.
+        alpha = min(0.1, 0.25 / len(by_method))
         for method, curve in by_method.items():
             colour = looks[method].colour
-            axes.fill_between(curve.levels, curve.low, curve.high, color=colour, alpha=0.1, lw=0)
+            axes.fill_between(curve.levels, curve.low, curve.high, color=colour, alpha=alpha, lw=0)
         _limit_to_runs(axes, grid)
         return figure_of(axes)
 

@@ -13,6 +13,7 @@ class Look:
 
 
 # The colours come from Okabe and Ito's palette and from Paul Tol's muted one.
+# Anchor's twin is a darker shade of it, since a pale dotted line is hard to see.
 _BUILT_IN = {
     "plain": Look("#222222", "o"),
     "rules": Look("#8a8a8a", "x", "dashed"),
@@ -20,7 +21,7 @@ _BUILT_IN = {
     "kill": Look("#d55e00", "^"),
     "kbann": Look("#009e73", "D"),
     "anchor": Look("#cc79a7", "v"),
-    "anchor-no-rules": Look("#cc79a7", "1", "dotted"),
+    "anchor-no-rules": Look("#8c3d6b", "1", "dotted"),
     "anchor-denoising": Look("#661100", "H"),
     "anchor-trusting": Look("#882255", "P"),
     "logistic": Look("#e69f00", "<", "dashed"),

@@ -99,8 +99,8 @@ def _learning(findings: Findings, method_looks: dict[str, Look]) -> Iterator[Pic
         yield Picture(
             f"learning-{against}",
             partial(learning_figure, points, against, findings.metric, its_looks),
-            f"Mean {metric_words(findings.metric)} {captions[against]}. The dotted line is where "
-            f"{BASELINE} ends.",
+            f"Mean {metric_words(findings.metric)} {captions[against]}. The level grey line is "
+            f"where {BASELINE} ends.",
         )
 
 

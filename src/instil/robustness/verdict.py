@@ -181,7 +181,7 @@ def _details(rows: Sequence[Row], metric: Metric, numbers: Numbers) -> Iterator[
                 yield capitalised(f"{with_differences(found)} {verb} {outcome} than {baseline}.")
         if unclear := _having(Outcome.UNCLEAR, compared, metric):
             methods = _named((row.method for row in unclear), "or")
-            yield f"The evidence is too thin to tell {methods} from {baseline}."
+            yield f"Against {baseline}, the evidence is too thin to judge {methods}."
     if failed := _having(Outcome.FAILED, rows, metric):
         yield f"No repeat of {_named((row.method for row in failed), 'or')} ran without failure."
 
@@ -196,7 +196,7 @@ def _breaches(runs: pd.DataFrame) -> Iterator[str]:
     if broken := [f"{percent(s)} for {method_words(name)}" for name, s in means.items() if s > 0]:
         yield (
             "The share of test rows on which a prediction steps against a stated direction is "
-            f"{joined(broken)}."
+            f"{joined(broken)}. On such a row, raising a column can move the prediction the wrong way."
         )
     if kept := [name for name, share in means.items() if share == 0]:
         yield f"No step against a stated direction was found for {_named(kept, 'or')}."

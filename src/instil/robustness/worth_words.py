@@ -35,7 +35,10 @@ def rows_sentence(table: pd.DataFrame, helps: bool, harms: bool) -> str:
         )
         if not low and math.isinf(high):
             return f"{lead}."
-        return f"{lead}: with them, {rows:,.0f} rows do what anything from {span} do without."
+        return (
+            f"{lead} when it has {rows:,.0f}. To do as well without them, it would need anything "
+            f"from {span} rows."
+        )
     if low >= rows:
         lead = f"The rules {'save' if helps else 'may save'} {method} labelled rows"
     else:
