@@ -75,7 +75,7 @@ def learning_figure(
 ) -> Figure:
     """The metric against the rows or the steps, and the level at which the baseline ends."""
     lines = {m: (g["amount"], g["score"]) for m, g in points.groupby("method")}
-    lines = {method: lines[method] for method in sorted(lines, key=lambda m: m != BASELINE)}
+    lines = {method: lines[method] for method in looks if method in lines}
     names = f"Learning by {against}", f"Training {against}", f"Test {metric_words(metric)}"
     with own_style():
         axes = line_chart(lines, looks, *names, marked=against == "rows")

@@ -96,10 +96,12 @@ def _learning(findings: Findings, method_looks: dict[str, Look]) -> Iterator[Pic
     }
     for against, points in () if findings.curves is None else findings.curves.groupby("against"):
         its_looks = looks(points["method"]) | method_looks
+        # The legend keeps the order of the other figures.
+        its_looks = {method: its_looks[method] for method in findings.scores["method"]} | its_looks
         yield Picture(
             f"learning-{against}",
             partial(learning_figure, points, against, findings.metric, its_looks),
-            f"Mean {metric_words(findings.metric)} {captions[against]}. The level grey line is "
+            f"Mean {metric_words(findings.metric)} {captions[against]}. The grey dotted line is "
             f"where {BASELINE} ends.",
         )
 

@@ -1,5 +1,6 @@
 """What the rules are worth, as the rows of the page's tables."""
 
+import math
 from typing import NamedTuple
 
 import pandas as pd
@@ -35,7 +36,9 @@ def size_rows(findings: Findings) -> dict[str, list[SizeRow]]:
         for row in table.itertuples():
             found = row.rows_without, row.rows_without_low, row.rows_without_high
             match, low, high = (amount(each, table["rows"]) for each in found)
-            written = SizeRow(f"{row.rows:,}", match, f"{low} to {high}")
+            is_bounded = row.rows_without_low or math.isfinite(row.rows_without_high)
+            interval = f"{low} to {high}" if is_bounded else "too wide to tell"
+            written = SizeRow(f"{row.rows:,}", match, interval)
             tables.setdefault(method_words(row.method), []).append(written)
     return tables
 

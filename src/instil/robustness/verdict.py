@@ -196,7 +196,8 @@ def _breaches(runs: pd.DataFrame) -> Iterator[str]:
     if broken := [f"{percent(s)} for {method_words(name)}" for name, s in means.items() if s > 0]:
         yield (
             "The share of test rows on which a prediction steps against a stated direction is "
-            f"{joined(broken)}. On such a row, raising a column can move the prediction the wrong way."
+            f"{joined(broken)}. On such a row, raising a column can move the prediction the "
+            "wrong way."
         )
     if kept := [name for name, share in means.items() if share == 0]:
         yield f"No step against a stated direction was found for {_named(kept, 'or')}."
