@@ -39,7 +39,7 @@ def test_the_rows_are_read_off_the_twins_curve(metric):
 @pytest.mark.parametrize(
     ("runs", "expected"),
     [
-        (curves(50), "all 1,000 training rows do without. Their full worth lies beyond the rows"),
+        (curves(50), "than 1,000 do without, which is the most that were tried. Their full worth"),
         (curves(8, spread=0.01), "to more than 1,000). The upper end lies beyond the rows at hand"),
         (curves(0.1), "cost Anchor labelled rows: with the rules, 100 rows do what fewer than 50"),
         (curves(1), "not shown to save Anchor any labelled rows when it has 100. To do as well"),

@@ -19,7 +19,10 @@ from instil import InstilError, InstilNotice, Theory
 from instil.studies.run import executors
 from instil.studies.store.folder import writing_to
 
-pytestmark = pytest.mark.filterwarnings("ignore:The folder")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:The folder"),
+    pytest.mark.usefixtures("blank_figures"),
+]
 
 X, Y = two_boxes(120)
 THEORY = Theory.parse(TWO_BOXES)

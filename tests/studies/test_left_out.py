@@ -18,6 +18,8 @@ from instil.robustness.omissions import omissions
 from instil.studies.run import executors
 from instil.studies.run.chunks import Work
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 X, Y = two_boxes(300)
 THEORY = Theory.parse(""":- ordered.
 p :- a < 0, j > 0.

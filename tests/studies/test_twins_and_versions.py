@@ -12,6 +12,8 @@ import instil
 from instil.methods.catalogue import as_method
 from instil.studies.store.fingerprints import fingerprint
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 X, Y = two_boxes(150)
 QUICK = {"degrade": {"drop": [0.5]}, "jobs": 1, "progress": False, "leave_out": 0}
 

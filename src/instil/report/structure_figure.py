@@ -29,8 +29,9 @@ def structure_figure(links: Sequence[Sequence[Any]]) -> Figure:
             axes.add_artist(PathPatch(path, fill=False, edgecolor=colour, linestyle=line))
         for box in drawing["boxes"]:
             shape = f"round,pad=0,rounding_size={2 if box.kind == 'column' else 12}"
-            look = {"facecolor": FILLS.get(box.kind, "#fff"), "edgecolor": "#8a8f98", "lw": 0.45}
-            axes.add_artist(FancyBboxPatch((box.x, box.y), box.width, box.height, shape, **look))
+            patch = FancyBboxPatch((box.x, box.y), box.width, box.height, shape)
+            patch.set(facecolor=FILLS.get(box.kind, "#fff"), edgecolor="#8a8f98", linewidth=0.45)
+            axes.add_artist(patch)
             ink = "#fff" if box.kind == "class" else "#1c2128"
             axes.text(box.x + box.width / 2, box.y + 16, box.text, ha="center", size=9, color=ink)
     return figure

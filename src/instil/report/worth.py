@@ -34,13 +34,21 @@ def size_rows(findings: Findings) -> dict[str, list[SizeRow]]:
     tables: dict[str, list[SizeRow]] = {}
     if (table := findings.rows_worth) is not None:
         for row in table.itertuples():
-            found = row.rows_without, row.rows_without_low, row.rows_without_high
-            match, low, high = (amount(each, table["rows"]) for each in found)
-            is_bounded = row.rows_without_low or math.isfinite(row.rows_without_high)
-            interval = f"{low} to {high}" if is_bounded else "too wide to tell"
+            match = amount(row.rows_without, table["rows"])
+            interval = _interval(row.rows_without_low, row.rows_without_high, table["rows"])
             written = SizeRow(f"{row.rows:,}", match, interval)
             tables.setdefault(method_words(row.method), []).append(written)
     return tables
+
+
+def _interval(low: float, high: float, sizes: pd.Series) -> str:
+    """
+    >>> [_interval(low, math.inf, pd.Series([20, 200])) for low in (0, 50)]
+    ['too wide to tell', '50 or more']
+    """
+    if math.isinf(high):
+        return f"{low:,.0f} or more" if low else "too wide to tell"
+    return f"{amount(low, sizes)} to {amount(high, sizes)}"
 
 
 def statement_rows(findings: Findings) -> list[StatementRow]:

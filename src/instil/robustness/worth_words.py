@@ -46,9 +46,9 @@ def rows_sentence(table: pd.DataFrame, helps: bool, harms: bool) -> str:
     doubt = "" if (helps if low >= rows else harms) else ", though chance could explain it"
     if math.isinf(match):
         return (
-            f"{lead}{doubt}: with the rules, {rows:,.0f} rows do better than all {sizes.max():,} "
-            "training rows do without. Their full worth lies beyond the rows at hand, and the "
-            f"95% interval starts at {low:,.0f} rows."
+            f"{lead}{doubt}: with the rules, {rows:,.0f} rows do better than {sizes.max():,} do "
+            "without, which is the most that were tried. Their full worth lies beyond the rows at "
+            f"hand, and the 95% interval starts at {low:,.0f} rows."
         )
     beyond = " The upper end lies beyond the rows at hand." * math.isinf(high)
     return (
