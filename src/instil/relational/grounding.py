@@ -1,7 +1,7 @@
 """A program as rules without variables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -26,7 +26,9 @@ from instil.relational.size import least_instances
 from instil.relational.translation import NO_RULE, Negated, Translation
 from instil.relational.truncation import Loss, Losses, losses
 
-DEPTH = 10
+DEPTH, LIMIT = 10, 1_000_000
+VIOLATION = " "
+"""The name of the atom that holds where a constraint is broken."""
 _FROM_PROLOG = {"forall": "(a => b)", "dif": "X \\= Y", "member": "X in [a, b]", "fail": "false"}
 
 
@@ -50,7 +52,7 @@ class Grounding:
     stated: Sequence[Stated]
     atoms: dict[int, Atom]
     markers: dict[int, int]
-    """The atoms that stand for a clause's own truth, with its place in `stated`."""
+    """The atoms that stand for the truth of a clause's groundings, with its place in `stated`."""
     bodies: dict[int, list[Body]]
     """Of each atom that may hold."""
     depth: int
@@ -65,6 +67,41 @@ class Grounding:
                 f"The answer may depend on terms nested more than {self.depth} deep. Say how deep "
                 f"they may go, as in --depth {self.depth} (in Python, depth={self.depth}), and "
                 "deeper ones count as false."
+            )
+
+    @cached_property
+    def chances(self) -> dict[int, float]:
+        """Each marker's probability, or its truth in a fuzzy logic."""
+        return {marker: self.stated[at].clause.confidence for marker, at in self.markers.items()}
+
+    @property
+    def exclusive(self) -> list[list[int]]:
+        """Groups of markers, of which at most one holds. Any other marker is independent."""
+        return []
+
+    @property
+    def violation(self) -> int | None:
+        """The atom that holds where a constraint is broken, if one can be."""
+        return self.numbers.get((VIOLATION,))
+
+    def opened(self, count: int) -> list[int]:
+        """The markers of the first clauses, which are facts whose truths are given later."""
+        by_place = {place: marker for marker, place in self.markers.items() if place < count}
+        return [by_place[place] for place in range(count)]
+
+    def exclusive_markers(self, families: Mapping[int, object]) -> list[list[int]]:
+        """Those of each family of exclusive facts. A rule's conclusions need none."""
+        groups: dict[object, list[int]] = defaultdict(list)
+        for atom, family in families.items():
+            facts = (body for body in self.bodies[atom] if len(body) == 1)
+            groups[family] += [marker for (marker,) in facts if marker in self.markers]
+        return list(groups.values())
+
+    def check_is_fuzzy(self) -> None:
+        if self.exclusive or any(each.clause.head is None for each in self.stated):
+            raise InstilError(
+                "Evidence, constraints and annotated disjunctions have a meaning only as "
+                "probabilities. Use the logic 'probability'."
             )
 
     @cached_property
@@ -101,7 +138,7 @@ def ground_clauses(stated: Sequence[Stated], depth: int | None, limit: int) -> G
     check_whole("limit", limit, least=1)
     translation = _translate(stated, limit)
     engine = Engine(translation, deepest := _depth(stated, depth), limit)
-    engine.run(translation.text(len(stated)))
+    engine.run(translation.text())
     cut = {translation.rules[place] for place in engine.cut - {NO_RULE}}
     lost = losses(translation.rules, cut, NO_RULE in engine.cut) if depth is None else {}
     if engine.cut and depth is None:
@@ -155,7 +192,10 @@ def _translate(stated: Sequence[Stated], limit: int) -> Translation:
                     f"{limit:,}. Give its atoms variables in common, or raise the limit.",
                     clause.span,
                 )
-            translation.add(head, body, place if each.is_open or clause.confidence < 1 else None)
+            is_uncertain = clause.confidence < 1
+            translation.add(
+                head, body, place if each.is_open or is_uncertain else None, is_uncertain
+            )
         except Mistake as mistake:
             mistakes[each.source].append(mistake)
         for variable in translation.unbound[known:]:
@@ -170,8 +210,7 @@ def _translate(stated: Sequence[Stated], limit: int) -> Translation:
 
 def _head(clause: Clause) -> Term:
     if clause.head is None:
-        message = "A relational program has no constraints. Give this a head, and query that."
-        raise Mistake(message, clause.span)
+        return Name(VIOLATION, quoted=True, span=clause.span)
     match clause.head, clause.body:
         case Call(Name("evidence" | "query" as name, False), (first, *rest)), None if isinstance(
             first, Call
@@ -195,7 +234,7 @@ def _unknown_predicate(goal: Term, defined: Iterable[tuple[str, int]]) -> Mistak
         return Mistake(f"{name!r} takes {arities[0]} argument(s), not {arity}.", goal.span)
     if name in _FROM_PROLOG:
         return Mistake(f"There is no built-in {name!r}. Write {_FROM_PROLOG[name]}.", goal.span)
-    known = sorted({other for other, _ in defined if other})
+    known = sorted({other for other, _ in defined if other.strip()})
     return Mistake(f"No fact or rule defines {name!r}. {suggest(name, known)}", goal.span)
 
 

@@ -1,6 +1,6 @@
 """A ground program as a torch module."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import torch
@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from instil.errors import InstilError
 from instil.knowledge.circuit.logics import Logic
 from instil.relational.ground_terms import written
-from instil.relational.grounding import Grounding
+from instil.relational.grounding import LIMIT, Grounding
+from instil.relational.probability.inference import Inference
 from instil.relational.propagation import Propagation
-from instil.relational.schedule import FALSE, TRUE, Schedule
+from instil.relational.schedule import FALSE, Schedule
 
 _SLACK = 1e-4
 
@@ -19,9 +20,9 @@ _SLACK = 1e-4
 class CompiledProgram(nn.Module):
     """A relational program as a differentiable torch module.
 
-    It maps the truth values of some facts to those of the atoms that follow from them, so a loss on
-    the conclusions can train a network that supplies the facts. Gradients are of the first order
-    only. `Program.compile` returns it, so there is no need to call the class.
+    It maps the probabilities, or fuzzy truths, of some facts to those of the atoms that follow from
+    them, so a loss on the conclusions can train a network that supplies the facts. Gradients are of
+    the first order only. `Program.compile` returns it, so there is no need to call the class.
 
     Parameters
     ----------
@@ -29,14 +30,16 @@ class CompiledProgram(nn.Module):
         The ground program. Its first clauses are the `inputs`, and then the `learnable` facts.
     outputs : sequence of tuple
         The ground atoms whose truth values are returned, each as (predicate, *arguments).
-    logic : Logic
-        How truth values combine.
+    logic : Logic or None
+        How fuzzy truths combine, or None for probabilities.
     families : mapping of int to object
         The group of each mutually exclusive fact, by the fact's number in the grounding.
     inputs : sequence of tuple, default=()
         The facts whose truth values are passed in.
     learnable : mapping of tuple to float, or None, default=None
         The facts whose truth values are parameters, each with its initial value.
+    limit : int, default=1_000_000
+        The limit on the size of the decision diagrams.
 
     Attributes
     ----------
@@ -71,28 +74,36 @@ class CompiledProgram(nn.Module):
         self,
         grounding: Grounding,
         outputs: Sequence[tuple[object, ...]],
-        logic: Logic,
+        logic: Logic | None,
         families: Mapping[int, object],
         inputs: Sequence[tuple[object, ...]] = (),
         learnable: Mapping[tuple[object, ...], float] | None = None,
+        limit: int = LIMIT,
     ) -> None:
         super().__init__()
         learnable = learnable or {}
         self.inputs, self._outputs = list(map(written, inputs)), outputs
         self.learnable = list(map(written, learnable))
         numbers = grounding.numbers
-        schedule = Schedule(
-            grounding, [numbers[each] for each in outputs if each in numbers], families
-        )
-        nodes = [schedule.node_of[numbers[each]] if each in numbers else FALSE for each in outputs]
-        self.propagation = Propagation(schedule, nodes, logic, explores=bool(learnable))
+        wanted = [numbers.get(each) for each in outputs]
+        opened = grounding.opened(len(inputs) + len(learnable))
+        self._is_fuzzy = logic is not None
+        if logic is None:
+            groups = grounding.exclusive_markers(families)
+            self.propagation: nn.Module = Inference(grounding, wanted, groups, opened, limit)
+        else:
+            grounding.check_is_fuzzy()
+            schedule = Schedule(grounding, filter(None, wanted), families)
+            nodes = [schedule.node_of[each] if each else FALSE for each in wanted]
+            self.propagation = Propagation(schedule, nodes, logic, explores=bool(learnable))
 
-        places = list(grounding.markers.values())
-        rows = {place: row for row, place in enumerate(places, start=TRUE + 1)}
-        given = [0.0, 1.0, *(grounding.stated[place].clause.confidence for place in places)]
-        open_rows = [rows[place] for place in range(len(inputs) + len(learnable))]
+        # The fuzzy gates also read false and true.
+        given = [0.0, 1.0] * self._is_fuzzy + [*grounding.chances.values()]
+        rows = {m: row for row, m in enumerate(grounding.markers, start=2 * self._is_fuzzy)}
         self.register_buffer("given", torch.tensor(given, dtype=torch.float64), persistent=False)
-        self.register_buffer("open_rows", torch.tensor(open_rows).long(), persistent=False)
+        self.register_buffer(
+            "open_rows", torch.tensor([rows[m] for m in opened]).long(), persistent=False
+        )
         own = [families.get(numbers[atom]) for atom in inputs]
         members = [[each == family for each in own] for family in set(own) - {None}]
         membership = torch.tensor(members).float().view(len(members), len(inputs))
@@ -124,13 +135,40 @@ class CompiledProgram(nn.Module):
             If the shape is wrong, a value is not between 0 and 1, or the values of mutually
             exclusive inputs sum to more than 1.
         """
+        return self._run(self.propagation, truths)
+
+    def log_prob(self, truths: Tensor | None = None) -> Tensor:
+        """Compute the logarithms of the outputs' probabilities, which never underflow.
+
+        Parameters
+        ----------
+        truths : Tensor of shape (..., n_inputs) or None, default=None
+            As for `forward`.
+
+        Returns
+        -------
+        Tensor of shape (..., n_outputs)
+            Minus infinity only for an output that is impossible.
+
+        Raises
+        ------
+        InstilError
+            If the logic is fuzzy, and so gives no probabilities.
+        """
+        if not isinstance(self.propagation, Inference):
+            raise InstilError("A fuzzy logic gives truths. For log_prob, use logic='probability'.")
+        return self._run(self.propagation.logarithms, truths)
+
+    def _run(self, propagate: Callable[[Tensor], Tensor], truths: Tensor | None) -> Tensor:
         truths = self._checked(self.logits.new_empty(0) if truths is None else truths)
-        batch = truths.shape[:-1]
-        columns = truths.reshape(batch.numel(), len(self.inputs)).T
-        learned = self.logits.sigmoid().to(truths.dtype).unsqueeze(1).expand(-1, batch.numel())
-        given = self.given.to(truths.dtype).unsqueeze(1).expand(-1, batch.numel())
+        batch, dtype = truths.shape[:-1], truths.dtype if self._is_fuzzy else torch.float64
+        columns = truths.reshape(batch.numel(), len(self.inputs)).T.to(dtype)
+        learned = self.logits.to(dtype).sigmoid().unsqueeze(1).expand(-1, batch.numel())
+        given = self.given.to(dtype).unsqueeze(1).expand(-1, batch.numel())
         sources = given.index_copy(0, self.open_rows, torch.cat([columns, learned]))
-        return self.propagation(sources).T.reshape(*batch, len(self._outputs))
+        if isinstance(self.propagation, Inference) and self.learnable:
+            sources = self.propagation.normalised(sources)
+        return propagate(sources).T.reshape(*batch, len(self._outputs)).to(truths.dtype)
 
     def learned(self) -> dict[str, float]:
         """Return the current truth value of each learnable fact.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from instil.errors import InstilError, listed, nearest, notify
+from instil.errors import InstilError, listed, look_up, nearest, notify
 from instil.language.source import Source
 from instil.language.syntax import Call, Clause, Name, Term, is_operation, walk
 from instil.relational.bodies import conjunctions, outside_negation
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from instil.relational.module import CompiledProgram
 
 LIMIT = 1_000_000
+PROBABILITY = "probability"
 _UNTRAINED_TRUTH = 0.1
 _NEGATING = ("not", "=>")
 _GOAL = ""
@@ -142,7 +143,7 @@ class Program:
         goal: str,
         *,
         proof: bool = False,
-        logic: "str | Logic" = "godel",
+        logic: "str | Logic" = PROBABILITY,
         depth: int | None = None,
         limit: int = LIMIT,
     ) -> "pd.DataFrame":
@@ -158,9 +159,10 @@ class Program:
         proof : bool, default=False
             Whether to add a column ``proof``, with the text of each answer's derivation. Of several
             derivations, it shows the one whose weakest step is strongest.
-        logic : str or Logic, default="godel"
-            How truth values combine: "godel", "lukasiewicz", "product", "graded", "exact", or a
-            `Logic` of your own.
+        logic : str or Logic, default="probability"
+            "probability" gives exact probabilities, given the program's evidence and constraints.
+            "godel", "lukasiewicz", "product", "graded", "exact" or a `Logic` of your own gives
+            fuzzy truths.
         depth : int or None, default=None
             How deeply terms such as ``s(s(0))`` may nest. An atom with a deeper term counts as
             false. None means 10, or the depth of the deepest term written if that is more, and
@@ -198,7 +200,7 @@ class Program:
         answers = sorted(
             (n for n in atoms if atoms[n][0] == _GOAL), key=lambda n: sort_key(atoms[n])
         )
-        truths = _truths(grounding, list(atoms) if proof else answers, logic)
+        truths = _truths(grounding, list(atoms) if proof else answers, logic, limit)
         answers = sorted((n for n in answers if truths[n] > 0), key=lambda n: -truths[n])
         # Without negation, deeper terms could only add truth, and a proven goal needs no more.
         is_proven = not asked and [truths[n] for n in answers] == [1]
@@ -217,7 +219,7 @@ class Program:
         learnable: Iterable[str] = (),
         outputs: Iterable[str] | None = None,
         exclusive: Iterable[str] = (),
-        logic: "str | Logic" = "product",
+        logic: "str | Logic" = PROBABILITY,
         depth: int | None = None,
         limit: int = LIMIT,
     ) -> "CompiledProgram":
@@ -241,9 +243,8 @@ class Program:
         exclusive : iterable of str, default=()
             Patterns, each matching facts of which at most one holds, such as the classes of a
             softmax. The truth values of alternatives that differ in those facts are added up.
-        logic : str or Logic, default="product"
-            How truth values combine, as in `query`. With "product", every alternative gets a
-            gradient.
+        logic : str or Logic, default="probability"
+            As in `query`. Among the fuzzy logics, "product" gives every alternative a gradient.
         depth : int or None, default=None
             How deeply terms may nest, as in `query`.
         limit : int, default=1_000_000
@@ -260,11 +261,10 @@ class Program:
             If an input or learnable fact has a variable or is listed twice, the grounding exceeds
             `limit`, or an atom depends on its own negation.
         """
-        from instil.knowledge.circuit.logics import as_logic
-        from instil.relational.grounding import Stated, ground_clauses
+        from instil.relational.grounding import VIOLATION, Stated, ground_clauses
         from instil.relational.module import CompiledProgram
 
-        patterns, chosen = parse_goals(exclusive), as_logic(logic)
+        patterns, chosen = parse_goals(exclusive), _fuzzy(logic)
         fed, learned = parse_goals(inputs), parse_goals(learnable)
         opened = [as_fact(*each) for each in fed + learned]
         if twice := [written(atom) for atom, times in Counter(opened).items() if times > 1]:
@@ -282,6 +282,7 @@ class Program:
                 stated.append(Stated(clause, self.source))
         grounding = ground_clauses(stated, depth, limit)
         atoms = [atom for atom in grounding.atoms.values() if isinstance(atom[0], str)]
+        atoms = [atom for atom in atoms if atom[0] != VIOLATION]
         if outputs is None:
             wanted = sorted(atoms, key=sort_key)
         else:
@@ -297,7 +298,9 @@ class Program:
             if atom in numbers
         }
         trained = {atom: starts[atom] for atom in opened[len(fed) :]}
-        return CompiledProgram(grounding, wanted, chosen, families, opened[: len(fed)], trained)
+        return CompiledProgram(
+            grounding, wanted, chosen, families, opened[: len(fed)], trained, limit
+        )
 
     def _tell_of_unknown_entities(self, goal: Term) -> None:
         known = {name for name in map(constant, _terms_of(self.clauses)) if name}
@@ -319,17 +322,35 @@ def _terms_of(clauses: Iterable[Clause]) -> Iterator[Term]:
     return (term for clause in clauses for term in walk(clause.head, clause.body))
 
 
-def _truths(grounding: "Grounding", atoms: list[int], logic: "str | Logic") -> dict[int, float]:
-    if logic == "godel" and not any(map(any, grounding.bodies.values())):
-        return dict.fromkeys(atoms, 1.0)  # The grounder settled them all, so torch need not load.
+def _fuzzy(logic: "str | Logic") -> "Logic | None":
+    if logic == PROBABILITY:
+        return None
+
+    from instil.knowledge.circuit.logics import as_logic
+
+    try:
+        return as_logic(logic)
+    except InstilError as error:
+        raise InstilError(f"{error} A program also has the logic {PROBABILITY!r}.") from None
+
+
+def _truths(
+    grounding: "Grounding", atoms: list[int], logic: "str | Logic", limit: int
+) -> dict[int, float]:
+    is_settled = not any(map(any, grounding.bodies.values())) and not grounding.violation
+    if is_settled and logic in (PROBABILITY, "godel"):
+        return dict.fromkeys(atoms, 1.0)  # The grounder settled them all.
+    if (fuzzy := _fuzzy(logic)) is None:
+        from instil.relational.probability.answers import probabilities
+
+        return dict(zip(atoms, probabilities(grounding, atoms, limit), strict=True))
 
     import torch
 
-    from instil.knowledge.circuit.logics import as_logic
     from instil.relational.module import CompiledProgram
 
     wanted = [grounding.atoms[atom] for atom in atoms]
-    module = CompiledProgram(grounding, wanted, as_logic(logic), families={})
+    module = CompiledProgram(grounding, wanted, fuzzy, families={})
     return dict(zip(atoms, module(torch.empty(0, dtype=torch.float64)).tolist(), strict=True))
 
 

@@ -19,7 +19,7 @@ class Proofs:
     def _strongest_bodies(self) -> dict[int, Body]:
         """Dijkstra's method. An atom is settled only after its reasons, so none is circular."""
         grounding, arrival = self._grounding, count()
-        strength = {m: grounding.stated[n].clause.confidence for m, n in grounding.markers.items()}
+        strength = dict(grounding.chances)
         strength |= {-atom: 1 - truth for atom, truth in self._truths.items()}
         queue: list[tuple[float, int, int, Body]] = []
         waiting, reasons = defaultdict(list), dict[int, Body]()

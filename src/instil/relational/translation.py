@@ -73,8 +73,8 @@ class Translation:
     """The variables that range over every term."""
     _variables: Numbering = field(default_factory=Numbering)
 
-    def add(self, head: Term, body: Term | None, marker: int | None) -> None:
-        marked = [] if marker is None else [f"m({MARKER},{marker})"]
+    def add(self, head: Term, body: Term | None, marker: int | None, is_uncertain: bool) -> None:
+        """Each grounding of an uncertain rule has a marker of its own."""
         for goals in conjunctions(body):
             recursion = self.recursions.get(signature(head)) if goals else None
             fed = recursion.atoms(goals) if recursion else []
@@ -87,10 +87,16 @@ class Translation:
                 literals += [
                     self._nests(len(self.rules) - 1, self._term(Name(p))) for p in sorted(parts)
                 ]
-            self._emit(self._atom(head), literals + marked)
+            if marker is not None:
+                own = sorted(names([head]) | outside_negation(goals)) if is_uncertain else []
+                # Alternatives that give values to the same variables share their markers.
+                key = [marker, self._variables[tuple(own)], *(self._term(Name(v)) for v in own)]
+                atom = f"m({MARKER},{','.join(map(str, key))})"
+                self._emit(f"{{{atom}}}", literals if own else [])
+                literals = [*literals, atom]
+            self._emit(self._atom(head), literals)
 
-    def text(self, markers: int) -> str:
-        self.lines.append(f"{{m({MARKER},0..{markers - 1})}}.")
+    def text(self) -> str:
         if self.unbound:
             self._add_universe()
         return "\n".join(self.lines)

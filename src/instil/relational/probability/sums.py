@@ -1,0 +1,117 @@
+"""Decision diagrams as sums of products, which are evaluated a level at a time.
+
+A node is the sum, over its choice's outcomes, of the outcome's weight times the node that it leads
+to. A choice that a path skips adds nothing, since its weights add up to 1.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from instil.relational.probability.choices import Choices
+
+NEVER, ALWAYS = 0, 1
+"""The first two nodes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """Edges are in the order of their parents, and nodes in the order of their heights."""
+
+    parents: np.ndarray
+    children: np.ndarray
+    weights: np.ndarray
+    """Each edge's row among the weights of `Choices`."""
+    ends: list[int]
+    """The edges of each height lie between two of these."""
+    roots: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return int(self.parents[-1]) + 1 if len(self.parents) else ALWAYS + 1
+
+    def levels(self) -> Iterator[slice]:
+        return (slice(*ends) for ends in pairwise(self.ends))
+
+    def evaluate(self, weights: np.ndarray, add: np.ufunc, *, in_logs: bool) -> np.ndarray:
+        """`[nodes, ...]`, from weights `[rows, ...]`."""
+        values = np.empty((self.size, *weights.shape[1:]))
+        values[NEVER], values[ALWAYS] = (-np.inf, 0.0) if in_logs else (0.0, 1.0)
+        times, is_first = np.add if in_logs else np.multiply, np.diff(self.parents, prepend=0) > 0
+        for edges in self.levels():
+            terms = times(values[self.children[edges]], weights[self.weights[edges]])
+            starts = np.flatnonzero(is_first[edges])
+            values[self.parents[edges][starts]] = add.reduceat(terms, starts)
+        return values
+
+    def of(self, roots: Sequence[int]) -> "Sums":
+        """Only what these of its roots need."""
+        is_needed = np.zeros(self.size, dtype=bool)
+        is_needed[[NEVER, ALWAYS, *self.roots[roots]]] = True
+        for edges in reversed([*self.levels()]):
+            is_needed[self.children[edges][is_needed[self.parents[edges]]]] = True
+        kept, number = is_needed[self.parents], is_needed.cumsum() - 1
+        ends = np.unique(np.r_[0, kept.cumsum()][self.ends]).tolist()
+        parents, children = number[self.parents[kept]], number[self.children[kept]]
+        return Sums(parents, children, self.weights[kept], ends, number[self.roots[roots]])
+
+
+def sums_of(
+    diagrams: Sequence[Any],
+    choices: Choices,
+    levels: Sequence[tuple[int, range]],
+    limit: int,
+    too_hard: Callable[[str], Exception],
+) -> Sums:
+    manager = diagrams[0].manager
+    found = [manager.false(), manager.true()]
+    numbers = {diagram: number for number, diagram in enumerate(found)}
+    edges: list[int] = []
+    rows = {choice: choices.weights_of(choice) for choice, _ in levels}
+    tops = [len(levels)] * 2
+
+    def number_of(diagram: Any) -> int:
+        if (number := numbers.setdefault(diagram, len(found))) == len(found):
+            found.append(diagram)
+            tops.append(diagram.node_var())
+        return number
+
+    roots = [*map(number_of, diagrams)]
+    parent = ALWAYS
+    while (parent := parent + 1) < len(found):
+        choice, bits = levels[tops[parent]]
+        outcomes = found[parent].cofactors() if len(bits) == 1 else _outcomes(found[parent], bits)
+        for row, outcome in zip(rows[choice], outcomes, strict=False):
+            if child := number_of(outcome):
+                edges += parent, child, row
+        if len(found) > limit:
+            raise too_hard(f"its answers need more than {limit:,} nodes")
+
+    parents, children, weights = np.array(edges, dtype=np.int64).reshape(-1, 3).T
+    heights = [0] * len(found)
+    upward = np.argsort(-np.array(tops)[parents], kind="stable")
+    for above, below in zip(parents[upward].tolist(), children[upward].tolist(), strict=True):
+        if heights[above] <= heights[below]:
+            heights[above] = heights[below] + 1
+    number = np.argsort(np.argsort(heights, kind="stable"))
+    order = np.argsort(number[parents], kind="stable")
+    ends = np.searchsorted(np.array(heights)[parents[order]], np.arange(1, max(heights) + 2))
+    return Sums(
+        number[parents[order]],
+        number[children[order]],
+        weights[order],
+        ends.tolist(),
+        number[roots],
+    )
+
+
+def _outcomes(diagram: Any, bits: range) -> list[Any]:
+    """What is left of it after each code of a choice. Every code past the markers is "none"."""
+    found = [diagram]
+    for bit in bits:
+        pairs = (each.cofactors() if each.node_var() == bit else (each, each) for each in found)
+        found = [side for pair in pairs for side in pair]
+    return found
