@@ -23,9 +23,11 @@ except ImportError:
         "Probabilities need OxiDD. Install it: pip install 'instil[relational]'."
     ) from None
 
-NODES_PER_RULE = 12
+NODES_PER_RULE = 8
 """`limit` ground rules allow this many times as many nodes to be made."""
-_FIRST_TRY, _GROWTH = 20_000, 8
+_FIRST_TRY, _GROWTH, _CACHE_PER_NODE = 10_000, 6, 8
+_RACE = 200_000
+"""Beyond this many nodes, only the order that got furthest is tried."""
 _STACK = 250 * 2**20
 """OxiDD recurses once for each variable."""
 
@@ -65,7 +67,7 @@ def compile_sums(
         for atom in step
     }
     most, untried = NODES_PER_RULE * limit, orders(reads, roots)
-    nodes = min(most, _FIRST_TRY + 40 * sum(map(len, reads.values())))
+    nodes = min(max(most, 100), _FIRST_TRY + 40 * sum(map(len, reads.values())))
 
     def race(nodes: int, candidates: Any) -> Sums:
         progress: dict[tuple[int, ...], int] = {}
@@ -82,9 +84,8 @@ def compile_sums(
         if nodes >= most:
             raise too_hard(f"its decision diagrams need more than {most:,} nodes")
         ranked = [[~each for each in order] for order in sorted(progress, key=progress.__getitem__)]
-        # The last try has only the order that got furthest.
-        is_last = nodes * _GROWTH**2 > 2 * most
-        return race(most, ranked[-1:]) if is_last else race(nodes * _GROWTH, ranked[::-1])
+        nodes = most if 2 * nodes * _GROWTH > most else nodes * _GROWTH
+        return race(nodes, ranked[-1:] if nodes > _RACE else ranked[::-1])
 
     return _with_deep_stack(lambda: race(nodes, untried), len(choices.members))
 
@@ -107,7 +108,10 @@ class _Diagrams:
         self, grounding: Grounding, choices: Choices, order: Sequence[int], nodes: int
     ) -> None:
         self._grounding, self._nodes = grounding, nodes
-        self._manager = manager = BCDDManager(2 * nodes + 1024, min(nodes, 2**22), 1)
+        # OxiDD's cache forgets, and an operation that outgrows it takes exponential time. So the
+        # nodes must run out first.
+        cache = min(_CACHE_PER_NODE * nodes, max(2**24, 2 * nodes))
+        self._manager = manager = BCDDManager(5 * nodes // 4, cache, 1)
         self._true, self._false = manager.true(), manager.false()
         self._known = {
             m: self._true if holds else self._false for m, holds in choices.certain.items()
