@@ -18,7 +18,8 @@ labels = family.compile(outputs=ancestry)()
 damaged = instil.Program.parse(str(family).replace("parent(isaac, jacob).", ""))
 stated = damaged.compile(outputs="parent(X, Y)").outputs
 guesses = [fact for a, b in permutations(people, 2) if (fact := f"parent({a}, {b})") not in stated]
-module = damaged.compile(learnable=guesses, outputs=ancestry)
+# With every pair a candidate, exact probabilities are out of reach, and fuzzy truths serve.
+module = damaged.compile(learnable=guesses, outputs=ancestry, logic="product")
 
 optimiser = torch.optim.Adam(module.parameters(), lr=0.3, betas=(0.9, 0.9))
 for _ in range(200):

@@ -35,3 +35,18 @@ def test_a_pupil_does_better_with_its_teachers_rule_file():
     assert len(accuracies) == 10
     test = ttest_rel(accuracies["with rules"], accuracies["without rules"], alternative="greater")
     assert test.pvalue < 0.05
+
+
+def test_sums_of_15_digits_teach_single_digits():
+    assert run("long_addition.py")["digit_accuracy"] >= 0.95
+
+
+def test_joined_corners_teach_the_lines():
+    found = run("path_finder.py")
+    assert min(found["line_accuracy"], found["path_accuracy"]) > 0.95
+
+
+def test_no_answer_through_the_layer_breaks_the_hierarchy():
+    found = run("label_hierarchy.py")
+    assert found["broken"]["through the layer"] == 0 < found["broken"]["alone"]
+    assert found["right"]["through the layer"] >= found["right"]["alone"]

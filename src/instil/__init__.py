@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from instil.relational.fann import FANN as FANN
     from instil.relational.fibred import Fibred as Fibred
     from instil.relational.module import CompiledProgram as CompiledProgram
+    from instil.relational.probability.layer import ConstraintLayer as ConstraintLayer
     from instil.relational.program import Program as Program
     from instil.robustness.degradations import Confuse as Confuse
     from instil.robustness.magnitude import magnitude as magnitude
@@ -50,6 +51,7 @@ _HOMES = {
     "Anchor": "methods.anchor.method",
     "Candidate": "methods.tuning",
     "CompiledProgram": "relational.module",
+    "ConstraintLayer": "relational.probability.layer",
     "Concepts": "methods.concepts",
     "Confuse": "robustness.degradations",
     "EntityFeatures": "estimators.entity_features",

@@ -1,25 +1,28 @@
-"""The least fixed point of gates that read each other, under min and max.
+"""The least fixed point of gates that read each other.
 
-Those only ever pick one of their operands. So the gates pass on ranks, and the result is a plain
-gather from outside the cycle, with that gather's gradient.
+Going round a cycle must add no truth. So an atom takes its strongest alternative, and a body is no
+truer than any atom of the cycle in it.
 """
 
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from instil.knowledge.circuit.logics import with_gradient_of
-from instil.relational.schedule import FALSE, Op, Schedule
+from instil.knowledge.circuit.logics import Logic, with_gradient_of
+from instil.relational.schedule import Op, Schedule
 from instil.relational.spans import spans
 
 
 class Cycles:
-    def __init__(self, schedule: Schedule, nodes: list[int], *, explores: bool) -> None:
+    def __init__(
+        self, schedule: Schedule, nodes: list[int], logic: Logic, *, explores: bool
+    ) -> None:
         """If it `explores`, the alternatives that lose a max get some of its gradient too."""
         lists = [schedule.operands[node] for node in nodes]
-        self.outside = sorted({FALSE, *chain.from_iterable(lists)} - set(nodes))
+        self.outside = sorted({*chain.from_iterable(lists)} - set(nodes))
         """The nodes that it reads."""
         places = {node: place for place, node in enumerate([*nodes, *self.outside])}
         operands = np.array([places[node] for each in lists for node in each])
@@ -29,31 +32,85 @@ class Cycles:
         self._readers = _Lists(
             readers[np.argsort(operands)], np.bincount(operands, minlength=len(places))
         )
-        self._signs = np.array([[1 if schedule.ops[n] is Op.OR else -1] for n in nodes], np.int32)
-        explored = (self._signs[readers, 0] > 0) & explores
+        self._logic, self._sizes = logic, sizes
+        self._is_or = np.array([schedule.ops[node] is Op.OR for node in nodes])
+        explored = self._is_or[readers] & explores
         self._explored = torch.from_numpy(np.stack([readers, operands])[:, explored])
 
     def __call__(self, outside: Tensor) -> Tensor:
         """`[outside, batch]` to `[gates, batch]`."""
-        order = outside.detach().argsort(dim=0, stable=True)
-        gates = len(self._signs)
-        ranks = np.zeros((gates + len(order), order.shape[1]), dtype=np.int32)
-        ranks[gates:] = order.argsort(dim=0).cpu().numpy()
-        due = np.arange(gates)
-        while len(due):
-            operands, starts, sizes = self._operands.of(due)
-            signs = self._signs[due]
-            signed = ranks[operands] * signs.repeat(sizes, axis=0)
-            new = np.maximum.reduceat(signed, starts) * signs
-            risen = due[(new > ranks[due]).any(axis=1)]
-            ranks[due] = new
-            due = np.unique(self._readers.of(risen)[0])
-        truths = outside.gather(0, order.gather(0, torch.from_numpy(ranks[:gates]).to(order)))
-        if not (self._explored.numel() and truths.requires_grad):
+        with torch.no_grad():
+            truths, winners = self._settled(outside.cpu())
+        truths, winners = truths.to(outside.device), winners.to(outside.device)
+        if not outside.requires_grad:
             return truths
-        readers, alternatives = self._explored.to(order.device)
+        # One more step from the fixed point has the gradient of each atom's winning alternative.
+        fixed, given = truths.requires_grad_(), outside.detach().requires_grad_()
+        table = torch.cat([fixed, given])
+        stepped = table.gather(0, winners)
+        for gates, operands in self._bodies(np.flatnonzero(~self._is_or)):
+            places = torch.from_numpy(gates).to(winners)
+            stepped = stepped.index_copy(0, places, self._conjoined(table, operands))
+        truths = _Implicit.apply(outside, (fixed, given, stepped))
+        if not self._explored.numel():
+            return truths
+        readers, alternatives = self._explored.to(outside.device)
         sums = truths.index_add(0, readers, torch.cat([truths, outside])[alternatives])
         return with_gradient_of(truths, truths.lerp(sums, 1 - truths.detach()))
+
+    def _settled(self, outside: Tensor) -> tuple[Tensor, Tensor]:
+        """With the operand that last raised each alternative's gate, which is never circular."""
+        count = len(self._sizes)
+        table = torch.cat([outside.new_zeros(count, outside.shape[1]), outside]).double()
+        truths, due = table.numpy(), np.arange(count)
+        winners = np.repeat(self._operands.firsts[:, None], outside.shape[1], axis=1)
+        while len(due):
+            before, gates = truths[due], due[self._is_or[due]]
+            for conjoined, operands in self._bodies(due[~self._is_or[due]]):
+                truths[conjoined] = np.maximum(
+                    truths[conjoined], self._conjoined(table, operands).numpy()
+                )
+            if len(gates):
+                operands, starts, sizes = self._operands.of(gates)
+                best = np.maximum.reduceat(offered := truths[operands], starts)
+                is_best = offered == best.repeat(sizes, axis=0)
+                chosen = np.maximum.reduceat(np.where(is_best, operands[:, None], 0), starts)
+                winners[gates] = np.where(best > truths[gates], chosen, winners[gates])
+                truths[gates] = np.maximum(truths[gates], best)
+            due = np.unique(self._readers.of(due[(truths[due] > before).any(axis=1)])[0])
+        return table[:count].to(outside.dtype), torch.from_numpy(winners)
+
+    def _bodies(self, gates: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Those of one length at a time, with their operands as `[length, gates]`."""
+        groups = (gates[self._sizes[gates] == size] for size in np.unique(self._sizes[gates]))
+        return [(each, self._operands.of(each)[0].reshape(len(each), -1).T) for each in groups]
+
+    def _conjoined(self, table: Tensor, operands: np.ndarray) -> Tensor:
+        places = torch.from_numpy(operands).to(table.device)
+        truths = table[places]
+        whole = self._logic.conjunction(truths)
+        weakest = torch.where(places[..., None] < len(self._sizes), truths, 1).amin(0)
+        return torch.where(whole <= weakest, whole, weakest)
+
+
+class _Implicit(torch.autograd.Function):
+    """A fixed point, whose gradient flows back one step at a time until it has left the cycle."""
+
+    @staticmethod
+    def forward(context: Any, outside: Tensor, step: tuple[Tensor, Tensor, Tensor]) -> Tensor:
+        context.step = step
+        return step[0].detach().clone()
+
+    @staticmethod
+    def backward(context: Any, flow: Tensor) -> tuple[Tensor, None]:
+        fixed, given, stepped = context.step
+        total = torch.zeros_like(given)
+        for _ in range(len(fixed)):
+            flow, leaving = torch.autograd.grad(stepped, (fixed, given), flow, retain_graph=True)
+            total += leaving
+            if not flow.any():
+                break
+        return total, None
 
 
 class _Lists:
@@ -61,6 +118,10 @@ class _Lists:
 
     def __init__(self, items: np.ndarray, sizes: np.ndarray) -> None:
         self._items, self._sizes, self._starts = items, sizes, sizes.cumsum() - sizes
+
+    @property
+    def firsts(self) -> np.ndarray:
+        return self._items[self._starts]
 
     def of(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Their items, where each starts among those, and their sizes."""

@@ -14,7 +14,7 @@ from instil.relational.probability.inference import Inference
 from instil.relational.propagation import Propagation
 from instil.relational.schedule import FALSE, Schedule
 
-_SLACK = 1e-4
+_SLACK, _ROUNDING = 1e-4, 1e-6
 
 
 class CompiledProgram(nn.Module):
@@ -87,6 +87,9 @@ class CompiledProgram(nn.Module):
         numbers = grounding.numbers
         wanted = [numbers.get(each) for each in outputs]
         opened = grounding.opened(len(inputs) + len(learnable))
+        self._concluded_inputs = [
+            written(a) for a in inputs if len(grounding.bodies[numbers[a]]) > 1
+        ]
         self._is_fuzzy = logic is not None
         if logic is None:
             groups = grounding.exclusive_markers(families)
@@ -166,8 +169,11 @@ class CompiledProgram(nn.Module):
         learned = self.logits.to(dtype).sigmoid().unsqueeze(1).expand(-1, batch.numel())
         given = self.given.to(dtype).unsqueeze(1).expand(-1, batch.numel())
         sources = given.index_copy(0, self.open_rows, torch.cat([columns, learned]))
-        if isinstance(self.propagation, Inference) and self.learnable:
-            sources = self.propagation.normalised(sources)
+        if isinstance(inference := self.propagation, Inference):
+            sources = inference.normalised(sources) if self.learnable else sources
+            # Inputs of float64 may have come from a softmax of float32.
+            rounding = min(max(4 * torch.finfo(truths.dtype).eps, _ROUNDING), 100 * _SLACK)
+            sources = inference.weights(sources, rounding)
         return propagate(sources).T.reshape(*batch, len(self._outputs)).to(truths.dtype)
 
     def learned(self) -> dict[str, float]:

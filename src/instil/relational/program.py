@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from instil.errors import InstilError, listed, look_up, nearest, notify
+from instil.errors import InstilError, listed, nearest, notify
 from instil.language.source import Source
 from instil.language.syntax import Call, Clause, Name, Term, is_operation, walk
 from instil.relational.bodies import conjunctions, outside_negation

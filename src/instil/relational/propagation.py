@@ -32,7 +32,7 @@ class Propagation(nn.Module):
         self.functions: list[Callable[[Tensor], Tensor]] = []
         for op, nodes in steps:
             if op is None:
-                self.functions.append(cycles := Cycles(schedule, nodes, explores=explores))
+                self.functions.append(cycles := Cycles(schedule, nodes, logic, explores=explores))
                 reads.append(cycles.outside)
             else:
                 self.functions.append(partial(_combine, op, logic, len(nodes)))

@@ -106,13 +106,18 @@ class Schedule:
 
     def _add_cycle(self, atoms: Sequence[int]) -> None:
         bodies, inside = self._grounding.bodies, set(atoms)
-        read = [each for atom in atoms for body in bodies[atom] for each in body]
-        level = 1 + max(
-            (self._levels[self._literal(n)] for n in read if n not in inside), default=0
-        )
+        within = {atom: [b for b in bodies[atom] if not inside.isdisjoint(b)] for atom in atoms}
+        # What comes from outside is combined as it would be with no cycle.
+        entries = [
+            self._alternatives([b for b in bodies[a] if inside.isdisjoint(b)]) for a in atoms
+        ]
+        read = {each for atom in atoms for body in within[atom] for each in body} - inside
+        level = 1 + max(self._levels[node] for node in (*entries, *map(self._literal, read)))
         first = len(self._levels)
-        self.node_of |= {atom: self._new(Op.OR, []) for atom in atoms}
+        self.node_of |= {
+            a: self._new(Op.OR, [node]) for a, node in zip(atoms, entries, strict=True)
+        }
         for atom in atoms:
-            self.operands[self.node_of[atom]] += map(self._conjunction, bodies[atom])
+            self.operands[self.node_of[atom]] += map(self._conjunction, within[atom])
         self._in_cycles.update(range(first, len(self._levels)))
         self._levels[first:] = [level] * (len(self._levels) - first)

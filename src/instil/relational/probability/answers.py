@@ -28,8 +28,7 @@ def probabilities(grounding: Grounding, atoms: Sequence[int], limit: int) -> lis
     chances = np.fromiter(grounding.chances.values(), float)
     none = 1 - np.bincount(choices.owners, chances, len(choices.members) + 1)[:-1]
     # Six sixths leave a rounding error, which is no outcome.
-    is_several = np.array([len(each) > 1 for each in choices.members], dtype=bool)
-    weights = np.append(chances, np.where(is_several & (none < ROUNDING), 0, none))
+    weights = np.append(chances, np.where(choices.is_several & (none < ROUNDING), 0, none))
     *joint, allowed = sums.evaluate(weights, np.add, in_logs=False)[sums.roots]
     if allowed > SAFE:
         return (np.array(joint) / allowed).clip(max=1).tolist()

@@ -33,6 +33,7 @@ class Choices:
                     self.certain[marker] = bool(chance)
                 else:
                     self.members.append([marker])
+        self.is_several = np.array([len(each) > 1 for each in self.members], dtype=bool)
         self.of = {marker: at for at, each in enumerate(self.members) for marker in each}
         self.owners = np.array([self.of.get(m, len(self.members)) for m in self.rows], dtype=int)
         """The choice of each marker's row, or one past the last."""

@@ -7,15 +7,17 @@ import torch
 from torch import Tensor, nn
 
 from instil.relational.grounding import Grounding
+from instil.relational.probability.answers import ROUNDING
 from instil.relational.probability.choices import Choices
 from instil.relational.probability.counting import Counting, given_last, safe_log
 from instil.relational.probability.diagrams import compile_sums
 
 
 class Inference(nn.Module):
-    """Maps `[markers, batch]` to `[outputs, batch]`, given that no constraint is broken."""
+    """Maps weights `[rows, batch]` to `[outputs, batch]`, given that no constraint is broken."""
 
     owners: Tensor
+    is_several: Tensor
 
     def __init__(
         self,
@@ -29,6 +31,9 @@ class Inference(nn.Module):
         self.choices = Choices(grounding, families, given)
         self.counting = Counting(compile_sums(grounding, self.choices, outputs, limit))
         self.register_buffer("owners", torch.tensor(self.choices.owners), persistent=False)
+        self.register_buffer(
+            "is_several", torch.tensor(self.choices.is_several)[:, None], persistent=False
+        )
 
     def totals(self, chances: Tensor) -> Tensor:
         """Of each choice's markers, and last of those that are in none."""
@@ -42,16 +47,15 @@ class Inference(nn.Module):
         )
         return chances / torch.where(totals > 1, totals, 1)[self.owners]
 
-    def weights(self, chances: Tensor) -> Tensor:
+    def weights(self, chances: Tensor, rounding: float = ROUNDING) -> Tensor:
+        """What a softmax lacks of 1 is rounding. As an outcome, it would swamp a tiny answer."""
         none = 1 - self.totals(chances)[:-1]
-        # A softmax may add up to a little over 1. The value is mended, and the gradient kept.
-        return torch.cat([chances, none - none.detach().clamp(max=0)])
+        return torch.cat([chances, none.masked_fill(self.is_several & (none < rounding), 0)])
 
-    def forward(self, chances: Tensor) -> Tensor:
-        weights = self.weights(chances)
+    def forward(self, weights: Tensor) -> Tensor:
         found = self.counting.conditional(weights, partial(safe_log, weights))
+        # Rounding may pass 1. The value is mended, and the gradient kept.
         return found - (found.detach() - 1).clamp(min=0)
 
-    def logarithms(self, chances: Tensor) -> Tensor:
-        weights = self.weights(chances)
+    def logarithms(self, weights: Tensor) -> Tensor:
         return given_last(self.counting.logarithms(weights, partial(safe_log, weights)))
