@@ -1,5 +1,7 @@
 """Predict a hierarchy of labels, so that no answer has a label without its parent."""
 
+from collections.abc import Callable
+
 import torch
 from sklearn.datasets import load_digits
 from torch import nn
@@ -31,18 +33,24 @@ labels = torch.stack([torch.isin(digits, torch.tensor(each)) for each in members
 layer = instil.ConstraintLayer(
     instil.Program.parse(HIERARCHY), [f"label({name})" for name in (*KINDS, *range(10))]
 )
-network = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, len(members)))
-optimiser = torch.optim.Adam(network.parameters(), lr=0.005)
-batches = DataLoader(TensorDataset(images[:900], labels[:900]), batch_size=64, shuffle=True)
-for _ in range(20):
-    for x, y in batches:
-        optimiser.zero_grad()
-        layer.loss(network(x), y).mean().backward()
-        optimiser.step()
 
-logits = network(images[900:])
+
+def trained(loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> nn.Module:
+    network = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, len(members)))
+    optimiser = torch.optim.Adam(network.parameters(), lr=0.005)
+    batches = DataLoader(TensorDataset(images[:900], labels[:900]), batch_size=64, shuffle=True)
+    for _ in range(20):
+        for x, y in batches:
+            optimiser.zero_grad()
+            loss(network(x), y).mean().backward()
+            optimiser.step()
+    return network
+
+
+alone = trained(nn.BCEWithLogitsLoss())(images[900:]) > 0
+through = layer.likeliest(trained(layer.loss)(images[900:]))
 right, broken = {}, {}
-for name, answers in (("alone", logits > 0), ("through the layer", layer.likeliest(logits))):
+for name, answers in (("alone", alone), ("through the layer", through)):
     right[name] = (answers == labels[900:]).all(1).float().mean()
     broken[name] = layer.semantic_loss(100 * (2.0 * answers - 1)).gt(1).sum()
     print(

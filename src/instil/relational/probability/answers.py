@@ -7,7 +7,7 @@ import numpy as np
 from instil.errors import InstilError
 from instil.relational.grounding import Grounding
 from instil.relational.probability.choices import Choices
-from instil.relational.probability.diagrams import compile_sums
+from instil.relational.probability.compiling import compile_sums
 
 SAFE = 1e-250
 """Above this, nothing that matters has underflowed, and logarithms are not needed."""

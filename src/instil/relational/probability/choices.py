@@ -1,11 +1,14 @@
 """A program's independent random choices."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from instil.errors import InstilError
-from instil.relational.grounding import Grounding
+
+if TYPE_CHECKING:
+    from instil.relational.grounding import Grounding
 
 
 class Choices:
@@ -17,7 +20,7 @@ class Choices:
 
     def __init__(
         self,
-        grounding: Grounding,
+        grounding: "Grounding",
         families: Iterable[Sequence[int]] = (),
         given: Iterable[int] = (),
     ) -> None:

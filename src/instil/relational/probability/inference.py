@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from instil.relational.grounding import Grounding
 from instil.relational.probability.answers import ROUNDING
 from instil.relational.probability.choices import Choices
+from instil.relational.probability.compiling import compile_sums
 from instil.relational.probability.counting import Counting, given_last, safe_log
-from instil.relational.probability.diagrams import compile_sums
 
 
 class Inference(nn.Module):

@@ -4,13 +4,14 @@ A node is the sum, over its choice's outcomes, of the outcome's weight times the
 to. A choice that a path skips adds nothing, since its weights add up to 1.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from instil.errors import InstilError
 from instil.relational.probability.choices import Choices
 
 NEVER, ALWAYS = 0, 1
@@ -59,12 +60,19 @@ class Sums:
         return Sums(parents, children, self.weights[kept], ends, number[self.roots[roots]])
 
 
+def too_hard(cause: str) -> InstilError:
+    return InstilError(
+        f"Exact probabilities are out of reach for this program, since {cause}. Ask a narrower "
+        "goal, raise the limit, or choose a fuzzy logic, 'product' or 'godel', which gives truths "
+        "and not probabilities."
+    )
+
+
 def sums_of(
     diagrams: Sequence[Any],
     choices: Choices,
     levels: Sequence[tuple[int, range]],
     limit: int,
-    too_hard: Callable[[str], Exception],
 ) -> Sums:
     manager = diagrams[0].manager
     found = [manager.false(), manager.true()]
