@@ -30,7 +30,7 @@ def edges(side: int) -> list[tuple[int, int]]:
     ]
 
 
-REACH = "reach(0). reach(Y) :- reach(X), link(X, Y). link(X, Y) :- edge(X, Y). link(X, Y) :- edge(Y, X)."
+REACH = "reach(0). reach(Y) :- reach(X), edge(X, Y). reach(Y) :- reach(X), edge(Y, X)."
 
 
 def grid(side: int) -> str:
@@ -147,9 +147,10 @@ def stepping(name: str, module: instil.CompiledProgram, roots: list) -> None:
         step(theirs)()
         peers.append(best(step(theirs), 30))
     own = best(step(ours), 30)
+    ratio = f"{min(peers) / own:.1f}x"
     shown = " and ".join(f"{1000 * each:.2f}" for each in peers)
     print(
-        f"{name}: Instil {1000 * own:.2f} ms, KLay plain and compiled {shown} ms, {min(peers) / own:.1f}x",
+        f"{name}: Instil {1000 * own:.2f} ms, KLay plain and compiled {shown} ms, {ratio}",
         flush=True,
     )
 
