@@ -1,8 +1,9 @@
 """A ground program as a torch module."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,6 +12,7 @@ from instil.knowledge.circuit.logics import Logic
 from instil.relational.ground_terms import written
 from instil.relational.grounding import LIMIT, Grounding
 from instil.relational.probability.inference import Inference
+from instil.relational.probability.sweeps import summing
 from instil.relational.propagation import Propagation
 from instil.relational.schedule import FALSE, Schedule
 
@@ -68,7 +70,6 @@ class CompiledProgram(nn.Module):
 
     given: Tensor
     open_rows: Tensor
-    families: Tensor
 
     def __init__(
         self,
@@ -90,27 +91,24 @@ class CompiledProgram(nn.Module):
         self._concluded_inputs = [
             written(a) for a in inputs if len(grounding.bodies[numbers[a]]) > 1
         ]
-        self._is_fuzzy = logic is not None
+        self._inference = None
         if logic is None:
             groups = grounding.exclusive_markers(families)
-            self.propagation: nn.Module = Inference(grounding, wanted, groups, opened, limit)
+            self._inference = Inference(grounding, wanted, groups, opened, limit)
         else:
             grounding.check_is_fuzzy()
             schedule = Schedule(grounding, filter(None, wanted), families)
             nodes = [schedule.node_of[each] if each else FALSE for each in wanted]
             self.propagation = Propagation(schedule, nodes, logic, explores=bool(learnable))
+            given = torch.tensor([0.0, 1.0, *grounding.chances.values()], dtype=torch.float64)
+            rows = torch.tensor([schedule.node_of[marker] for marker in opened], dtype=torch.long)
+            self.register_buffer("given", given, persistent=False)
+            self.register_buffer("open_rows", rows, persistent=False)
 
-        # The fuzzy gates also read false and true.
-        given = [0.0, 1.0] * self._is_fuzzy + [*grounding.chances.values()]
-        rows = {m: row for row, m in enumerate(grounding.markers, start=2 * self._is_fuzzy)}
-        self.register_buffer("given", torch.tensor(given, dtype=torch.float64), persistent=False)
-        self.register_buffer(
-            "open_rows", torch.tensor([rows[m] for m in opened]).long(), persistent=False
-        )
         own = [families.get(numbers[atom]) for atom in inputs]
-        members = [[each == family for each in own] for family in set(own) - {None}]
-        membership = torch.tensor(members).float().view(len(members), len(inputs))
-        self.register_buffer("families", membership, persistent=False)
+        numbered = {family: at for at, family in enumerate(dict.fromkeys([None, *own]))}
+        places = np.array([numbered[family] for family in own], dtype=int)
+        self._families = summing(places)[1:] if len(numbered) > 1 else None
         self.logits = nn.Parameter(torch.tensor(list(learnable.values())).logit(eps=0.02))
         self.logits.requires_grad_(bool(learnable))
 
@@ -138,7 +136,7 @@ class CompiledProgram(nn.Module):
             If the shape is wrong, a value is not between 0 and 1, or the values of mutually
             exclusive inputs sum to more than 1.
         """
-        return self._run(self.propagation, truths)
+        return self._run(truths, in_logs=False)
 
     def log_prob(self, truths: Tensor | None = None) -> Tensor:
         """Compute the logarithms of the outputs' probabilities, which never underflow.
@@ -158,23 +156,25 @@ class CompiledProgram(nn.Module):
         InstilError
             If the logic is fuzzy, and so gives no probabilities.
         """
-        if not isinstance(self.propagation, Inference):
+        if not self._inference:
             raise InstilError("A fuzzy logic gives truths. For log_prob, use logic='probability'.")
-        return self._run(self.propagation.logarithms, truths)
+        return self._run(truths, in_logs=True)
 
-    def _run(self, propagate: Callable[[Tensor], Tensor], truths: Tensor | None) -> Tensor:
+    def _run(self, truths: Tensor | None, *, in_logs: bool) -> Tensor:
         truths = self._checked(self.logits.new_empty(0) if truths is None else truths)
-        batch, dtype = truths.shape[:-1], truths.dtype if self._is_fuzzy else torch.float64
-        columns = truths.reshape(batch.numel(), len(self.inputs)).T.to(dtype)
-        learned = self.logits.to(dtype).sigmoid().unsqueeze(1).expand(-1, batch.numel())
-        given = self.given.to(dtype).unsqueeze(1).expand(-1, batch.numel())
-        sources = given.index_copy(0, self.open_rows, torch.cat([columns, learned]))
-        if isinstance(inference := self.propagation, Inference):
-            sources = inference.normalised(sources) if self.learnable else sources
+        batch = truths.shape[:-1]
+        rows = truths if len(batch) == 1 else truths.reshape(batch.numel(), len(self.inputs))
+        if self.learnable:
+            rows = torch.cat([rows, self.logits.to(rows.dtype).sigmoid().expand(len(rows), -1)], 1)
+        if self._inference:
+            rows = self._inference.normalised(rows) if self.learnable else rows
             # Inputs of float64 may have come from a softmax of float32.
-            rounding = min(max(4 * torch.finfo(truths.dtype).eps, _ROUNDING), 100 * _SLACK)
-            sources = inference.weights(sources, rounding)
-        return propagate(sources).T.reshape(*batch, len(self._outputs)).to(truths.dtype)
+            rounding = min(max(4 * torch.finfo(rows.dtype).eps, _ROUNDING), 100 * _SLACK)
+            found = self._inference(rows, rounding, in_logs)
+        else:
+            given = self.given.to(rows.dtype).unsqueeze(1).expand(-1, len(rows))
+            found = self.propagation(given.index_copy(0, self.open_rows, rows.T)).T
+        return found if len(batch) == 1 else found.reshape(*batch, len(self._outputs))
 
     def learned(self) -> dict[str, float]:
         """Return the current truth value of each learnable fact.
@@ -187,18 +187,24 @@ class CompiledProgram(nn.Module):
         return dict(zip(self.learnable, self.logits.sigmoid().tolist(), strict=True))
 
     def _checked(self, truths: Tensor) -> Tensor:
-        truths = torch.as_tensor(truths, device=self.given.device)
+        truths = torch.as_tensor(truths, device=self.logits.device)
         if truths.shape[-1:] != (len(self.inputs),):
             raise InstilError(
                 f"The program has {len(self.inputs)} inputs, and got the shape "
                 f"{tuple(truths.shape)}. Pass a truth for each of them, on the last axis."
             )
-        if not ((truths >= -_SLACK) & (truths <= 1 + _SLACK)).all():
+        cells = truths.detach().to("cpu", torch.float64).numpy()
+        if not (cells.min(initial=0) >= -_SLACK and cells.max(initial=0) <= 1 + _SLACK):
             raise InstilError(
                 "Truths lie between 0 and 1, and some inputs do not. Pass a network's outputs "
                 "through a sigmoid or a softmax."
             )
-        if (truths.detach().to(self.families) @ self.families.T > 1 + 100 * _SLACK).any():
+        totals = (
+            None
+            if self._families is None
+            else self._families @ cells.reshape(-1, len(self.inputs)).T
+        )
+        if totals is not None and totals.max(initial=0) > 1 + 100 * _SLACK:
             raise InstilError(
                 "The truths of exclusive inputs sum to more than 1. Give each softmax a pattern of "
                 "its own, such as 'digit(first, _)'."

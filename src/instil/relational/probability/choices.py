@@ -1,11 +1,13 @@
 """A program's independent random choices."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from instil.errors import InstilError
+from instil.relational.probability.sweeps import summing
 
 if TYPE_CHECKING:
     from instil.relational.grounding import Grounding
@@ -44,3 +46,20 @@ class Choices:
     def weights_of(self, choice: int) -> list[int]:
         """The row of each outcome, with "none" last."""
         return [*(self.rows[marker] for marker in self.members[choice]), len(self.rows) + choice]
+
+    @cached_property
+    def _summing(self) -> Any:
+        return summing(self.owners, len(self.members) + 1)
+
+    def totals(self, chances: np.ndarray) -> np.ndarray:
+        """Of each choice's markers, and last of those that are in none."""
+        return self._summing @ chances
+
+    def weights(self, chances: np.ndarray, rounding: float) -> tuple[np.ndarray, np.ndarray]:
+        """From `[markers, batch]`; and where each choice may take none of its markers.
+
+        What a softmax lacks of 1 is rounding. As an outcome, it would swamp a tiny answer.
+        """
+        none = 1 - self.totals(chances)[:-1]
+        is_open = ~self.is_several[:, None] | (none >= rounding)
+        return np.concatenate([chances, none.clip(0) * is_open]), is_open

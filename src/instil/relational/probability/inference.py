@@ -1,61 +1,85 @@
-"""The probabilities of a compiled program's outputs, from those of its markers."""
+"""The probabilities of a compiled program's outputs, as a step of torch's autograd."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from instil.relational.grounding import Grounding
-from instil.relational.probability.answers import ROUNDING
+from instil.relational.probability.answers import Pull, conditional
 from instil.relational.probability.choices import Choices
 from instil.relational.probability.compiling import compile_sums
-from instil.relational.probability.counting import Counting, given_last, safe_log
+from instil.relational.probability.sums import Sums
+
+type Function = Callable[[np.ndarray], tuple[np.ndarray, Pull]]
+"""From float64 `[inputs, batch]` to `[outputs, batch]`, with its gradient."""
+
+_CELLS_PER_BLOCK = 2**22
 
 
-class Inference(nn.Module):
-    """Maps weights `[rows, batch]` to `[outputs, batch]`, given that no constraint is broken."""
-
-    owners: Tensor
-    is_several: Tensor
-
+class Inference:
     def __init__(
         self,
         grounding: Grounding,
         outputs: Sequence[int | None],
         families: Iterable[Sequence[int]],
-        given: Iterable[int],
+        given: Sequence[int],
         limit: int,
     ) -> None:
-        super().__init__()
+        """The chances of the markers `given` come later."""
         self.choices = Choices(grounding, families, given)
-        self.counting = Counting(compile_sums(grounding, self.choices, outputs, limit))
-        self.register_buffer("owners", torch.tensor(self.choices.owners), persistent=False)
-        self.register_buffer(
-            "is_several", torch.tensor(self.choices.is_several)[:, None], persistent=False
-        )
+        self.sums = compile_sums(grounding, self.choices, outputs, limit)
+        self.rows = np.array([self.choices.rows[marker] for marker in given], dtype=int)
+        self.owners = self.choices.owners[self.rows]
+        self.stated = np.fromiter(grounding.chances.values(), float)[:, None]
+        self.stated[self.rows] = 0
 
-    def totals(self, chances: Tensor) -> Tensor:
-        """Of each choice's markers, and last of those that are in none."""
-        zeros = chances.new_zeros(len(self.choices.members) + 1, chances.shape[1])
-        return zeros.index_add(0, self.owners, chances)
+    def __call__(self, given: Tensor, rounding: float, gives_logs: bool) -> Tensor:
+        """`[batch, given]` to `[batch, outputs]`, given that no constraint is broken."""
 
-    def normalised(self, chances: Tensor) -> Tensor:
+        def run(own: np.ndarray) -> tuple[np.ndarray, Pull]:
+            chances = self.stated.repeat(own.shape[1], axis=1)
+            chances[self.rows] = own.clip(0, 1)
+            weights, is_open = self.choices.weights(chances, rounding)
+            found, pull = conditional(self.sums, weights, gives_logs=gives_logs)
+
+            def pull_given(gradient: np.ndarray) -> np.ndarray:
+                of_weights = pull(gradient)
+                return of_weights[self.rows] - (of_weights[len(chances) :] * is_open)[self.owners]
+
+            return found, pull_given
+
+        return applied(run, given, self.sums)
+
+    def normalised(self, given: Tensor) -> Tensor:
         """Learned facts that exclude one another may come to add up to more than 1."""
-        totals = self.totals(chances).index_fill(
-            0, self.owners.new_tensor([len(self.choices.members)]), 1
-        )
-        return chances / torch.where(totals > 1, totals, 1)[self.owners]
+        owners = torch.from_numpy(self.owners).to(given.device)
+        totals = given.new_zeros(len(given), len(self.choices.members)).index_add(1, owners, given)
+        return given / torch.where(totals > 1, totals, 1)[:, owners]
 
-    def weights(self, chances: Tensor, rounding: float = ROUNDING) -> Tensor:
-        """What a softmax lacks of 1 is rounding. As an outcome, it would swamp a tiny answer."""
-        none = 1 - self.totals(chances)[:-1]
-        return torch.cat([chances, none.masked_fill(self.is_several & (none < rounding), 0)])
 
-    def forward(self, weights: Tensor) -> Tensor:
-        found = self.counting.conditional(weights, partial(safe_log, weights))
-        # Rounding may pass 1. The value is mended, and the gradient kept.
-        return found - (found.detach() - 1).clamp(min=0)
+def applied(function: Function, rows: Tensor, sums: Sums) -> Tensor:
+    """To `[batch, inputs]` of any type and device, a block of rows at a time."""
+    most = max(16, _CELLS_PER_BLOCK // max(len(sums.weights), 1))
+    if len(rows) <= most:
+        return _Step.apply(rows, function)
+    return torch.cat([_Step.apply(block, function) for block in rows.split(most)])
 
-    def logarithms(self, weights: Tensor) -> Tensor:
-        return given_last(self.counting.logarithms(weights, partial(safe_log, weights)))
+
+class _Step(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor, function: Function) -> Tensor:
+        found, context.pull = function(_as_columns(rows))
+        return torch.from_numpy(found.T.copy()).to(rows)
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return torch.from_numpy(context.pull(_as_columns(gradient)).T).to(gradient), None
+
+
+def _as_columns(rows: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(rows.detach().to("cpu", torch.float64).numpy().T)

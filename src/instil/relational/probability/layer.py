@@ -1,6 +1,7 @@
 """A program's constraints on the outputs of a network."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -9,9 +10,8 @@ from torch import Tensor, nn
 
 from instil.errors import InstilError
 from instil.relational.grounding import LIMIT
-from instil.relational.probability.answers import impossible
-from instil.relational.probability.counting import Counting, safe_log
-from instil.relational.probability.inference import Inference
+from instil.relational.probability.answers import ROUNDING, conditional, impossible
+from instil.relational.probability.inference import Inference, applied
 from instil.relational.probability.sums import ALWAYS, NEVER
 from instil.relational.program import Program
 
@@ -52,7 +52,7 @@ class ConstraintLayer(nn.Module):
 
     rows: Tensor
     others: Tensor
-    owners: Tensor
+    is_shared: Tensor
     stated: Tensor
 
     def __init__(
@@ -73,22 +73,19 @@ class ConstraintLayer(nn.Module):
                 f"A rule concludes the label {concluded[0]}, which the network gives. Write a "
                 f"constraint instead, as in ':- body, \\+ {concluded[0]}.'"
             )
-        inference = cast(Inference, module.propagation)
+        inference = cast(Inference, module._inference)
         self.labels, self._choices = module.inputs, inference.choices
-        self._marginals = inference.counting
-        self._allowed = Counting(inference.counting.sums.of([-1]))
-        if self._allowed.sums.roots[0] == NEVER:
+        self._marginals, self._allowed = inference.sums, inference.sums.of([-1])
+        if self._allowed.roots[0] == NEVER:
             raise impossible()
-        owners = inference.owners[module.open_rows]
-        is_alone = torch.tensor(
-            [len(self._choices.members[at]) == 1 for at in owners], dtype=torch.bool
-        )
+        owners, stated = inference.owners, self._choices.weights(inference.stated, ROUNDING)[0]
+        is_shared = self._choices.is_several[owners]
+        self._has_softmax = bool(is_shared.any())
         buffers = {
-            "rows": module.open_rows,
-            "others": len(self._choices.rows) + owners,
-            # The labels of a softmax have an owner in common, and those of a sigmoid have -1.
-            "owners": owners.masked_fill(is_alone, -1),
-            "stated": safe_log(inference.weights(module.given[:, None])),
+            "rows": torch.tensor(inference.rows),
+            "others": torch.tensor(len(self._choices.rows) + owners),
+            "is_shared": torch.tensor(is_shared)[:, None],
+            "stated": torch.tensor(stated).log(),
         }
         for name, buffer in buffers.items():
             self.register_buffer(name, buffer, persistent=False)
@@ -106,9 +103,9 @@ class ConstraintLayer(nn.Module):
         Tensor of shape (..., n_labels)
             The marginals. A label that implies another is never the likelier of the two.
         """
-        logs = self._log_weights(logits)
-        found = self._marginals.conditional(logs.exp(), lambda: logs).clamp(max=1)
-        return found.T.reshape(logits.shape).to(logits.dtype)
+        marginals = partial(conditional, self._marginals, takes_logs=True)
+        found = applied(marginals, self._log_weights(logits).T, self._marginals)
+        return found.reshape(logits.shape).to(logits.dtype)
 
     def semantic_loss(self, logits: Tensor) -> Tensor:
         """Give minus the log-probability that the network's own labels keep the constraints.
@@ -149,11 +146,10 @@ class ConstraintLayer(nn.Module):
         if labels.shape != logits.shape or not ((labels == 0) | (labels == 1)).all():
             raise InstilError("The labels are 0 or 1, and have the shape of the logits.")
         holds = labels.reshape(-1, len(self.labels)).T.to(logs)
-        is_alone = self.owners[:, None] < 0
-        seen = self._weights(
-            safe_log(holds), torch.where(is_alone, safe_log(1 - holds), -torch.inf)
-        )
-        allowed = self._allowed(seen, in_logs=True)[0]
+        is_alone = ~self.is_shared
+        seen = self._weights(holds.log(), torch.where(is_alone, (1 - holds).log(), -torch.inf))
+        known = self._allowed.evaluate(seen.cpu().numpy(), np.logaddexp)[self._allowed.roots[0]]
+        allowed = torch.from_numpy(known).to(logs)
         counts = torch.zeros_like(seen).index_add(0, self.others, holds)[self.others]
         if len(broken := (allowed.isneginf() | (~is_alone & (counts != 1)).any(0)).nonzero()):
             raise InstilError(
@@ -178,13 +174,13 @@ class ConstraintLayer(nn.Module):
         Boolean Tensor of shape (..., n_labels)
             If the program has uncertain facts too, these are the labels of its likeliest world.
         """
-        logs, sums = self._log_weights(logits).cpu().numpy(), self._allowed.sums
+        logs, sums = self._log_weights(logits).cpu().numpy(), self._allowed
         owners = np.append(self._choices.owners, np.arange(len(self._choices.members)))
         order, batch = np.argsort(owners, kind="stable"), np.arange(logs.shape[1])
         # A choice that a path skips takes its best outcome, so that one is made to count as 0.
         peaks, taken = _best(logs[order], owners[order])
         logs, taken = logs - peaks[owners], order[taken]
-        values = sums.evaluate(logs, np.maximum, in_logs=True)
+        values = sums.evaluate(logs, np.maximum)
         nodes = np.full(len(batch), sums.roots[0])
         if np.isneginf(values[sums.roots[0]]).any():
             raise impossible()
@@ -207,14 +203,14 @@ class ConstraintLayer(nn.Module):
             raise InstilError("Some logits are NaN. The network's training may have diverged.")
         scores = logits.reshape(-1, len(self.labels)).T.double()
         holds, fails = nn.functional.logsigmoid(scores), nn.functional.logsigmoid(-scores)
-        if (is_shared := self.owners[:, None] >= 0).any():
+        if self._has_softmax:
             zeros = scores.new_zeros(len(self.stated), scores.shape[1])
             places = self.others[:, None].expand_as(scores)
             peaks = zeros.scatter_reduce(0, places, scores.detach(), "amax", include_self=False)
             shifted = scores - peaks[self.others]
             totals = zeros.index_add(0, self.others, shifted.exp())[self.others]
-            holds = torch.where(is_shared, shifted - totals.log(), holds)
-            fails = fails.masked_fill(is_shared, -torch.inf)
+            holds = torch.where(self.is_shared, shifted - totals.log(), holds)
+            fails = fails.masked_fill(self.is_shared, -torch.inf)
         return self._weights(holds, fails)
 
     def _weights(self, holds: Tensor, fails: Tensor) -> Tensor:
@@ -222,7 +218,8 @@ class ConstraintLayer(nn.Module):
         return stated.index_copy(0, self.rows, holds).index_copy(0, self.others, fails)
 
     def _log_allowed(self, logs: Tensor) -> Tensor:
-        return self._allowed.logarithms(logs.exp(), lambda: logs)[0]
+        allowed = partial(conditional, self._allowed, takes_logs=True, gives_logs=True)
+        return applied(allowed, logs.T, self._allowed)[:, 0]
 
     @staticmethod
     def _shaped(losses: Tensor, logits: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ to. A choice that a path skips adds nothing, since its weights add up to 1.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from instil.errors import InstilError
 from instil.relational.probability.choices import Choices
+from instil.relational.probability.sweeps import Sweep, summing
 
 NEVER, ALWAYS = 0, 1
 """The first two nodes."""
@@ -37,19 +39,58 @@ class Sums:
     def levels(self) -> Iterator[slice]:
         return (slice(*ends) for ends in pairwise(self.ends))
 
-    def evaluate(self, weights: np.ndarray, add: np.ufunc, *, in_logs: bool) -> np.ndarray:
-        """`[nodes, ...]`, from weights `[rows, ...]`."""
-        values = np.empty((self.size, *weights.shape[1:]))
-        values[NEVER], values[ALWAYS] = (-np.inf, 0.0) if in_logs else (0.0, 1.0)
-        times, is_first = np.add if in_logs else np.multiply, np.diff(self.parents, prepend=0) > 0
-        for edges in self.levels():
-            terms = times(values[self.children[edges]], weights[self.weights[edges]])
-            starts = np.flatnonzero(is_first[edges])
-            values[self.parents[edges][starts]] = add.reduceat(terms, starts)
+    @cached_property
+    def _heights(self) -> np.ndarray:
+        heights = np.zeros(self.size, dtype=int)
+        heights[self.parents] = np.repeat(np.arange(1, len(self.ends)), np.diff(self.ends))
+        return heights
+
+    @cached_property
+    def _up(self) -> tuple[Sweep, np.ndarray]:
+        sweep = Sweep(self.parents, self.children, self._heights[self.parents])
+        return sweep, np.append(self.weights, -1)[sweep.edges]
+
+    @cached_property
+    def _down(self) -> tuple[Sweep, np.ndarray]:
+        edges = np.flatnonzero(self.children > ALWAYS)
+        depths = self._heights.max() - self._heights[self.children[edges]]
+        sweep = Sweep(self.children[edges], self.parents[edges], depths)
+        return sweep, np.append(edges, -1)[sweep.edges]
+
+    @cached_property
+    def _by_weight(self) -> Any:
+        return summing(self.weights)
+
+    def evaluate(self, weights: np.ndarray, add: np.ufunc | None = None) -> np.ndarray:
+        """`[nodes, batch]`, from weights `[rows, batch]`. With `add`, both are logarithms."""
+        (sweep, rows), nothing = self._up, 0.0 if add is None else -np.inf
+        values = np.full((self.size, weights.shape[1]), nothing)
+        values[ALWAYS], factors = add is None, _padded(weights, nothing).take(rows, 0)
+        if add is None:
+            sweep.run(values, factors)
+        else:
+            sweep.run_in_logs(values, factors, add)
         return values
 
+    def gradient(
+        self, values: np.ndarray, weights: np.ndarray, at_roots: np.ndarray, *, in_logs: bool
+    ) -> np.ndarray:
+        """In the weights, from that in the roots' values."""
+        flows, below = np.zeros_like(values), values.take(self.children, 0)
+        np.add.at(flows, self.roots, at_roots)
+        factors = weights.take(self.weights, 0)
+        if in_logs:
+            with np.errstate(invalid="ignore"):
+                below = factors = np.nan_to_num(np.exp(below + factors - values[self.parents]))
+        sweep, edges = self._down
+        sweep.run(flows, _padded(factors, 0.0).take(edges, 0))
+        below *= flows.take(self.parents, 0)
+        found = np.zeros_like(weights)
+        found[: self._by_weight.shape[0]] = self._by_weight @ below
+        return found
+
     def of(self, roots: Sequence[int]) -> "Sums":
-        """Only what these of its roots need."""
+        """Only what these of its roots need, and with no condition."""
         is_needed = np.zeros(self.size, dtype=bool)
         is_needed[[NEVER, ALWAYS, *self.roots[roots]]] = True
         for edges in reversed([*self.levels()]):
@@ -57,7 +98,17 @@ class Sums:
         kept, number = is_needed[self.parents], is_needed.cumsum() - 1
         ends = np.unique(np.r_[0, kept.cumsum()][self.ends]).tolist()
         parents, children = number[self.parents[kept]], number[self.children[kept]]
-        return Sums(parents, children, self.weights[kept], ends, number[self.roots[roots]])
+        return Sums(
+            parents,
+            children,
+            self.weights[kept],
+            ends,
+            np.append(number[self.roots[roots]], ALWAYS),
+        )
+
+
+def _padded(rows: np.ndarray, nothing: float) -> np.ndarray:
+    return np.concatenate([rows, np.full((1, rows.shape[1]), nothing)])
 
 
 def too_hard(cause: str) -> InstilError:
