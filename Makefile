@@ -24,6 +24,8 @@ bench: $(READY)
 	$(BIN)/python benchmarks/estimators.py
 	$(BIN)/python benchmarks/extraction.py
 	$(BIN)/python benchmarks/programs.py
+	$(BIN)/pip install --quiet pysdd klaycircuits
+	$(BIN)/python benchmarks/probability.py
 
 reproduce: $(READY)
 	$(BIN)/python reproduction/robustness.py

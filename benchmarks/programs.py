@@ -27,7 +27,9 @@ RUNAWAYS = {
 
 def run(name: str, rules: str, edges: list) -> None:
     start = time.perf_counter()
-    module = instil.Program.parse(rules).compile(inputs=[f"edge({a}, {b})" for a, b in edges])
+    module = instil.Program.parse(rules).compile(
+        inputs=[f"edge({a}, {b})" for a, b in edges], logic="product"
+    )
     compiling, truths = time.perf_counter() - start, torch.rand(len(edges))
     forward = seconds(lambda: module(truths))
     both = seconds(lambda: module(truths.requires_grad_()).sum().backward())

@@ -5,6 +5,7 @@ al. (1997), Clare (2003) and Vens et al. (2008), with the FunCat classes of at l
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 
 import instil
 
-SEEDS, EPOCHS, BATCH = 5, 40, 64
+SEEDS, EPOCHS, BATCH = 5, 25, 64
 
 
 def main(folder: Path) -> None:
@@ -36,10 +37,23 @@ def main(folder: Path) -> None:
             1
         )
 
+    def through(logits: Tensor, labels: Tensor) -> Tensor:
+        return nn.functional.binary_cross_entropy(layer(logits), labels, reduction="none").sum(1)
+
+    def at_base_rates(marginals: Callable[[Tensor], Tensor]) -> Tensor:
+        """The last layer's bias, so that each arm starts from the labels' shares."""
+        bias = torch.full((len(names),), -2.0, requires_grad=True)
+        optimiser, wanted = torch.optim.Adam([bias], 0.2), y[train].mean(0).logit()
+        for _ in range(150):
+            optimiser.zero_grad()
+            (marginals(bias).logit(1e-6) - wanted).square().sum().backward()
+            optimiser.step()
+        return bias.detach()
+
     def likely(logits: Tensor) -> Tensor:
         return logits > 0
 
-    arms = {"alone": (alone, torch.sigmoid, likely), "layer": (layer.loss, layer, layer.likeliest)}
+    arms = {"alone": (alone, torch.sigmoid, likely), "layer": (through, layer, layer.likeliest)}
     rows = []
     for seed in range(SEEDS):
         for arm, (loss, marginals, labelling) in arms.items():
@@ -47,6 +61,7 @@ def main(folder: Path) -> None:
             network = nn.Sequential(
                 nn.Linear(x.shape[1], 256), nn.ReLU(), nn.Dropout(0.5), nn.Linear(256, len(names))
             )
+            network[-1].bias.data = at_base_rates(marginals)
             optimiser, least, logits = torch.optim.Adam(network.parameters(), 0.002), torch.inf, x
             for _ in range(EPOCHS):
                 network.train()
