@@ -11,6 +11,7 @@ from instil.errors import InstilError
 from instil.graphs.index import Index, Names
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Call, Clause, Name, Number, Term, Text, is_operation
+from instil.relational.annotations import sides
 from instil.relational.bodies import conjunctions, named_apart, names
 from instil.relational.ground_terms import written
 from instil.relational.mined_rules import is_mined
@@ -141,6 +142,12 @@ def _bind(clause: Clause, source: Source, index: Index) -> Iterator[GraphRule]:
         head, tail = map(end, term.arguments)
         return Link(head, code(index.relations, term.name.text, term.name), tail)
 
+    if sides(clause.head):
+        raise Mistake(
+            "A graph's rule has one conclusion, and a number for its confidence. Annotated "
+            "disjunctions and computed probabilities are for programs.",
+            clause.span,
+        )
     conclusion = link(clause.head)
     for goals in conjunctions(clause.body and named_apart(clause.body)):
         tests = [goal for goal in goals if is_operation(goal, "\\=")]

@@ -8,6 +8,7 @@ from itertools import islice
 from lark import Lark, TextSlice, Token, UnexpectedInput, UnexpectedToken, v_args
 
 from instil.errors import InstilError
+from instil.language import prolog
 from instil.language.size import check_repeats
 from instil.language.slips import percent_signs
 from instil.language.source import MAX_CHARACTERS, MAX_MISTAKES_SHOWN, MAX_REPEATS, Mistake, Source
@@ -40,8 +41,8 @@ _HINTS = (
     (r"(?i:or\b)|\|", "Write ';' for or."),
     (r"not\s+in\b", "Write '\\+ x in [...]'."),
     (r"(?<=-)>", "Write '=>' for implies. For if-then-else, write two rules."),
-    (r"mod\b|(?<=/)/\s*\w+\s*[,.)]", "In a program, write mod(A, B) or div(A, B)."),
-    (r"!\s*[,.]", "There are no cuts: the order of rules does not matter."),
+    (r"mod\b|(?<=/)/\s*\w+\s*[,.)]", "Only a relational program has mod and //."),
+    (r"!\s*[,.;)]", "There are no cuts: the order of rules does not matter."),
     (r"\w+/\d+\s*[,.]", "Predicates need no declaration. Delete this directive."),
     (r"::(?!-)", "A truth is a decimal number at the start of a clause: '0.5 :: a.'"),
     (r"(?<=\d)_\d", "Write numbers like 50000."),
@@ -65,17 +66,18 @@ def parse(source: Source, dialect: str) -> SyntaxTree:
             f"{MAX_CHARACTERS:,}. Check that it is the rule file."
         )
     mistakes: list[Mistake] = []
-    start = 0
+    start, is_program = 0, dialect == prolog.PROGRAM
+    text = prolog.with_usual_necks(source.text) if is_program else source.text
     while len(mistakes) < MAX_MISTAKES_SHOWN:
         try:
-            statements = _statements(source.text, start, dialect)
+            statements = _statements(text, start, dialect)
         except UnexpectedInput as error:
-            mistakes.append(_explain(error, source.text))
+            mistakes.append(_explain(error, text, prolog.HINTS * is_program + _HINTS))
         except Mistake as mistake:
             mistakes.append(mistake)
         else:
             if not mistakes:
-                return program_of(statements, source)
+                return program_of(statements, source, is_program)
             break
         if not (end := _END_OF_CLAUSE.search(source.text, mistakes[-1].span.start)):
             break
@@ -140,14 +142,20 @@ class _StatementBuilder(TermBuilder):
         return Statement(None, str(neck), body, span_of(neck, body))
 
 
+class _ProgramBuilder(_StatementBuilder, prolog.PrologBuilder):
+    pass
+
+
 @cache
 def _parser(dialect: str) -> Lark:
     grammar = files("instil.language").joinpath("grammar.lark").read_text(encoding="utf-8")
+    if dialect == prolog.PROGRAM:
+        return Lark(grammar + prolog.GRAMMAR, parser="lalr", transformer=_ProgramBuilder())
     grammar += DIALECTS[dialect]
     return Lark(grammar, parser="lalr", transformer=_StatementBuilder())
 
 
-def _explain(error: UnexpectedInput, text: str) -> Mistake:
+def _explain(error: UnexpectedInput, text: str, known: tuple[tuple[str, str], ...]) -> Mistake:
     accepted = error.interactive_parser.accepts() if error.interactive_parser else set()
     choices = [words for terminal, words in _EXPECTED.items() if terminal in accepted]
     expected = " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]])) or "'('"
@@ -158,6 +166,6 @@ def _explain(error: UnexpectedInput, text: str) -> Mistake:
         return Mistake(message + hint, Span(end, end))
     start = error.pos_in_stream or 0
     found = str(error.token) if isinstance(error, UnexpectedToken) else text[start]
-    hints = (hint for pattern, hint in _HINTS if re.compile(pattern).match(text, start))
+    hints = (hint for pattern, hint in known if re.compile(pattern).match(text, start))
     message = f"Syntax error at {found!r}. Expected {expected}. {next(hints, '')}"
     return Mistake(message.rstrip(), Span(start, start + len(found)))

@@ -38,8 +38,13 @@ _LEADING_ZERO = re.compile(r"0\d\d(?!\d)")
 _LOOK_BACK = 200
 
 
+def without_comments(text: str) -> str:
+    """With spaces for comments and quoted texts."""
+    return _QUOTE_OR_COMMENT.sub(lambda match: " " * len(match[0]), text)
+
+
 def slips(text: str, clauses: Sequence[Clause]) -> list[Mistake]:
-    code = _QUOTE_OR_COMMENT.sub(lambda match: " " * len(match[0]), text)
+    code = without_comments(text)
     return [
         *percent_signs(text),
         *_subtractions(code),

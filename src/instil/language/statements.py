@@ -10,6 +10,7 @@ from instil.language.syntax import (
     Call,
     Clause,
     Name,
+    Number,
     Operation,
     Span,
     SyntaxTree,
@@ -34,7 +35,7 @@ class Statement:
     prefix: Prefix = field(default_factory=Prefix)
 
 
-def program_of(statements: list[Statement], source: Source) -> SyntaxTree:
+def program_of(statements: list[Statement], source: Source, is_program: bool) -> SyntaxTree:
     clauses: list[Clause] = []
     program = SyntaxTree(())
     mistakes = []
@@ -47,7 +48,7 @@ def program_of(statements: list[Statement], source: Source) -> SyntaxTree:
             if may_direct and (found := directed(program, statement.right, source)):
                 program = found
             else:
-                clauses.append(_clause(statement, source))
+                clauses.append(_clause(statement, source, is_program))
         except Mistake as mistake:
             mistakes.append(mistake)
     if mistakes:
@@ -59,7 +60,7 @@ def _signature(term: Term | None) -> tuple[str, int] | None:
     return (term.name.text, len(term.arguments)) if isinstance(term, Call) else None
 
 
-def _clause(statement: Statement, source: Source) -> Clause:
+def _clause(statement: Statement, source: Source, is_program: bool) -> Clause:
     head, body, equates = statement.left, statement.right, False
     if statement.neck is None and isinstance(head, Operation):
         if head.operator == "=>":
@@ -71,7 +72,18 @@ def _clause(statement: Statement, source: Source) -> Clause:
             equates = isinstance(head, Name) and head != Name("false") and not is_truth
     if head == Name("false"):
         head = None
-    if isinstance(head, Operation) or (head is None and body is None):
+    confidence = statement.prefix.confidence
+    sides = head.parts if head and is_operation(head, "or") else (head,)
+    if head and any(is_operation(side, "::") for side in sides):
+        if not is_operation(first := head.parts[0] if sides[1:] else head, "::"):
+            # The first probability was read as the clause's.
+            first = Operation("::", (Number(confidence), first), span=first.span)
+            head, confidence = Operation("or", (first, *head.parts[1:]), span=head.span), 1.0
+        elif confidence < 1:
+            raise Mistake("This has two probabilities. Keep one.", first.span)
+    elif head and is_operation(head, "not") and is_program:
+        raise Mistake("A program has no negated heads. Put the exception in a body.", head.span)
+    elif isinstance(head, Operation) or (head is None and body is None):
         raise Mistake(
             "A rule concludes one name or class: write 'head :- body.' or 'body → head.' For a "
             "number, write 'target(Y) :- Y is ...'. Hyphenated names need Towell's dialect.",
@@ -80,8 +92,7 @@ def _clause(statement: Statement, source: Source) -> Clause:
     for variable in statement.prefix.existential:
         _check_existential(variable, head, body)
     line = source.line(statement.span.start)
-    fixed, confidence = statement.neck == "::-", statement.prefix.confidence
-    return Clause(head, body, fixed, line, statement.span, confidence, equates)
+    return Clause(head, body, statement.neck == "::-", line, statement.span, confidence, equates)
 
 
 def _check_existential(variable: Name, head: Term | None, body: Term | None) -> None:

@@ -89,7 +89,7 @@ class Operation(Term):
 
     The operators are `CONNECTIVES`, `COMPARISONS`, `is`, `in`, `not_in`, `list`, `@`, `+`, `-`,
     `*`, `/` and `**`. A sum has any number of terms, and `-` has one: `a - b` is `a + (-b)`.
-    The first operand of `of` is its count.
+    The first operand of `of` is its count. A program's heads also have `::`.
     """
 
     operator: str
@@ -203,7 +203,7 @@ def variables(term: Term | None) -> list[Name]:
 
 
 _BINDING = {
-    "<=>": 0, "=>": 1, "or": 2, "and": 3, "not": 4,
+    "<=>": 0, "=>": 1, "or": 2, "and": 3, "not": 4, "::": 4,
     **dict.fromkeys((*COMPARISONS, "is", "in", "not_in"), 5),
     "+": 6, "*": 7, "/": 7, "-": 8, "**": 9,
 }  # fmt: skip

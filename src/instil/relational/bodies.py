@@ -15,7 +15,7 @@ from instil.language.syntax import (
     is_operation,
     variables,
 )
-from instil.relational.formulas import check_formula, is_arithmetic
+from instil.relational.formulas import ORDERS, as_formula, check_formula, is_arithmetic
 
 Goals = tuple[Term, ...]
 """Atoms, comparisons, `between` and negations, all of which must hold."""
@@ -37,17 +37,19 @@ def conjunctions(body: Term | None) -> list[Goals]:
                 raise Mistake(message, body.span)
             return [tuple(chain(*chosen)) for chosen in product(*choices)]
         case Operation("=>", (premise, conclusion)):
-            exception = replace(body, operator="and", operands=(premise, _not(conclusion)))
-            return [(_not(exception),)]
+            exception = replace(body, operator="and", operands=(premise, negated(conclusion)))
+            return [(negated(exception),)]
         case Operation("in", (member, Operation("list", members))):
             return [(replace(body, operator="=", operands=(member, each)),) for each in members]
         case Operation("not_in"):
-            return [(_not(replace(body, operator="in")),)]
+            return [(negated(replace(body, operator="in")),)]
         case Operation("\\=") if any(name.startswith("_ ") for name in names([body])):
-            return [(_not(replace(body, operator="=")),)]
-        case Operation("is", (_, formula)):
-            check_formula(formula)
-            return [(replace(body, operator="="),)]
+            return [(negated(replace(body, operator="=")),)]
+        case Operation("is", (result, formula)):
+            check_formula(formula := as_formula(formula))
+            return [(replace(body, operator="=", operands=(result, formula)),)]
+        case Operation(operator) if operator in ORDERS:
+            return [(as_formula(body),)]
         case Operation(operator) if operator not in ("not", *COMPARISONS):
             raise Mistake(
                 f"A relational rule cannot use {body} as a goal. Join atoms and comparisons with "
@@ -57,12 +59,16 @@ def conjunctions(body: Term | None) -> list[Goals]:
     return [(body,)]
 
 
-def _not(goal: Term) -> Term:
+def negated(goal: Term) -> Term:
     return Operation("not", (goal,), span=goal.span)
 
 
 def is_between(goal: Term) -> bool:
     return isinstance(goal, Call) and goal.name.text == "between" and len(goal.arguments) == 3
+
+
+def is_aggregate(goal: Term) -> bool:
+    return isinstance(goal, Call) and goal.name.text == "aggregate_all" and len(goal.parts) == 3
 
 
 def is_atom(goal: Term) -> bool:

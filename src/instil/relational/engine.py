@@ -11,7 +11,7 @@ from typing import Any
 from instil.errors import InstilError
 from instil.language.syntax import Term
 from instil.relational.formulas import evaluate
-from instil.relational.ground_terms import LARGEST_NUMBER, Atom, Ground, signature
+from instil.relational.ground_terms import LARGEST_NUMBER, SCAFFOLDING, Atom, Ground, signature
 from instil.relational.growth import NumberGrowth, TermGrowth, too_large
 from instil.relational.recursion import UNIVERSE
 from instil.relational.sampling import Extent, excess
@@ -48,6 +48,7 @@ class Engine(clingo.Observer):
         self.rules: list[tuple[int, Sequence[int]]] = []
         self.atoms: dict[int, Atom] = {}
         self.markers: dict[int, int] = {}
+        self._keys: dict[int, list] = {}
         self.scaffolding: set[int] = set()
         self.undefined: dict[Term, None] = {}
         """Formulas that had no value for some of their variables' values."""
@@ -69,13 +70,20 @@ class Engine(clingo.Observer):
         named = {n: str(atom.symbol) for atom in control.symbolic_atoms if (n := atom.literal)}
         listed = _coded(f"({','.join(named.values())})")
         predicates = self._translation.predicates.listed
+        demands = {n for n, name in enumerate(predicates) if name[:1] == SCAFFOLDING}
         for number, (kind, *arguments) in zip(named, listed, strict=True):
             if kind == MARKER:
-                self.markers[number] = arguments[0]
-            elif kind == SCAFFOLD:
+                self.markers[number], self._keys[number] = arguments[0], arguments[1:]
+            elif kind == SCAFFOLD or kind in demands:
                 self.scaffolding.add(number)
             else:
                 self.atoms[number] = (predicates[kind], *map(self._value_of, arguments))
+
+    def instance(self, marker: int) -> tuple[int, dict[str, Ground]]:
+        """Which head of its clause a marker stands for, and the values of the variables."""
+        side, own, *values = self._keys[marker]
+        names = self._translation.owners.listed[own]
+        return side, dict(zip(names, map(self._value_of, values), strict=True))
 
     def rule(self, choice: bool, head: Sequence[int], body: Sequence[int]) -> None:
         if not choice:
@@ -200,6 +208,7 @@ class Engine(clingo.Observer):
             self._sized_at[place] = size
             head, goals = self._translation.joins[place]
             if what := excess(head, goals, self._extent, self._limit):
-                body = ", ".join(re.sub(r"'_ \d+'", "_", str(goal)) for goal in goals)
+                shown = (text for text in map(str, goals) if SCAFFOLDING not in text)
+                body = re.sub(r"'_\w* -?\d+'", "_", ", ".join(shown))
                 raise too_large(f"needs more than {self._limit:,} {what} for {body}")
         return _YES

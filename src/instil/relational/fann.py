@@ -7,9 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from instil.errors import InstilError, look_up
+from instil.relational.annotations import is_uncertain
 from instil.relational.fibred import Fibred
 from instil.relational.ground_terms import depth_of, signature, sort_key
-from instil.relational.grounding import Stated, ground_clauses
+from instil.relational.grounding import Stated
+from instil.relational.preparation import ground_program
 from instil.relational.program import LIMIT, Program
 from instil.relational.schedule import Schedule
 
@@ -62,10 +64,11 @@ class FANN(nn.Module):
             raise InstilError(
                 "FANN takes a program: use Program.parse(text) or Program.read(path)."
             )
-        if any(clause.confidence < 1 for clause in program.clauses):
+        if any(map(is_uncertain, program.clauses)):
             raise InstilError("FANN's atoms are true or false. For truths, use Program.compile.")
-        stated = [Stated(clause, program.source, is_open=True) for clause in program.clauses]
-        grounding = ground_clauses(stated, depth, LIMIT)
+        stated = [Stated(clause, program.source) for clause in program.clauses]
+        grounding = ground_program(stated, depth, LIMIT, keeps_rules=True)
+        grounding.check_is_fuzzy()
         if len(atoms := grounding.atoms) > MOST_ATOMS:
             raise InstilError(
                 f"The program has {len(atoms):,} ground atoms, and one number holds {MOST_ATOMS}. "

@@ -3,6 +3,8 @@
 import math
 import operator
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from instil.language.source import Mistake
@@ -17,9 +19,9 @@ ORDERS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-def _power(base: float, exponent: float) -> float:
+def _finite(function: Callable[..., float], *operands: float) -> float:
     try:
-        return math.pow(base, exponent)
+        return float(function(*operands))
     except ValueError, OverflowError:
         raise TypeError from None
 
@@ -29,19 +31,43 @@ _FUNCTIONS: dict[str, Callable[..., float]] = {
     "-": operator.neg,
     "*": operator.mul,
     "/": operator.truediv,
-    "**": _power,
+    "**": partial(_finite, math.pow),
     "abs": abs,
     "min": lambda *terms: min(terms),
     "max": lambda *terms: max(terms),
     "mod": operator.mod,
     "div": operator.floordiv,
 }
-_ARITIES = {"abs": 1, "mod": 2, "div": 2}
+_IN_FORMULAS: dict[str, Callable[[float], float]] = {
+    "sqrt": math.sqrt,
+    "exp": math.exp,
+    "log": math.log,
+    "floor": math.floor,
+    "ceiling": math.ceil,
+    "truncate": math.trunc,
+}
+"""Anywhere else, these are a program's own functors."""
+_ALL = _FUNCTIONS | {name: partial(_finite, each) for name, each in _IN_FORMULAS.items()}
+_ARITIES = {"abs": 1, "mod": 2, "div": 2} | dict.fromkeys(_IN_FORMULAS, 1)
+
+
+class _Function(Call):
+    """A call of one of `_IN_FORMULAS`, where it is arithmetic."""
+
+
+def as_formula(term: Term) -> Term:
+    """For a term that stands where only a number can."""
+    parts = tuple(map(as_formula, term.parts))
+    if isinstance(term, Call):
+        kind = _Function if term.name.text in _IN_FORMULAS else Call
+        return kind(term.name, parts, span=term.span)
+    return replace(term, operands=parts) if isinstance(term, Operation) else term
 
 
 def is_arithmetic(term: Term) -> bool:
     if isinstance(term, Call):
-        return term.name.text in _FUNCTIONS and term.name.text != "**"
+        name = term.name.text
+        return isinstance(term, _Function) or (name in _FUNCTIONS and name != "**")
     return is_operation(term, *_FUNCTIONS)
 
 
@@ -49,7 +75,7 @@ def check_formula(formula: Term) -> None:
     for term in formula.walk():
         is_number = isinstance(term, Number) or (isinstance(term, Name) and term.is_variable)
         if not (is_number or is_arithmetic(term)):
-            known = ", ".join(_FUNCTIONS)
+            known = ", ".join(_ALL)
             raise Mistake(f"{term} is not a number. Arithmetic has {known}.", term.span)
         wanted = _ARITIES.get(term.name.text) if isinstance(term, Call) else None
         if isinstance(term, Call) and wanted not in (None, len(term.parts)):
@@ -66,6 +92,6 @@ def evaluate(term: Term, values: Mapping[str, Ground]) -> Any:
     operands = [evaluate(part, values) for part in term.parts]
     if name in ORDERS:
         return ORDERS[name](*operands)
-    if name not in _FUNCTIONS or not all(isinstance(each, float) for each in operands):
+    if name not in _ALL or not all(isinstance(each, float) for each in operands):
         raise TypeError
-    return _FUNCTIONS[name](*operands)
+    return _ALL[name](*operands)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from instil.errors import InstilError
 from instil.language.parser import parse
+from instil.language.prolog import PROGRAM
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, Term, walk
 from instil.relational.bodies import conjunctions
@@ -16,7 +17,7 @@ def parse_goal(text: str) -> tuple[Term, Source]:
     bare = str(text).strip().removeprefix("?-").rstrip(".?").strip()
     # With no head, a goal such as categories(book, X) would be taken for a directive.
     source = Source(f"goal :- {bare}.", "<goal>")
-    match (tree := parse(source, "instil")).clauses:
+    match (tree := parse(source, PROGRAM)).clauses:
         case (Clause(_, Term() as body),):
             refuse_misreadings(tree, source)
             with source.reporting():

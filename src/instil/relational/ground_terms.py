@@ -11,6 +11,8 @@ Ground = str | float | tuple[Any, ...]
 Atom = tuple[Any, ...]
 """A predicate's name, then its arguments."""
 
+HIDDEN, SCAFFOLDING = " ", "\0"
+"""These start the names of Instil's own predicates. Scaffolding is gone after the grounding."""
 LARGEST_NUMBER = 2.0**53
 """From here on, a float cannot tell neighbouring whole numbers apart."""
 
@@ -47,12 +49,19 @@ def signature(atom: Term) -> tuple[str, int]:
         return atom.name.text, len(atom.arguments)
     if isinstance(atom, Name) and not atom.is_variable:
         return atom.text, 0
-    raise Mistake(f"{atom} is not a goal. Write one like 'parent(X, Y)'.", atom.span)
+    why = ", and a program has no meta-calls" * isinstance(atom, Name)
+    raise Mistake(f"{atom} is not a goal{why}. Write one like 'parent(X, Y)'.", atom.span)
 
 
 def as_name(text: str) -> Name:
     """A constant, even if it is spelt like a variable."""
     return Name(text, quoted=text in ("", "is") or Name(text).is_variable)
+
+
+def as_term(value: Ground) -> Term:
+    if isinstance(value, tuple):
+        return Call(as_name(value[0]), tuple(map(as_term, value[1:])))
+    return as_name(value) if isinstance(value, str) else Number(value)
 
 
 def written(value: Ground) -> str:

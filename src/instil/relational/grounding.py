@@ -2,16 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from instil.errors import InstilError, check_whole, notify, suggest
+from instil.errors import InstilError, check_whole, notify
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Call, Clause, Name, Operation, Term, is_operation, walk
-from instil.relational.bodies import Goals, conjunctions, is_atom, named_apart
+from instil.relational.annotations import chances, heads, is_uncertain, sides
+from instil.relational.bodies import conjunctions, is_atom, named_apart, names, outside_negation
+from instil.relational.demand import Plain, demanded
+from instil.relational.dependencies import (
+    Predicate,
+    atoms_in,
+    defined_by,
+    reached,
+    read_by,
+    uses_of,
+)
 from instil.relational.engine import Engine
 from instil.relational.ground_terms import (
+    HIDDEN,
     Atom,
     as_atom,
     depth_of,
@@ -25,11 +37,11 @@ from instil.relational.recursion import recursions
 from instil.relational.size import least_instances
 from instil.relational.translation import NO_RULE, Negated, Translation
 from instil.relational.truncation import Loss, Losses, losses
+from instil.relational.unsupported import HOW_TO_COUNT, unknown_predicate
 
 DEPTH, LIMIT = 10, 1_000_000
-VIOLATION = " "
+VIOLATION = HIDDEN
 """The name of the atom that holds where a constraint is broken."""
-_FROM_PROLOG = {"forall": "(a => b)", "dif": "X \\= Y", "member": "X in [a, b]", "fail": "false"}
 
 
 Body = tuple[int, ...]
@@ -58,6 +70,10 @@ class Grounding:
     depth: int
     losses: Losses
     """To a depth that the caller did not choose."""
+    computed: dict[int, float]
+    """The probabilities of the markers of annotated heads."""
+    exclusive: list[list[int]]
+    """Groups of markers, of which at most one holds. Any other marker is independent."""
 
     def check_depth(self, predicates: Iterable[tuple[str, int]], *, whole: bool) -> None:
         """Refuses if the depth may have changed an atom's truth or, with `whole`, left one out."""
@@ -72,12 +88,8 @@ class Grounding:
     @cached_property
     def chances(self) -> dict[int, float]:
         """Each marker's probability, or its truth in a fuzzy logic."""
-        return {marker: self.stated[at].clause.confidence for marker, at in self.markers.items()}
-
-    @property
-    def exclusive(self) -> list[list[int]]:
-        """Groups of markers, of which at most one holds. Any other marker is independent."""
-        return []
+        stated = {marker: self.stated[at].clause.confidence for marker, at in self.markers.items()}
+        return stated | self.computed
 
     @property
     def violation(self) -> int | None:
@@ -110,12 +122,12 @@ class Grounding:
 
     def select(self, patterns: Iterable[tuple[Term, Source]]) -> list[Atom]:
         """An atom with no variable is kept even if nothing derives it, so that columns line up."""
-        defined = {signature(clause.head) for clause, *_ in self.stated if clause.head}
+        defined = defined_by(*(each.clause for each in self.stated))
         selected = []
         for pattern, source in patterns:
             with source.reporting():
                 if signature(pattern) not in defined:
-                    raise _unknown_predicate(pattern, defined)
+                    raise unknown_predicate(pattern, defined)
             if atom := as_atom(pattern):
                 selected.append(atom)
             else:
@@ -129,14 +141,25 @@ class Grounding:
             values = ", ".join(f"{variable} = {value}" for variable, value in pairs)
             text = f"({name.formula})" + f" with {values}" * bool(values)
         else:
-            text = written(atom)
+            text = written((name.removeprefix(HIDDEN), *arguments))
         return text if literal > 0 else f"\\+ {text}"
 
 
-def ground_clauses(stated: Sequence[Stated], depth: int | None, limit: int) -> Grounding:
+def ground_clauses(
+    stated: Sequence[Stated],
+    depth: int | None,
+    limit: int,
+    goals: Sequence[Term] | None = None,
+    *,
+    is_prolog: bool = False,
+) -> Grounding:
+    """What the constraints and the atoms `goals` need, or everything.
+
+    With `is_prolog`, a variable that nothing binds is an error.
+    """
     check_whole("depth", depth or 0, least=0)
     check_whole("limit", limit, least=1)
-    translation = _translate(stated, limit)
+    translation = _translate(stated, goals, limit, is_prolog)
     engine = Engine(translation, deepest := _depth(stated, depth), limit)
     engine.run(translation.text())
     cut = {translation.rules[place] for place in engine.cut - {NO_RULE}}
@@ -149,93 +172,134 @@ def ground_clauses(stated: Sequence[Stated], depth: int | None, limit: int) -> G
         cause = "a name or a division by 0" + ", or had no finite value" * ("**" in str(formula))
         notify(f"{formula} met {cause}, and its rule does not apply there.")
 
-    heads = {head for head, _ in engine.rules} - engine.scaffolding
-    possible, bodies = heads | engine.markers.keys(), defaultdict(list)
+    derived = {head for head, _ in engine.rules} - engine.scaffolding
+    possible, bodies = derived | engine.markers.keys(), defaultdict(list)
     for head, literals in engine.rules:
         kept = dict.fromkeys(each for each in literals if each not in engine.scaffolding)
-        if head in heads and all(each in possible or each < 0 for each in kept):
+        if head in derived and all(each in possible or each < 0 for each in kept):
             bodies[head].append(tuple(each for each in kept if abs(each) in possible))
     distinct = {
-        h: list({frozenset(body): body for body in bodies[h]}.values()) for h in sorted(heads)
+        h: list({frozenset(body): body for body in bodies[h]}.values()) for h in sorted(derived)
     }
     atoms = {number: engine.atoms[number] for number in distinct}
-    return Grounding(stated, atoms, engine.markers, distinct, deepest, lost)
+    return Grounding(stated, atoms, engine.markers, distinct, deepest, lost, *_dice(stated, engine))
 
 
-def _translate(stated: Sequence[Stated], limit: int) -> Translation:
-    mistakes, rules = defaultdict(list), list[tuple[Term, Goals]]()
-    defined, facts = set(), defaultdict(list)
-    for clause, source, _ in stated:
+def _dice(stated: Sequence[Stated], engine: Engine) -> tuple[dict[int, float], list[list[int]]]:
+    """The probability of each annotated head's markers, and those that exclude one another."""
+    computed, groups, known = {}, defaultdict(list), {}
+    for marker, place in engine.markers.items():
+        clause, source, _ = stated[place]
+        if clause.head and sides(clause.head):
+            side, values = engine.instance(marker)
+            if (die := (place, *values.items())) not in known:
+                with source.reporting():
+                    known[die] = chances(clause.head, values)
+            computed[marker] = known[die][side]
+            groups[die].append((side, marker))
+    several = (sorted(group) for die, group in groups.items() if len(known[die]) > 1)
+    return computed, [[marker for _, marker in group] for group in several]
+
+
+def _translate(
+    stated: Sequence[Stated], goals: Sequence[Term] | None, limit: int, is_prolog: bool
+) -> Translation:
+    clauses = [each.clause if each.clause.head else _as_rule(each.clause) for each in stated]
+    defined = defined_by(*clauses)
+    if goals is None:
+        goals = [_any(each) for each in sorted(defined) if not each[0].startswith(HIDDEN)]
+    goals = [_any((VIOLATION, 0)), *goals]
+    needed = reached(read_by(*goals), uses_of(clauses))
+    mistakes: dict[Source, list[Mistake]] = defaultdict(list)
+    facts, rules, tables = list[Plain](), list[Plain](), defaultdict(list)
+
+    @contextmanager
+    def collecting(place: int) -> Iterator[None]:
         try:
-            defined.add(predicate := signature(_head(clause)))
-            if clause.body is None and (fact := as_atom(_head(clause))):
-                facts[predicate].append(fact)
-            elif clause.body:
-                for goals in conjunctions(named_apart(clause.body)):
-                    # A goal with no signature is a mistake to report here, with its place.
-                    if [signature(goal) for goal in goals if is_atom(goal)]:
-                        rules.append((_head(clause), goals))
+            yield
         except Mistake as mistake:
-            mistakes[source].append(mistake)
-    translation = Translation(recursions(rules))
-    for place, each in enumerate(() if mistakes else stated):
-        clause, known = each.clause, len(translation.unbound)
-        head, body = _head(clause), clause.body
-        if body or not as_atom(head):
-            head, body = named_apart(Operation("and", (head, body or Name("true")))).parts
-        try:
-            mistakes[each.source] += _undefined(body, defined)
-            size = sum(least_instances(goals, facts, limit) for goals in conjunctions(body))
-            if size > limit:
+            mistakes[stated[place].source].append(mistake)
+
+    for place, clause in enumerate(clauses):
+        assert clause.head
+        if clause.body is None and (fact := as_atom(clause.head)):
+            predicate = fact[0], len(fact) - 1
+            if predicate in needed or stated[place].is_open:
+                facts.append(Plain(clause.head, (), place, 0))
+                tables[predicate].append(fact)
+            continue
+        with collecting(place):
+            if needed.intersection(map(signature, heads(clause.head))):
+                mistakes[stated[place].source] += _undefined(clause.body, defined)
+                rules += _plain(clause, place)
+    _report(mistakes)
+    rules = demanded(rules, goals)
+    translation = Translation(recursions([(rule.head, rule.goals) for rule in rules]))
+    unbound: dict[tuple[str, Name], None] = {}
+    for rule in sorted(facts + rules, key=lambda rule: rule.place):
+        each, known = stated[rule.place], len(translation.unbound)
+        with collecting(rule.place):
+            if rule.goals and (size := least_instances(rule.goals, tables, limit)) > limit:
                 raise Mistake(
                     f"This rule has at least {size:,} ground instances, and the limit is "
                     f"{limit:,}. Give its atoms variables in common, or raise the limit.",
-                    clause.span,
+                    each.clause.span,
                 )
-            is_uncertain = clause.confidence < 1
-            translation.add(
-                head, body, place if each.is_open or is_uncertain else None, is_uncertain
-            )
-        except Mistake as mistake:
-            mistakes[each.source].append(mistake)
-        for variable in translation.unbound[known:]:
-            notify(
-                f"{each.place(variable)}: no atom of the rule gives {variable.text.split()[0]} a "
-                "value, so it ranges over every term of the program."
-            )
-    if errors := [str(source.error(found)) for source, found in mistakes.items() if found]:
-        raise InstilError("\n".join(errors))
+            is_marked = each.is_open or is_uncertain(each.clause)
+            translation.add(rule, is_marked and rule.side is not None)
+            for variable in translation.unbound[known:]:
+                if is_prolog or variable in walk(*(s.parts[0] for s in sides(each.clause.head))):
+                    raise Mistake(
+                        f"Nothing gives {variable.text.split()[0]} a value. Add a goal that "
+                        "does, or ask with a value in its place.",
+                        variable.span,
+                    )
+                unbound[each.place(variable), variable] = None
+    _report(mistakes)
+    for where, variable in unbound:
+        notify(
+            f"{where}: no atom of the rule gives {variable.text.split()[0]} a value, so it ranges "
+            "over every term of the program."
+        )
+    for clause in clauses if unbound else ():
+        translation.know([*heads(clause.head), *atoms_in(clause.body)])
     return translation
 
 
-def _head(clause: Clause) -> Term:
-    if clause.head is None:
-        return Name(VIOLATION, quoted=True, span=clause.span)
-    match clause.head, clause.body:
-        case Call(Name("evidence" | "query" as name, False), (first, *rest)), None if isinstance(
-            first, Call
-        ) or rest in ([Name("true")], [Name("false")]):
-            message = f"Instil does not read ProbLog's {name}. Delete it, or rename the predicate."
-            raise Mistake(message, clause.span)
-    return clause.head
+def _report(mistakes: Mapping[Source, list[Mistake]]) -> None:
+    if errors := [str(source.error(found)) for source, found in mistakes.items() if found]:
+        raise InstilError("\n".join(errors))
 
 
-def _undefined(body: Term | None, defined: set[tuple[str, int]]) -> Iterator[Mistake]:
+def _any(predicate: Predicate) -> Term:
+    return Call(Name(predicate[0], quoted=True), (Name("_"),) * predicate[1])
+
+
+def _as_rule(constraint: Clause) -> Clause:
+    return replace(constraint, head=Name(VIOLATION, quoted=True, span=constraint.span))
+
+
+def _plain(clause: Clause, place: int) -> Iterator[Plain]:
+    assert clause.head
+    whole, body = named_apart(Operation("and", (clause.head, clause.body or Name("true")))).parts
+    for goals in conjunctions(body):
+        own = names([whole]) | outside_negation(goals) if is_uncertain(clause) else {}
+        for side, head in enumerate(heads(whole)):
+            yield Plain(head, goals, place, side, tuple(own[name] for name in sorted(own)))
+
+
+def _undefined(body: Term | None, defined: set[Predicate]) -> Iterator[Mistake]:
     for goal in (goal for goals in conjunctions(body) for goal in goals):
         if is_operation(goal, "not"):
             yield from _undefined(goal.parts[0], defined)
         elif is_atom(goal) and signature(goal) not in defined:
-            yield _unknown_predicate(goal, defined)
-
-
-def _unknown_predicate(goal: Term, defined: Iterable[tuple[str, int]]) -> Mistake:
-    name, arity = signature(goal)
-    if arities := sorted(count for other, count in defined if other == name):
-        return Mistake(f"{name!r} takes {arities[0]} argument(s), not {arity}.", goal.span)
-    if name in _FROM_PROLOG:
-        return Mistake(f"There is no built-in {name!r}. Write {_FROM_PROLOG[name]}.", goal.span)
-    known = sorted({other for other, _ in defined if other.strip()})
-    return Mistake(f"No fact or rule defines {name!r}. {suggest(name, known)}", goal.span)
+            yield unknown_predicate(goal, defined)
+        for side in goal.parts if is_operation(goal, "=") else ():
+            match side:
+                case Call(Name("count" | "sum" as name), (*_, Call() as counted)) if (
+                    signature(counted) in defined
+                ):
+                    yield Mistake(f"{name}(...) is no function. {HOW_TO_COUNT}", side.span)
 
 
 def _depth(stated: Sequence[Stated], asked: int | None) -> int:

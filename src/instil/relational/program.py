@@ -1,47 +1,29 @@
 """Facts and rules about entities, which may be recursive and uncertain."""
 
-import gc
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 from typing import TYPE_CHECKING
 
-from instil.errors import InstilError, listed, look_up, nearest, notify
-from instil.language.source import Source
-from instil.language.syntax import Call, Clause, Name, Term, is_operation, walk
-from instil.relational.bodies import conjunctions, outside_negation
-from instil.relational.goals import as_fact, parse_goal, parse_goals
-from instil.relational.ground_terms import as_atom, constant, depth_of, signature, sort_key, written
+from instil.errors import InstilError, listed, notify
+from instil.language.source import Mistake, Source
+from instil.language.syntax import Call, Clause, walk
+from instil.relational.annotations import sides
+from instil.relational.collecting import without_collecting
+from instil.relational.goals import as_fact, parse_goals
+from instil.relational.ground_terms import HIDDEN, as_atom, constant, depth_of, sort_key, written
 from instil.relational.reading import read_clauses, read_program
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from instil.knowledge.circuit.logics import Logic
-    from instil.relational.grounding import Grounding
     from instil.relational.module import CompiledProgram
 
 LIMIT = 1_000_000
 PROBABILITY = "probability"
 _UNTRAINED_TRUTH = 0.1
-_NEGATING = ("not", "=>")
-_GOAL = ""
-"""The name of the predicate that collects a query's answers."""
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A grounding makes millions of tuples and no cycles. Searching them would double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @dataclass(frozen=True, repr=False)
@@ -137,10 +119,9 @@ class Program:
         """
         return cls.parse(read_program(path), name=os.fspath(path))
 
-    @_without_collecting()
     def query(
         self,
-        goal: str,
+        goal: str | None = None,
         *,
         proof: bool = False,
         logic: "str | Logic" = PROBABILITY,
@@ -149,13 +130,14 @@ class Program:
     ) -> "pd.DataFrame":
         """Find the values of a goal's variables for which it holds, and how true each answer is.
 
-        The whole program is grounded, whatever the goal.
+        Only what the goal, the evidence and the constraints need is grounded.
 
         Parameters
         ----------
-        goal : str
+        goal : str or None, default=None
             The question, written like the body of a rule: ``"parent(X, Y), parent(Y, cy)"``.
-            Variables that start with an underscore are left out of the answers.
+            Variables that start with an underscore are left out of the answers. None asks the
+            program's own ``query`` clauses, as ProbLog does.
         proof : bool, default=False
             Whether to add a column ``proof``, with the text of each answer's derivation. Of several
             derivations, it shows the one whose weakest step is strongest.
@@ -175,6 +157,8 @@ class Program:
         DataFrame
             A row for each answer whose truth is above 0, truest first. It has a column for each
             variable, then ``truth`` and, if asked for, ``proof``. It is empty if the goal is false.
+            Under the default logic, ``truth`` is a probability. With no goal, the column ``atom``
+            takes the variables' place, and the rows follow the queries, those with 0 included.
 
         Raises
         ------
@@ -182,36 +166,12 @@ class Program:
             If the goal has a syntax error, the grounding exceeds `limit`, an atom depends on its
             own negation, or `depth` is None and deeper terms may change the answers.
         """
-        import pandas as pd
+        from instil.relational.querying import Asking
 
-        from instil.relational.grounding import Stated, ground_clauses
-        from instil.relational.proofs import Proofs
+        asking = Asking(self.source, self.clauses, proof, fuzzy_logic(logic), depth, limit)
+        return asking.atoms() if goal is None else asking.values(goal)
 
-        body, source = parse_goal(goal)
-        self._tell_of_unknown_entities(body)
-        found = (name for goals in conjunctions(body) for name in outside_negation(goals).items())
-        asked = {text: name for text, name in found if not text.startswith("_")}
-        head = Call(Name(_GOAL, quoted=True), tuple(asked.values()))
-        stated = [Stated(clause, self.source, proof) for clause in self.clauses]
-        grounding = ground_clauses(
-            [*stated, Stated(Clause(head, body), source, proof)], depth, limit
-        )
-        atoms = grounding.atoms
-        answers = sorted(
-            (n for n in atoms if atoms[n][0] == _GOAL), key=lambda n: sort_key(atoms[n])
-        )
-        truths = _truths(grounding, list(atoms) if proof else answers, logic, limit)
-        answers = sorted((n for n in answers if truths[n] > 0), key=lambda n: -truths[n])
-        # Without negation, deeper terms could only add truth, and a proven goal needs no more.
-        is_proven = not asked and [truths[n] for n in answers] == [1]
-        terms = chain(_terms_of(self.clauses), body.walk())
-        if not is_proven or (grounding.losses and any(is_operation(t, *_NEGATING) for t in terms)):
-            grounding.check_depth([signature(head)], whole=True)
-        rows = [[*map(_cell, atoms[answer][1:]), truths[answer]] for answer in answers]
-        table = pd.DataFrame(rows, columns=[*asked, "truth"])
-        return table.assign(proof=[*map(Proofs(grounding, truths).of, answers)]) if proof else table
-
-    @_without_collecting()
+    @without_collecting()
     def compile(
         self,
         *,
@@ -261,10 +221,11 @@ class Program:
             If an input or learnable fact has a variable or is listed twice, the grounding exceeds
             `limit`, or an atom depends on its own negation.
         """
-        from instil.relational.grounding import VIOLATION, Stated, ground_clauses
+        from instil.relational.grounding import Stated
         from instil.relational.module import CompiledProgram
+        from instil.relational.preparation import ground_program
 
-        patterns, chosen = parse_goals(exclusive), _fuzzy(logic)
+        patterns, chosen = parse_goals(exclusive), fuzzy_logic(logic)
         fed, learned = parse_goals(inputs), parse_goals(learnable)
         opened = [as_fact(*each) for each in fed + learned]
         if twice := [written(atom) for atom, times in Counter(opened).items() if times > 1]:
@@ -278,15 +239,21 @@ class Program:
         for clause in self.clauses:
             if clause.body is None and clause.head and (fact := as_atom(clause.head)) in starts:
                 starts[fact] = clause.confidence
+            elif any(as_atom(side.parts[1]) in starts for side in sides(clause.head)):
+                message = "This states an input or learnable fact. Delete it, and use `exclusive`."
+                raise self.source.error([Mistake(message, clause.span)])
             else:
                 stated.append(Stated(clause, self.source))
-        grounding = ground_clauses(stated, depth, limit)
+        asked = None if outputs is None else parse_goals(outputs)
+        grounding = ground_program(
+            stated, depth, limit, None if asked is None else asked + patterns
+        )
         atoms = [atom for atom in grounding.atoms.values() if isinstance(atom[0], str)]
-        atoms = [atom for atom in atoms if atom[0] != VIOLATION]
-        if outputs is None:
+        atoms = [atom for atom in atoms if not atom[0].startswith(HIDDEN)]
+        if asked is None:
             wanted = sorted(atoms, key=sort_key)
         else:
-            wanted = grounding.select(parse_goals(outputs))
+            wanted = grounding.select(asked)
         for atom in wanted if grounding.losses else ():
             is_deep = depth_of(atom) > grounding.depth + 1
             grounding.check_depth([(atom[0], len(atom) - 1)], whole=is_deep)
@@ -302,15 +269,6 @@ class Program:
             grounding, wanted, chosen, families, opened[: len(fed)], trained, limit
         )
 
-    def _tell_of_unknown_entities(self, goal: Term) -> None:
-        known = {name for name in map(constant, _terms_of(self.clauses)) if name}
-        calls = (term for term in goal.walk() if isinstance(term, Call))
-        for name in dict.fromkeys(constant(part) for call in calls for part in call.parts):
-            if isinstance(name, str) and name not in known:
-                near = nearest(name, (each for each in known if isinstance(each, str)))
-                hint = f" Is it {listed(near)}?" if near else ""
-                notify(f"The program never names {name!r}.{hint}")
-
     def __str__(self) -> str:
         return "\n".join(map(str, self.clauses))
 
@@ -318,11 +276,7 @@ class Program:
         return f"<Program of {len(self.clauses):,} clauses from {self.source.name}>"
 
 
-def _terms_of(clauses: Iterable[Clause]) -> Iterator[Term]:
-    return (term for clause in clauses for term in walk(clause.head, clause.body))
-
-
-def _fuzzy(logic: "str | Logic") -> "Logic | None":
+def fuzzy_logic(logic: "str | Logic") -> "Logic | None":
     if logic == PROBABILITY:
         return None
 
@@ -332,29 +286,3 @@ def _fuzzy(logic: "str | Logic") -> "Logic | None":
         return as_logic(logic)
     except InstilError as error:
         raise InstilError(f"{error} A program also has the logic {PROBABILITY!r}.") from None
-
-
-def _truths(
-    grounding: "Grounding", atoms: list[int], logic: "str | Logic", limit: int
-) -> dict[int, float]:
-    is_settled = not any(map(any, grounding.bodies.values())) and not grounding.violation
-    if is_settled and logic in (PROBABILITY, "godel"):
-        return dict.fromkeys(atoms, 1.0)  # The grounder settled them all.
-    if (fuzzy := _fuzzy(logic)) is None:
-        from instil.relational.probability.answers import probabilities
-
-        return dict(zip(atoms, probabilities(grounding, atoms, limit), strict=True))
-
-    import torch
-
-    from instil.relational.module import CompiledProgram
-
-    wanted = [grounding.atoms[atom] for atom in atoms]
-    module = CompiledProgram(grounding, wanted, fuzzy, families={})
-    return dict(zip(atoms, module(torch.empty(0, dtype=torch.float64)).tolist(), strict=True))
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    return written(value) if isinstance(value, tuple) else value

@@ -44,11 +44,11 @@ class Proofs:
 
     def of(self, goal: int) -> str:
         """The goal's literals, each above its own reasons."""
-        return "\n".join(self._lines(goal))
+        return "\n".join(self.lines(self._premises(goal)))
 
-    def _lines(self, goal: int) -> Iterator[str]:
+    def lines(self, literals: list[int]) -> Iterator[str]:
         grounding, shown = self._grounding, set()
-        pending = [(each, 0) for each in reversed(self._premises(goal))]
+        pending = [(each, 0) for each in reversed(literals)]
         while pending:
             literal, indent = pending.pop()
             truth = self._truths[literal] if literal > 0 else 1 - self._truths[-literal]

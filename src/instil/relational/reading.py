@@ -9,14 +9,17 @@ from instil.io.decision_sheet import is_sheet
 from instil.io.tables import WORKBOOKS
 from instil.io.text import read_text
 from instil.language.parser import parse
-from instil.language.slips import slips
+from instil.language.prolog import PROGRAM
+from instil.language.slips import percent_signs, slips
 from instil.language.source import Source
 from instil.language.syntax import Clause, Operation, SyntaxTree, walk
+from instil.relational.annotations import checked
+from instil.relational.dependencies import QUERY, defined_by
 from instil.relational.ground_terms import constant
 from instil.relational.mined_rules import is_mined, read_mined
 
 _END_OF_TRUTH = re.compile(r"\s*::(?!-)")
-_ATOM = re.compile(r"\s*(%|/\*|([\d.]+\s*::\s*)?\w+\(.*\)\s*(\.|:-))")
+_ATOM = re.compile(r"\s*(%|/\*|([\w./]+\s*::\s*)?\w+\(.*\)\s*(\.|:-))")
 
 
 def read_program(path: str | os.PathLike[str]) -> str:
@@ -37,7 +40,7 @@ def not_a_program(name: str) -> InstilError:
 def read_clauses(source: Source, *, is_saved: bool = False) -> tuple[Source, tuple[Clause, ...]]:
     """The rules that a model was saved with must load, whatever is refused since."""
     try:
-        tree = parse(source, "instil")
+        tree = parse(source, PROGRAM)
     except InstilError:
         # Asked second, since a valid program may quote a miner's rule.
         if not is_mined(source.text):
@@ -45,7 +48,8 @@ def read_clauses(source: Source, *, is_saved: bool = False) -> tuple[Source, tup
         return read_mined(source)
     if not is_saved:
         refuse_misreadings(tree, source)
-    return source, tree.clauses
+    with source.reporting():
+        return source, tuple(map(checked, tree.clauses))
 
 
 def refuse_misreadings(tree: SyntaxTree, source: Source) -> None:
@@ -62,7 +66,10 @@ def refuse_misreadings(tree: SyntaxTree, source: Source) -> None:
     # A date that is a head's argument compares nothing, and the grounding asks for its quotes.
     heads = (each.head for each in tree.clauses if each.head)
     dates = {part.span for head in heads for part in head.parts if isinstance(part, Operation)}
-    found = (each for each in slips(source.text, tree.clauses) if each.span not in dates)
+    # A file with queries was written for ProbLog, whose users do mean 1,500 as two numbers.
+    has_queries = "query" in source.text and QUERY in defined_by(*tree.clauses)
+    suspects = percent_signs(source.text) if has_queries else slips(source.text, tree.clauses)
+    found = (each for each in suspects if each.span not in dates)
     # A truth of 1.000 cannot be a thousand.
     if mistakes := [each for each in found if not _END_OF_TRUTH.match(source.text, each.span.end)]:
         raise source.error(mistakes)

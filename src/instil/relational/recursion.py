@@ -38,9 +38,9 @@ def recursions(rules: Sequence[tuple[Term, Goals]]) -> dict[tuple[str, int], Rec
     uses: dict[tuple[str, int], set[tuple[str, int]]] = defaultdict(set)
     for head, goals in rules:
         uses[signature(head)].update(map(signature, filter(is_atom, goals)))
-    components, cyclic = _components(uses), defaultdict(list)
+    found_in, cyclic = components(uses), defaultdict(list)
     for head, goals in rules:
-        component = components[signature(head)]
+        component = found_in[signature(head)]
         if any(is_atom(goal) and signature(goal) in component for goal in goals):
             cyclic[component].append((head, goals))
     found = (_described(component, its) for component, its in cyclic.items())
@@ -59,7 +59,7 @@ def _described(predicates: frozenset, rules: list[tuple[Term, Goals]]) -> Recurs
     return Recursion(predicates, compares, compares or tests or saturates, has_joins)
 
 
-def _components(uses: dict[tuple[str, int], set]) -> dict[tuple[str, int], frozenset]:
+def components(uses: dict[tuple[str, int], set]) -> dict[tuple[str, int], frozenset]:
     places = {predicate: place for place, predicate in enumerate(uses)}
     graph = dok_array((len(places), len(places)), dtype=bool)
     for predicate, used in uses.items():

@@ -15,8 +15,9 @@ from instil.relational.bodies import (
     names,
     outside_negation,
 )
+from instil.relational.demand import Plain
 from instil.relational.formulas import ORDERS, check_formula, is_arithmetic
-from instil.relational.ground_terms import constant, ground, signature
+from instil.relational.ground_terms import as_atom, constant, ground, signature
 from instil.relational.recursion import Recursion
 from instil.relational.sampling import generators, is_cross_product
 
@@ -71,30 +72,40 @@ class Translation:
     """What Python computes, from which variables, and in which recursion."""
     unbound: list[Name] = field(default_factory=list)
     """The variables that range over every term."""
+    owners: Numbering = field(default_factory=Numbering)
+    """The names of the variables whose values a marker holds."""
     _variables: Numbering = field(default_factory=Numbering)
 
-    def add(self, head: Term, body: Term | None, marker: int | None, is_uncertain: bool) -> None:
+    def add(self, rule: Plain, has_marker: bool) -> None:
         """Each grounding of an uncertain rule has a marker of its own."""
-        for goals in conjunctions(body):
-            recursion = self.recursions.get(signature(head)) if goals else None
-            fed = recursion.atoms(goals) if recursion else []
-            if body:
-                self.rules.append(Rule(head, goals, recursion if fed else None))
-            literals = self._body(goals, names([head])) + self._depth_guards(head.parts)
-            if len(fed) > 1:  # A part with no room is dropped before it is paired with the others.
-                built = (term for term in head.parts if _is_built(term))
-                parts = names(built).keys() & names(fed).keys()
-                literals += [
-                    self._nests(len(self.rules) - 1, self._term(Name(p))) for p in sorted(parts)
-                ]
-            if marker is not None:
-                own = sorted(names([head]) | outside_negation(goals)) if is_uncertain else []
-                # Alternatives that give values to the same variables share their markers.
-                key = [marker, self._variables[tuple(own)], *(self._term(Name(v)) for v in own)]
-                atom = f"m({MARKER},{','.join(map(str, key))})"
-                self._emit(f"{{{atom}}}", literals if own else [])
-                literals = [*literals, atom]
-            self._emit(self._atom(head), literals)
+        head, goals = rule.head, rule.goals
+        recursion = self.recursions.get(signature(head)) if goals else None
+        fed = recursion.atoms(goals) if recursion else []
+        if goals or rule.own or not as_atom(head):
+            self.rules.append(Rule(head, goals, recursion if fed else None))
+        literals = self._body(goals, names([head, *rule.own])) + self._depth_guards(head.parts)
+        if len(fed) > 1:  # A part with no room is dropped before it is paired with the others.
+            built = (term for term in head.parts if _is_built(term))
+            parts = names(built).keys() & names(fed).keys()
+            literals += [
+                self._nests(len(self.rules) - 1, self._term(Name(p))) for p in sorted(parts)
+            ]
+        if has_marker:
+            # Alternatives that give values to the same variables share their markers.
+            own = self.owners[tuple(each.text for each in rule.own)]
+            key = [rule.place, rule.side, own, *map(self._term, rule.own)]
+            atom = f"m({MARKER},{','.join(map(str, key))})"
+            self._emit(f"{{{atom}}}", literals if rule.own else [])
+            literals = [*literals, atom]
+        self._emit(self._atom(head), literals)
+
+    def know(self, atoms: Iterable[Term]) -> None:
+        """Lets unbound variables range over the terms of atoms that are not translated."""
+        for term in walk(*(part for atom in atoms for part in atom.parts)):
+            if (value := constant(term)) is not None:
+                self.constants[value]
+            elif isinstance(term, Call) and not is_arithmetic(term):
+                self.functors.add(signature(term))
 
     def text(self) -> str:
         if self.unbound:
@@ -186,8 +197,9 @@ class Translation:
             check_formula(term)
             return self._computed("value", term)
         if not isinstance(term, Call):
+            why = ": a program has no lists" * is_operation(term, "list")
             raise Mistake(
-                f"{term} cannot be an argument. Use a name, a number, a variable or f(...).",
+                f"{term} cannot be an argument{why}. Use a name, a number, a variable or f(...).",
                 term.span,
             )
         self.functors.add(signature(term))

@@ -1,0 +1,112 @@
+"""Refuses what ProbLog would read in another way, so that its files never get other answers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from instil.language.source import Mistake
+from instil.language.syntax import Name, Number, Operation, Term, Text, is_operation, walk
+from instil.relational.annotations import heads
+from instil.relational.bodies import (
+    Goals,
+    bound_by,
+    conjunctions,
+    is_aggregate,
+    is_atom,
+    named_apart,
+    names,
+    outside_negation,
+)
+from instil.relational.dependencies import Predicate, defined_by
+from instil.relational.formulas import is_arithmetic
+from instil.relational.ground_terms import constant, signature
+from instil.relational.grounding import Stated
+
+_COMPUTES = re.compile(r"\bis\b|=:=|=\\=")
+
+
+def refuse_differences(stated: Sequence[Stated], goals: Sequence[Term]) -> None:
+    """Follows the calls from left to right, as Prolog makes them."""
+    clauses: dict[Predicate | None, list[Stated]] = defaultdict(list)
+    for each in stated:
+        for predicate in defined_by(each.clause) if each.clause.head else [None]:
+            clauses[predicate].append(each)
+    reader = _Reader()
+    reader.calls += [(None, ()), *((signature(goal), ()) for goal in goals)]
+    for predicate, known in reader.calls:
+        for clause, source, _ in clauses[predicate]:
+            both = (clause.head or Name("true"), clause.body or Name("true"))
+            whole, body = named_apart(Operation("and", both)).parts
+            with source.reporting():
+                for head in heads(whole):
+                    if predicate in (None, signature(head)):
+                        reader.check_terms(head, source.text)
+                        bound = set(names(head.parts[place] for place in known))
+                        for goals in conjunctions(body):
+                            reader.follow(goals, bound, set(names([whole])), source.text)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.calls: list[tuple[Predicate | None, tuple[int, ...]]] = []
+        self._seen: set[tuple[Predicate, tuple[int, ...]]] = set()
+        self._kinds: dict[str | float, bool] = {}
+
+    def follow(self, goals: Goals, given: set[str], outer: set[str], text: str) -> None:
+        plain = tuple(goal for goal in goals if not is_aggregate(goal))
+        shared = outer | outside_negation(plain).keys()
+        for place, goal in enumerate(goals):
+            bound = bound_by(tuple(map(_as_goal, goals[:place])), given)
+            if is_operation(goal, "not") or is_aggregate(goal):
+                inner = goal.parts[is_aggregate(goal)]
+                _refuse_early(inner, shared - bound)
+                for each in conjunctions(inner):
+                    self.follow(each, bound, shared, text)
+            elif is_operation(goal, "=", "\\="):
+                sign = text[goal.parts[0].span.end : goal.parts[1].span.start]
+                if not _COMPUTES.search(sign) and not text.startswith("is(", goal.span.start):
+                    self.check_terms(goal, text)
+                    if "==" in sign or is_operation(goal, "\\="):
+                        _refuse_early(goal, shared - bound)
+            elif is_atom(goal):
+                self.check_terms(goal, text)
+                known = (n for n, part in enumerate(goal.parts) if names([part]).keys() <= bound)
+                if (call := (signature(goal), tuple(known))) not in self._seen:
+                    self._seen.add(call)
+                    self.calls.append(call)
+
+    def check_terms(self, goal: Term, text: str) -> None:
+        for term in walk(*goal.parts):
+            if is_arithmetic(term):
+                raise Mistake(
+                    "ProbLog leaves this as a term, and Instil would compute it. To compute it, "
+                    "use 'is' or '=:='. For a term, write one like pair(A, B).",
+                    term.span,
+                )
+            if (value := constant(term)) is not None:
+                is_other = isinstance(term, Text) or _is_decimal(term, text)
+                if self._kinds.setdefault(value, is_other) != is_other:
+                    raise Mistake(
+                        "The program spells this constant in two ways, which ProbLog tells apart "
+                        "and Instil does not. Keep to one.",
+                        term.span,
+                    )
+
+
+def _as_goal(goal: Term) -> Term:
+    """An aggregate gives a value only to its result."""
+    return Operation("=", (goal.parts[2], Number(0.0))) if is_aggregate(goal) else goal
+
+
+def _is_decimal(term: Term, text: str) -> bool:
+    return isinstance(term, Number) and "." in text[term.span.start : term.span.end]
+
+
+def _refuse_early(goal: Term, unbound: set[str]) -> None:
+    for name, variable in names([goal]).items():
+        if name in unbound:
+            raise Mistake(
+                f"ProbLog would test this before {name.split()[0]} has a value, and Instil after. "
+                "Put a goal that gives it one first.",
+                variable.span,
+            )
