@@ -11,11 +11,21 @@ def test_query_prints_answers_truths_and_proofs(instil):
     assert instil("query", FAMILY, "grandparent(sarah, X)") == (0, "X = esau\nX = jacob\n", "")
     assert instil("query", FAMILY, "parent(esau, isaac)")[:2] == (0, "false\n")
     assert instil("query", FAMILY, "grandparent(hagar, X)", "--proof")[1].splitlines() == [
-        "X = kedar  (truth 0.7)",
+        "X = kedar  (probability 0.7)",
         "    0.7 :: grandparent(hagar, kedar)  % line 11",
         "      parent(hagar, ishmael)  % line 3",
         "      0.7 :: parent(ishmael, kedar)  % line 9",
     ]
+
+
+def test_query_answers_a_files_own_queries(instil, tmp_path):
+    (file := tmp_path / "coins.pl").write_text(
+        "0.5::up(a). 0.2::up(b). query(up(a)). query(up(c))."
+    )
+    assert instil("query", file)[1] == "up(a)  (probability 0.5)\nup(c)  (probability 0)\n"
+    assert instil("query", file, "up(b)", "--logic", "godel")[1] == "true  (truth 0.2)\n"
+    assert json.loads(instil("query", file, "up(_)", "--json")[1]) == {"up(a)": 0.5, "up(b)": 0.2}
+    assert instil("query", file, "--json", "--proof")[0] == 2
 
 
 def test_mine_fit_evaluate_and_predict(instil, tmp_path):

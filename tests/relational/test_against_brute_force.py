@@ -94,7 +94,7 @@ def test_answers_with_proofs_are_the_judges_and_rest_on_true_steps():
         rules = random_program(seed, fuzzy=True)
         model, (_, (_, terms), *_) = judge(rules), rules[5]
         goal = spelt((5, VARIABLES[: len(terms)]))
-        answers = Program.parse(text_of(rules)).query(goal, proof=True)
+        answers = Program.parse(text_of(rules)).query(goal, proof=True, logic="godel")
         found = {spelt((5, row[:-2])): row[-2] for row in answers.itertuples(index=False)}
         assert found == pytest.approx({a: t for a, t in model.items() if a.startswith("p5")})
         for line in "\n".join(answers["proof"]).splitlines():

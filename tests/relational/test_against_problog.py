@@ -5,6 +5,9 @@ from itertools import product
 from math import prod
 
 import pytest
+from problog import get_evaluatable
+from problog.engine_stack import NegativeCycle
+from problog.program import PrologString
 
 from instil import InstilError, Program
 
@@ -87,7 +90,8 @@ def sum_over_worlds(clauses, evidence, queries):
     possible = least_model([(head, yes, ()) for die in dice for _, (head, yes, _) in die])
     dice = [die for die in dice if possible.issuperset(die[0][1][1])]
     for die in dice:
-        die += [(rest, None)] * ((rest := 1 - sum(chance for chance, _ in die)) > 1e-9)
+        if (rest := 1 - sum(chance for chance, _ in die)) > 1e-9:
+            die.append((rest, None))
     if prod(map(len, dice)) > MOST_WORLDS:
         return None
     totals, allowed = {atom: 0 for each in queries for (atom,) in instances([each])}, 0
@@ -101,10 +105,11 @@ def sum_over_worlds(clauses, evidence, queries):
 
 
 def by_problog(text):
-    from problog import get_evaluatable
-    from problog.program import PrologString
-
-    found = get_evaluatable("ddnnf").create_from(PrologString(text)).evaluate()
+    """None where ProbLog takes a stratified program for one with a negative cycle."""
+    try:
+        found = get_evaluatable("ddnnf").create_from(PrologString(text)).evaluate()
+    except NegativeCycle:
+        return None
     return {str(atom): chance for atom, chance in found.items()}
 
 
@@ -118,14 +123,15 @@ def judged(seed):
     return text_of(*program), expected
 
 
-def agree(one, other):
-    return all(abs(one.get(atom, 0) - other.get(atom, 0)) < 1e-9 for atom in one | other)
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_random_programs_have_the_probabilities_of_both_judges():
-    for seed in range(60):
+    unjudged = 0
+    for seed in range(100):
         text, expected = judged(seed)
-        found = dict(Program.parse(text).query().to_numpy())
-        assert agree(found, expected), text
-        assert agree(found, by_problog(text)), text
+        found, theirs = dict(Program.parse(text).query().to_numpy()), by_problog(text)
+        assert found.keys() <= expected.keys(), text
+        unjudged += theirs is None
+        # ProbLog also answers p(X, X) with p(a, b), so only what was asked is compared.
+        for judge in (expected, theirs or expected):
+            for atom in expected:
+                assert abs(found.get(atom, 0) - judge.get(atom, 0)) < 1e-9, text
+    assert unjudged <= 2

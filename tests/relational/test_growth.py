@@ -32,7 +32,7 @@ def numbers(count):
 @pytest.mark.filterwarnings("ignore::instil.InstilNotice")
 def test_an_explosion_is_foreseen(text, words):
     with pytest.raises(InstilError, match=words):
-        Program.parse(text).query("true")
+        Program.parse(text).compile()
 
 
 @pytest.mark.parametrize(
@@ -72,6 +72,7 @@ def test_the_default_depth_never_changes_an_answer():
 
 def test_a_goal_that_deeper_terms_cannot_change_needs_no_depth():
     program = Program.parse(PEANO + "small(s(0)).")
-    for goal, count in [("plus(s(0), s(0), s(0))", 0), ("small(X), nat(X)", 1), ("nat(_)", 1)]:
-        with pytest.warns(InstilNotice, match="more than 10 deep"):
-            assert len(program.query(goal)) == count
+    for goal, count in [("plus(s(0), s(0), s(0))", 0), ("small(X), nat(X)", 1)]:
+        assert len(program.query(goal)) == count
+    with pytest.warns(InstilNotice, match="more than 10 deep"):
+        assert len(program.query("nat(_)")) == 1

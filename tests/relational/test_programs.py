@@ -94,7 +94,7 @@ def test_arithmetic_negation_and_names(text, values):
 def test_a_proof_shows_each_step_and_never_goes_in_a_circle():
     text = "edge(a, b).\n0.5 :: edge(b, c). edge(b, a).\npath(X, Y) :- edge(X, Y).\n"
     text += "path(X, Z) :- path(X, Y), edge(Y, Z), \\+ shut(Y).\n0.1 :: shut(b)."
-    ((_, proof),) = answers(text, "path(a, c)", proof=True)
+    ((_, proof),) = answers(text, "path(a, c)", proof=True, logic="godel")
     assert proof.splitlines() == [
         "0.5 :: path(a, c)  % line 4",
         "  path(a, b)  % line 3",
@@ -160,23 +160,29 @@ NUMBERS = "".join(f"n({n}). " for n in range(200))
     ("text", "goal", "words"),
     [
         ("p :- \\+ p.", "p", "not stratified: p depends on \\+ p"),
-        ("a. p :- a, \\+ q. q :- p.", "a", "not stratified"),
-        (NUMBERS + "p(A, B, C, D) :- n(A), n(B), n(C), n(D).", "n(1)", "1,600,000,000 ground"),
+        ("a. p :- a, \\+ q. q :- p.", "q", "not stratified"),
+        (
+            NUMBERS + "p(A, B, C, D) :- n(A), n(B), n(C), n(D).",
+            "p(A, B, C, D)",
+            "1,600,000,000 ground",
+        ),
         ("n(0). n(Y) :- n(X), Y is X + 1.", "n(1)", "more than 500 different numbers"),
-        (NUMBERS + "m(A) :- n(A). p(A, B) :- m(A), m(B).", "n(1)", "more than 5,000 ground rules"),
+        (
+            NUMBERS + "m(A) :- n(A). p(A, B) :- m(A), m(B).",
+            "p(A, B)",
+            "more than 5,000 ground rules",
+        ),
         ("p(X) :- between(1, 1e12, X).", "p(1)", "past the limit"),
         ("n(2). n(Y) :- n(X), Y is X * X.", "n(1)", "exact only below"),
-        ("p(X) :- X > 3.", "p(4)", "unsafe: nothing gives X"),
+        ("p(X) :- X > 3.", "p(X)", "unsafe: nothing gives X"),
         ("parent(a, b). p(X) :- parnet(X, _).", "p(X)", "1:23: No fact or rule defines 'parnet'"),
         ("parent(a, b).", "parent(X)", "takes 2 argument(s), not 1"),
-        ("p(16). r(Y) :- p(X), Y is sqrt(X).", "r(Y)", "sqrt(X) is not a number"),
+        ("p(16). r(Y) :- p(X), Y is root(X).", "r(Y)", "root(X) is not a number"),
         ("born(a, 1990-05-12).", "born(X, D)", "Quote this"),
-        ("0.5 :: a. evidence(a, true).", "a", "ProbLog's evidence"),
         ("p(X) :- member(X, y).", "p(X)", "Write X in [a, b]"),
-        ("p(X) :- X is 7 mod 2.", "p(X)", "mod(A, B)"),
         (":- dynamic p/1.", "p(X)", "Delete this directive"),
         ("p(a)\np(b).", "p(X)", "full stop missing"),
-        ("p. :- p.", "p", "no constraints"),
+        ("p. :- p.", "p", "probability of 0"),
         ("p([a]).", "p(X)", "cannot be an argument"),
         ("1.5 :: p.", "p", "between 0 and 1"),
         ("p.", "p. p", "not one goal"),

@@ -22,7 +22,7 @@ def query(
     ] = False,
     logic: Annotated[
         str,
-        Option(help="probability, or a fuzzy logic: godel, lukasiewicz, product, graded or exact."),
+        Option(help="probability, or the fuzzy godel, lukasiewicz, product, graded or exact."),
     ] = "probability",
     depth: Annotated[
         int | None, Option(metavar="N", help="How deep terms such as s(s(0)) nest.  [default: 10]")

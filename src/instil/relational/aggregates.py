@@ -70,6 +70,9 @@ class Aggregates:
                 "an input, or the rule's own conclusion.",
                 goal.parts[1].span,
             )
+        for name, variable in names([formula]).items():
+            if name not in names([inner, *outside]):
+                raise Mistake(f"The goal of aggregate_all gives {name} no value.", variable.span)
         inner = self._replaced(inner, [*outside, formula], beside, clause, tables)
         options = conjunctions(inner)
         outer = {

@@ -129,8 +129,12 @@ class _Rewriter:
         body, before, left = [*given, *goals], list(given), list(goals)
         matched, bound = set(names(filter(is_atom, given))), bound_by(tuple(given))
         shared = names([rule.head]).keys() | outside_negation(tuple(body)).keys()
+        equations = (goal.parts for goal in goals if is_operation(goal, "="))
+        results = set(
+            names(a for each in equations for a, b in (each, each[::-1]) if is_arithmetic(b))
+        )
         while left:
-            goal = min(left, key=lambda goal: self._rank(goal, bound, shared, cycle))
+            goal = min(left, key=lambda goal: self._rank(goal, bound, shared, results, cycle))
             left.remove(goal)
             if is_operation(goal, "not"):
                 for inner in conjunctions(goal.parts[0]):
@@ -154,7 +158,7 @@ class _Rewriter:
         return tuple(body)
 
     def _rank(
-        self, goal: Term, bound: set[str], shared: set[str], cycle: frozenset
+        self, goal: Term, bound: set[str], shared: set[str], results: set[str], cycle: frozenset
     ) -> tuple[int, ...]:
         """Tests go as early as they can, and a call after the goals that give what it needs."""
         if is_operation(goal, "not"):
@@ -162,7 +166,9 @@ class _Rewriter:
         if not is_atom(goal):
             return (0,) if names([goal]).keys() <= bound_by((goal,), bound) else (2,)
         known, predicate = _known(goal, bound), signature(goal)
-        return 1, not self._needs.get(predicate, set()) <= known, not known, predicate in cycle
+        is_early = not self._needs.get(predicate, set()) <= known
+        awaits_formula = bool(names([goal]).keys() & (results - bound))
+        return 1, is_early, awaits_formula, not known, predicate in cycle
 
 
 def _needs(rules: Sequence[Plain]) -> dict[Predicate, set[int]]:

@@ -11,6 +11,7 @@ from instil.relational.ground_terms import signature
 type Predicate = tuple[str, int]
 
 QUERY = "query", 1
+_CONSTANTS = Name("true"), Name("false")
 
 
 def atoms_in(body: Term | None) -> Iterator[Term]:
@@ -20,10 +21,12 @@ def atoms_in(body: Term | None) -> Iterator[Term]:
     elif body and is_operation(body, "and", "or", "not", "=>"):
         for part in body.parts:
             yield from atoms_in(part)
-    elif (isinstance(body, Call) and not is_between(body)) or (
-        isinstance(body, Name) and not body.is_variable and body.text not in ("true", "false")
-    ):
+    elif body and _is_named(body) and not is_between(body) and body not in _CONSTANTS:
         yield body
+
+
+def _is_named(term: Term) -> bool:
+    return isinstance(term, Call) or (isinstance(term, Name) and not term.is_variable)
 
 
 def read_by(*bodies: Term | None) -> set[Predicate]:
@@ -31,7 +34,7 @@ def read_by(*bodies: Term | None) -> set[Predicate]:
 
 
 def defined_by(*clauses: Clause) -> set[Predicate]:
-    return read_by(*(head for clause in clauses for head in heads(clause.head)))
+    return {signature(head) for each in clauses for head in heads(each.head) if _is_named(head)}
 
 
 def uses_of(clauses: Iterable[Clause]) -> dict[Predicate, set[Predicate]]:

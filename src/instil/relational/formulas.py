@@ -10,6 +10,7 @@ from typing import Any
 from instil.language.source import Mistake
 from instil.language.syntax import Call, Name, Number, Operation, Term, is_operation
 from instil.relational.ground_terms import Ground, constant
+from instil.relational.unsupported import HOW_TO_COUNT
 
 ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
@@ -75,8 +76,9 @@ def check_formula(formula: Term) -> None:
     for term in formula.walk():
         is_number = isinstance(term, Number) or (isinstance(term, Name) and term.is_variable)
         if not (is_number or is_arithmetic(term)):
-            known = ", ".join(_ALL)
-            raise Mistake(f"{term} is not a number. Arithmetic has {known}.", term.span)
+            counts = isinstance(term, Call) and term.name.text in ("count", "sum")
+            advice = HOW_TO_COUNT if counts else f"Arithmetic has {', '.join(_ALL)}."
+            raise Mistake(f"{term} is not a number. {advice}", term.span)
         wanted = _ARITIES.get(term.name.text) if isinstance(term, Call) else None
         if isinstance(term, Call) and wanted not in (None, len(term.parts)):
             raise Mistake(f"{term.name} takes {wanted} argument(s).", term.span)

@@ -135,7 +135,7 @@ class Grounding:
         return selected
 
     def text(self, literal: int) -> str:
-        name, *arguments = atom = self.atoms[abs(literal)]
+        name, *arguments = self.atoms[abs(literal)]
         if isinstance(name, Negated):
             pairs = zip(name.variables, map(written, arguments), strict=True)
             values = ", ".join(f"{variable} = {value}" for variable, value in pairs)

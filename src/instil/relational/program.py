@@ -250,10 +250,7 @@ class Program:
         )
         atoms = [atom for atom in grounding.atoms.values() if isinstance(atom[0], str)]
         atoms = [atom for atom in atoms if not atom[0].startswith(HIDDEN)]
-        if asked is None:
-            wanted = sorted(atoms, key=sort_key)
-        else:
-            wanted = grounding.select(asked)
+        wanted = sorted(atoms, key=sort_key) if asked is None else grounding.select(asked)
         for atom in wanted if grounding.losses else ():
             is_deep = depth_of(atom) > grounding.depth + 1
             grounding.check_depth([(atom[0], len(atom) - 1)], whole=is_deep)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from instil.language.source import Mistake
-from instil.language.syntax import Name, Number, Operation, Term, Text, is_operation, walk
+from instil.language.syntax import Name, Number, Operation, Term, is_operation, walk
 from instil.relational.annotations import heads
 from instil.relational.bodies import (
     Goals,
@@ -17,12 +17,13 @@ from instil.relational.bodies import (
     names,
     outside_negation,
 )
+from instil.relational.decimals import is_decimal
 from instil.relational.dependencies import Predicate, defined_by
 from instil.relational.formulas import is_arithmetic
 from instil.relational.ground_terms import constant, signature
 from instil.relational.grounding import Stated
 
-_COMPUTES = re.compile(r"\bis\b|=:=|=\\=")
+_IS, _COMPARES = re.compile(r"\bis\b"), re.compile(r"=:=|=\\=")
 
 
 def refuse_differences(stated: Sequence[Stated], goals: Sequence[Term]) -> None:
@@ -50,7 +51,7 @@ class _Reader:
     def __init__(self) -> None:
         self.calls: list[tuple[Predicate | None, tuple[int, ...]]] = []
         self._seen: set[tuple[Predicate, tuple[int, ...]]] = set()
-        self._kinds: dict[str | float, bool] = {}
+        self._kinds: dict[str | float, tuple] = {}
 
     def follow(self, goals: Goals, given: set[str], outer: set[str], text: str) -> None:
         plain = tuple(goal for goal in goals if not is_aggregate(goal))
@@ -64,7 +65,12 @@ class _Reader:
                     self.follow(each, bound, shared, text)
             elif is_operation(goal, "=", "\\="):
                 sign = text[goal.parts[0].span.end : goal.parts[1].span.start]
-                if not _COMPUTES.search(sign) and not text.startswith("is(", goal.span.start):
+                if _IS.search(sign) or text.startswith("is(", goal.span.start):
+                    is_test = names(goal.parts[:1]).keys() <= bound
+                    if is_test and any(is_decimal(side, text) for side in goal.parts):
+                        message = "ProbLog's 'is' tells 2.0 from 2. To compare, use '=:='."
+                        raise Mistake(message, goal.span)
+                elif not _COMPARES.search(sign):
                     self.check_terms(goal, text)
                     if "==" in sign or is_operation(goal, "\\="):
                         _refuse_early(goal, shared - bound)
@@ -84,8 +90,8 @@ class _Reader:
                     term.span,
                 )
             if (value := constant(term)) is not None:
-                is_other = isinstance(term, Text) or _is_decimal(term, text)
-                if self._kinds.setdefault(value, is_other) != is_other:
+                kind = type(term), getattr(term, "quoted", False), is_decimal(term, text)
+                if self._kinds.setdefault(value, kind) != kind:
                     raise Mistake(
                         "The program spells this constant in two ways, which ProbLog tells apart "
                         "and Instil does not. Keep to one.",
@@ -96,10 +102,6 @@ class _Reader:
 def _as_goal(goal: Term) -> Term:
     """An aggregate gives a value only to its result."""
     return Operation("=", (goal.parts[2], Number(0.0))) if is_aggregate(goal) else goal
-
-
-def _is_decimal(term: Term, text: str) -> bool:
-    return isinstance(term, Number) and "." in text[term.span.start : term.span.end]
 
 
 def _refuse_early(goal: Term, unbound: set[str]) -> None:

@@ -100,18 +100,16 @@ class Asking:
         grounding = self._ground(added, _GOAL, is_prolog=goal is None)
         grounding.check_depth([signature(_GOAL)], whole=True)
         by_name, numbers = defaultdict(list), grounding.numbers
-        for each in numbers:
-            by_name[each[0]].append(each)
-        # With proofs, the grounder has not dropped the queries whose bodies fail.
+        # With proofs, the grounder has kept the atoms that certain facts rule out.
         truths = self._truths(grounding, []) if self.proof else {}
+        for each in (each for each, number in numbers.items() if truths.get(number, 1)):
+            by_name[each[0]].append(each)
         wanted: dict[tuple[Atom, bool], None] = {}
         for name, (atom, asked, is_negated) in patterns.items():
             for row in sorted(by_name[name], key=sort_key):
-                if truths.get(numbers[row], 1) and matches(
-                    asked, row, values := dict[str, Ground]()
-                ):
-                    found = _instances(atom, values, by_name[signature(atom)[0]])
-                    wanted |= dict.fromkeys((each, is_negated) for each in found)
+                values = dict(zip(names([asked]), row[1:], strict=True))
+                found = _instances(atom, values, by_name[signature(atom)[0]])
+                wanted |= dict.fromkeys((each, is_negated) for each in found)
         possible = dict.fromkeys(numbers[atom] for atom, _ in wanted if atom in numbers)
         truths = truths or self._truths(grounding, list(possible))
         proofs = Proofs(grounding, truths) if self.proof else None
@@ -191,9 +189,8 @@ def _instances(atom: Term, values: dict[str, Ground], candidates: list[Atom]) ->
     def filled(term: Term) -> Ground:
         if isinstance(term, Call):
             return (term.name.text, *map(filled, term.parts))
-        return (
-            values[str(getattr(term, "text", ""))] if (known := constant(term)) is None else known
-        )
+        known = constant(term)
+        return values[next(iter(names([term])))] if known is None else known
 
     return [(signature(atom)[0], *map(filled, atom.parts))]
 
