@@ -20,7 +20,8 @@ def sides(head: Term | None) -> Sequence[Term]:
 
 
 def heads(head: Term | None) -> list[Term]:
-    return [side.parts[1] for side in sides(head)] or ([head] if head else [])
+    found = [side.parts[1] for side in sides(head) if is_operation(side, "::")]
+    return found or ([head] if head else [])
 
 
 def is_uncertain(clause: Clause) -> bool:

@@ -67,14 +67,20 @@ class _Rewriter:
     def __init__(self, rules: Sequence[Plain]) -> None:
         self._rules: dict[Predicate, list[Plain]] = defaultdict(list)
         self._computed: dict[Predicate, set[int]] = defaultdict(set)
+        self._needs = _needs(rules)
         uses: dict[Predicate, set[Predicate]] = defaultdict(set)
         for rule in rules:
             self._rules[predicate := signature(rule.head)].append(rule)
             uses[predicate] |= read_by(*rule.goals)
+            # A demand for a computed value would compute them all again, to find that one.
+            matched = set(names(filter(is_atom, rule.goals)))
             for place, part in enumerate(rule.head.parts):
-                if any(map(is_arithmetic, walk(part))):
+                is_given = (
+                    place in self._needs.get(predicate, ()) or names([part]).keys() <= matched
+                )
+                if not is_given or any(map(is_arithmetic, walk(part))):
                     self._computed[predicate].add(place)
-        self._components, self._needs = components(uses), _needs(rules)
+        self._components = components(uses)
         # A negation may be what ends a recursion. The grounder decides it only if the negated
         # predicate is finished first, which a demand from inside the recursion would prevent.
         cyclic = (each for each in uses if uses[each] & self._components[each])
