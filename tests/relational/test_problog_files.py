@@ -137,8 +137,8 @@ def test_tables_and_graphs_refuse_annotated_heads(head):
 def test_the_command_prints_json_without_torch(tmp_path):
     (file := tmp_path / "coins.pl").write_text(TWO + "query(q(1)). query(q(3)).")
     code = (
-        "import atexit, runpy, sys; atexit.register(lambda: sys.stderr.write(str('torch' in "
-        "sys.modules))); runpy.run_module('instil', run_name='__main__')"
+        "import atexit, sys; atexit.register(lambda: sys.stderr.write(str('torch' in "
+        "sys.modules))); from instil.cli.main import main; sys.exit(main())"
     )
     command = [sys.executable, "-c", code, "query", file, "--json"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)

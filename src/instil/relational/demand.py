@@ -111,7 +111,7 @@ class _Rewriter:
     def rewritten(self, predicate: Predicate, mode: Mode) -> list[Plain]:
         found: list[Plain] = []
         for rule in self._rules[predicate]:
-            guard = [each] if (each := _demand(rule.head, mode)) else []
+            guard: list[Term] = [each] if (each := _demand(rule.head, mode)) else []
             goals = self._passed(rule, guard, tuple(self._lifted(rule.goals)), found)
             found.append(rule._replace(goals=goals))
         return found

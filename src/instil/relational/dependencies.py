@@ -38,7 +38,7 @@ def defined_by(*clauses: Clause) -> set[Predicate]:
 
 
 def uses_of(clauses: Iterable[Clause]) -> dict[Predicate, set[Predicate]]:
-    uses = defaultdict(set)
+    uses: dict[Predicate, set[Predicate]] = defaultdict(set)
     for clause in clauses:
         for predicate in defined_by(clause) if clause.body else ():
             uses[predicate] |= read_by(clause.body)
