@@ -50,7 +50,7 @@ def test_fit_takes_weights_as_python_does(run):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--threshold 0.2", "such as q=0.2"),
+        ("--threshold 0.2", "CLASS=NUMBER, not '0.2'. The classes are 'p', 'q'"),
         ("--costs r=5", "'r', which is no class"),
         ("--weights a", "missing or negative weight"),
         ("--weights w", "names no column"),
@@ -81,7 +81,7 @@ def test_kept_columns_are_as_they_were_written(run):
 def test_check_exits_1_on_a_shift_and_names_it(run):
     run(FIT)
     code, shown, _ = run("check table.csv --model model")
-    assert (code, "no clear shift" in shown, "Calibration of 'q'" in shown) == (0, True, True)
+    assert (code, "no clear shift" in shown, "Calibration of 'p'" in shown) == (0, True, True)
     table = pd.read_csv("table.csv").drop(columns="label")
     table.replace("red", "blue").to_csv("new.csv", index=False)
     code, shown, _ = run("check new.csv --model model --json")

@@ -82,7 +82,9 @@ def test_every_row_has_reasons_and_a_missing_cell_is_named():
         "",
         "",
     ]
-    score, base, largest = table["score"][1].replace(" = ", ", ").split(", ")[:3]
+    score, base, largest = (
+        table["score"][1].removeprefix("Log-odds of low: ").replace(" = ", ", ").split(", ")[:3]
+    )
     assert float(score) == pytest.approx(logit(table["probability"][1]), abs=0.01)
     assert (base.split()[0], largest[:3]) == ("base", "a +")
     first, second, _ = as_text(table)

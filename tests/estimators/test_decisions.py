@@ -51,7 +51,7 @@ def test_costs_of_five_to_one_cost_less_than_one_half(model):
 
 
 @pytest.mark.parametrize(
-    "given", [{"costs": {"bad": 5}}, {"threshold": {"bad": 1 / 6}}, {"threshold": 5 / 6}]
+    "given", [{"costs": {"bad": 5}}, {"threshold": {"bad": 1 / 6}}, {"threshold": {"good": 5 / 6}}]
 )
 def test_every_form_of_the_model_follows_the_decision(model, given, tmp_path):
     model = reloaded(model.set_params(**{"costs": None} | given), tmp_path)
@@ -109,6 +109,7 @@ def test_a_number_is_exported_before_its_bounds_too(tmp_path):
     ("given", "message"),
     [
         ({"threshold": 0.2, "costs": {"bad": 2}}, "not both"),
+        ({"threshold": 0.2}, "which class the threshold is for: {'bad': 0.2} or"),
         ({"threshold": 20}, "above 0 and below 1"),
         ({"threshold": {"bda": 0.2}}, "name 'bda'"),
         ({"costs": [1, 5]}, "costs is a dict"),
@@ -119,3 +120,11 @@ def test_a_number_is_exported_before_its_bounds_too(tmp_path):
 def test_a_mistake_stops_the_fit(given, message):
     with pytest.raises(InstilError, match=message):
         RuleClassifier(**given).fit(NEW[:30], TRUTH[:30])
+
+
+@pytest.mark.parametrize(("no", "yes"), [(0, 1), (-1, 1), (False, True), ("no", "Yes")])
+def test_a_bare_threshold_is_for_the_class_that_means_yes(no, yes):
+    labels = np.where(TRUTH == "bad", yes, no)
+    model = RuleClassifier(method="logistic", threshold=0.2).fit(NEW[:200], labels[:200])
+    chances = model.predict_proba(NEW)[:, model.classes_.tolist().index(yes)]
+    assert ((model.predict(NEW) == yes) == (chances >= 0.2)).all()

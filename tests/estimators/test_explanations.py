@@ -51,7 +51,8 @@ def test_each_part_of_an_explanation():
         "",
     ]
     *lines, score = list(as_text(table))[2].splitlines()
-    assert score == f"  Log-odds of refuse before constraints: {table['score'].iloc[2]}"
+    assert score == f"  {table['score'].iloc[2]}"
+    assert score.startswith("  Log-odds of refuse before constraints: -")
     assert lines == [
         "Row 3: refuse (probability 1.000)",
         "  Before constraints, the model agrees with the rules.",

@@ -13,7 +13,7 @@ from support import reloaded
 
 import instil
 from instil import InstilError, RuleClassifier, RuleRegressor
-from instil.estimators.profile import Mean
+from instil.estimators.measures import Mean
 from instil.estimators.shifts import _chance
 
 pytestmark = pytest.mark.filterwarnings("ignore::instil.InstilNotice")
@@ -83,8 +83,9 @@ def test_the_figures_are_those_of_the_rows(model):
         brier_score_loss(Y == "well", chances[:, 1])
     )
     bins = found.calibration
-    assert bins.rows @ bins.observed == pytest.approx(np.sum(Y == "well"))
-    assert bins.rows @ bins.predicted == pytest.approx(chances[:, 1].sum())
+    assert found.calibrated == "'ill'"
+    assert bins.rows @ bins.observed == pytest.approx(np.sum(Y == "ill"))
+    assert bins.rows @ bins.predicted == pytest.approx(chances[:, 0].sum())
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["shifted"] is False
 
 
@@ -123,3 +124,20 @@ def test_an_older_model_says_to_fit_again():
     folder = Path(__file__).parent.parent / "released/models"
     with pytest.raises(InstilError, match="Fit it again"):
         instil.load(folder / "format1-anchor-classifier.instil").check(X)
+
+
+def visits(seed):
+    """Eight of each patient, who keeps a ward, a town and an insulin level."""
+    X, _ = patients(40, seed)
+    X = X.assign(patient=np.arange(40) + 100 * seed).loc[np.repeat(np.arange(40), 8)]
+    random = np.random.default_rng(seed)
+    X["glucose"] *= random.lognormal(0, 0.03, len(X))
+    return X.drop(columns="day"), np.where(X.glucose > 135, "ill", "well")
+
+
+@pytest.mark.parametrize("groups", [None, "patient"])
+def test_a_subjects_rows_count_for_less(groups, tmp_path):
+    model = reloaded(RuleClassifier(RULES).fit(*visits(0), groups=groups), tmp_path)
+    assert sum(model.check(*visits(seed)).shifted for seed in range(1, 21)) <= 1
+    new = visits(1)[0]
+    assert model.check(new.assign(glucose=new.glucose / 18)).shifted

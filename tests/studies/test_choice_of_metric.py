@@ -100,3 +100,16 @@ def test_a_released_folder_gains_a_metric_that_is_asked_for(tmp_path):
     runs = released.study(folder, methods=["rules"], degrade="none", metric="brier").runs
     assert runs.columns[-2:].tolist() == ["macro_f1", "brier"]
     assert runs["brier"].between(0, 1).all()
+
+
+@pytest.mark.parametrize(
+    ("scorer", "fault"),
+    [
+        (metrics.make_scorer(metrics.log_loss, response_method="predict_proba"), "take higher"),
+        (metrics.make_scorer(metrics.zero_one_loss), "take higher"),
+        (metrics.make_scorer(metrics.roc_auc_score), "give it hard labels"),
+    ],
+)
+def test_a_scorer_that_was_made_wrongly_is_refused(scorer, fault):
+    with pytest.raises(InstilError, match=fault):
+        scored(scorer)

@@ -174,3 +174,23 @@ def test_a_model_that_knows_its_subjects_claims_nothing_about_new_ones():
     assert -np.log(model.predict_proba(new.assign(patient=0))).mean() > 1.5
     model.fit(X.assign(patient=WHO), Y, 1 + np.arange(360) // 180, groups="patient")
     assert -np.log(model.predict_proba(new)).mean() < 0.8
+
+
+def test_test_rows_that_copy_training_rows_are_left_out():
+    result = study(X[:200], Y[:200], test=(X[150:], Y[150:]))
+    assert "50 of the 210 test rows are left out, since they are copies" in str(result.verdict)
+    with pytest.raises(InstilError, match="they are copies of training rows"):
+        study(X, Y, test=(X, Y))
+
+
+def test_a_test_file_of_new_subjects_gets_no_warning():
+    table, is_new = X.assign(patient=WHO), WHO >= 40
+    result = study(table[~is_new], Y[~is_new], test=(table[is_new], Y[is_new]))
+    assert "patient" not in str(result.verdict)
+
+
+@pytest.mark.parametrize("name", ["patient", "MRN"])
+def test_a_subjects_number_that_no_row_shares_is_no_feature(name):
+    with pytest.warns(InstilNotice, match=name):
+        _, sample = THEORY.bind_rows(X.assign(**{name: np.arange(360) * 7}), Y)
+    assert [each.name for each in sample.schema.columns if each.is_input] == [*"abc"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from instil.cli.reading import split_names
-from instil.errors import InstilError, suggest
+from instil.errors import InstilError, listed, suggest
 
 if TYPE_CHECKING:
     import numpy as np
@@ -73,8 +73,8 @@ def _pairs(option: str, texts: list[str], target: "Target") -> Iterator[tuple[st
                 value = float(number if name else "")
             except ValueError:
                 raise InstilError(
-                    f"--{option} takes a class and a number, such as {target.names[-1]}=0.2, not "
-                    f"{pair!r}."
+                    f"--{option} takes CLASS=NUMBER, not {pair!r}. The classes are "
+                    f"{listed(target.names)}."
                 ) from None
             if ":" not in name and name.strip().casefold() not in map(str.casefold, target.names):
                 raise InstilError(

@@ -63,8 +63,6 @@ def _show(found: "Comparison", knowledge: "Knowledge") -> None:
     for what, old, new, mark in rows:
         print(f"{what:{width}}  {old:>10}  {new:>10}  {mark}".rstrip())
     if len(found.calibration):
-        names = knowledge.target.names
-        of = "the likeliest class" if len(names) > 2 else repr(names[1]) if names else "the number"
-        print(f"\nCalibration of {of}:")
+        print(f"\nCalibration of {found.calibrated}:")
         print(found.calibration.to_string(index=False, float_format="{:.3g}".format))
     print(f"\n{found}")

@@ -33,6 +33,11 @@ _YES_NO = ({"false", "true"}, {"no", "yes"}, {"n", "y"})
 ANSWERS = {"true": True, "yes": True, "y": True, "1": True}
 ANSWERS |= {"false": False, "no": False, "n": False, "0": False}
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key)$|^unnamed: \d+$)|[a-z](Id|ID)$")
+_SUBJECT = re.compile(
+    r"(patient|subject|participant|person|individual|customer|client|user|employee|student|member|"
+    r"applicant|borrower|account|household|donor|animal|speaker)(id|name|no|nr|nbr|num|number|code)?"
+    r"|mrn|usubjid|subjid|pid|uid"
+)
 _ROW_NUMBER_NAME = re.compile(r"(?i)index|row[\W_]?(names?|no|number)?|(s\.? ?)?n[or]\.?|#")
 _LEAST_ROWS_FOR_IDS = 20
 
@@ -187,6 +192,10 @@ def letter_codes(letters: np.ndarray, known: tuple[str, ...]) -> np.ndarray:
     return codes
 
 
+def names_a_subject(name: str) -> bool:
+    return bool(_SUBJECT.fullmatch(re.sub(r"[\W_]", "", name.casefold())))
+
+
 def identifies_rows(column: Column, cells: np.ndarray, *, read_by_rules: bool) -> bool:
     known = cells[~np.isnan(cells)]
     if column.sequence or len(known) < _LEAST_ROWS_FOR_IDS:
@@ -195,7 +204,7 @@ def identifies_rows(column: Column, cells: np.ndarray, *, read_by_rules: bool) -
         return len(np.unique(known)) > 0.9 * len(known)
     if read_by_rules or not column.integer:
         return False
-    if _ID_NAME.search(column.name):
+    if _ID_NAME.search(column.name) or names_a_subject(column.name):
         return len(np.unique(known)) > 0.9 * len(known)
     is_count = bool((np.diff(np.sort(known)) == 1).all())
     return is_count and bool(_ROW_NUMBER_NAME.fullmatch(column.name))

@@ -7,16 +7,11 @@ import numpy as np
 import pandas as pd
 
 from instil.data.cells import as_pandas
-from instil.data.columns import Kind, cell_values, describe
+from instil.data.columns import Kind, cell_values, describe, names_a_subject
 from instil.errors import InstilError, notify, suggest
 
 LEAST_SUBJECTS = 10
 """A column of fewer values is a category, whatever its name."""
-_SUBJECT = re.compile(
-    r"(patient|subject|participant|person|individual|customer|client|user|employee|student|member|"
-    r"applicant|borrower|account|household|donor|animal|speaker)(id|name|no|nr|nbr|num|number|code)?"
-    r"|mrn|usubjid|subjid|pid|uid"
-)
 _ID = re.compile(r"(?i:(^|[\W_])(id|uuid)$)|[a-z](Id|ID)$")
 
 
@@ -41,7 +36,7 @@ class Parting(NamedTuple):
 
 def named_like_subjects(X: pd.DataFrame) -> list[str]:
     """The columns of repeated values that are named as ids are, the likeliest subject first."""
-    subjects = [n for n in X if _SUBJECT.fullmatch(re.sub(r"[\W_]", "", n.casefold()))]
+    subjects = [name for name in X if names_a_subject(name)]
     ids = [name for name in X if name not in subjects and _ID.search(name)]
     return [name for name in (*subjects, *ids) if _repeats(X[name], LEAST_SUBJECTS)]
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from instil.data.cells import as_numbers, as_pandas, as_text, sort_texts
+from instil.data.columns import ANSWERS
 from instil.data.labels import class_spelt, main_spellings
 from instil.errors import InstilError, listed
 
@@ -40,6 +41,18 @@ class Target(ABC):
     def names(self) -> tuple[str, ...]:
         """The classes as text, as rules and reports spell them."""
         return tuple(as_text(pd.Series(self.classes, dtype=object)))
+
+    @property
+    def yes(self) -> int | None:
+        """Of two classes, the position of the one that is 1, True or yes."""
+        answers = [(ANSWERS | {"-1": False}).get(name.casefold()) for name in self.names]
+        return answers.index(True) if answers in ([True, False], [False, True]) else None
+
+    def of_interest(self, second_share: float) -> int | None:
+        """Of two classes, the one that means yes, or else the rarer. None for other targets."""
+        if len(self.classes) != 2:
+            return None
+        return int(second_share <= 0.5) if self.yes is None else self.yes
 
     @abstractmethod
     def codes(self, y: Any) -> np.ndarray:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from instil.data.parting import Parting, notify_of_subjects
+from instil.data.parting import Parting, named_like_subjects, notify_of_subjects
 from instil.data.sample import Sample
 from instil.data.target import Target
 from instil.engine.settings import SETTINGS, Network, Settings
@@ -159,8 +159,12 @@ class RuleEstimator(TableEstimator):
         if predictor is None:
             raise InstilError("Training diverged. Lower learning_rate, or look for extreme cells.")
         once = sample.take(np.unique(rows, return_index=True)[1])
+        if once.has_subjects:
+            parting = parting._replace(subjects=once.groups)
+        else:
+            parting = Parting.of(table, next(iter(named_like_subjects(table)), None), None)
         self.profile_: Profile | None = Profile.of(
-            predictor, once, found.held_out if found else None
+            predictor, once, found.held_out if found else None, parting
         )
         self.theory_, self.predictor_ = theory, predictor
         self._learned(found)

@@ -46,7 +46,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         How much the rows of each class count. "balanced" makes all classes count the same.
     threshold : float or mapping, optional
         With two classes, `{label: 0.2}` predicts that class from a probability of 0.2 up. A bare
-        number is for the second of `classes_`. It changes no probability, and needs no new fit.
+        number is for 1, True or yes. It changes no probability, and needs no new fit.
     costs : mapping, optional
         In place of a threshold, the costs of errors, so that the cheapest class is predicted.
         `{"ill": 5}` is the cost of missing that class, and `{"ill": {"well": 5}}` of one wrong

@@ -51,8 +51,7 @@ def _calibration(found: "Comparison") -> Iterator[str]:
         return html.bar(number, f"{number:.1%}") if names else f"{number:.4g}"
 
     if len(found.calibration):
-        of = "the likeliest class" if len(names) > 2 else repr(names[1]) if names else "the number"
-        yield html.heading(f"Calibration of {of}")
+        yield html.heading(f"Calibration of {found.calibrated}")
         yield html.table(
             {"Rows": f"{rows:,}", "Predicted": shown(predicted), "Observed": shown(observed)}
             for rows, predicted, observed in found.calibration.itertuples(index=False)

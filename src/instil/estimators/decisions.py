@@ -31,13 +31,16 @@ def cost_matrix(target: Target, threshold: Any, costs: Any) -> np.ndarray | None
 def _of_threshold(target: Target, threshold: Any) -> np.ndarray:
     if target.outputs > 2:
         raise InstilError(f"A threshold is for two classes. For {target}, give costs instead.")
-    label = target.classes[1]
+    label = None if target.yes is None else target.classes[target.yes]
     if isinstance(threshold, Mapping) and len(threshold) == 1:
         ((label, threshold),) = threshold.items()
     if not (isinstance(threshold, Real) and 0 < float(threshold) < 1):
         raise InstilError(
             f"A threshold is one class's probability, above 0 and below 1, not {threshold!r}."
         )
+    if label is None:
+        named = " or ".join(f"{{{each!r}: {threshold}}}" for each in target.classes)
+        raise InstilError(f"Say which class the threshold is for: {named}.")
     # A probability that equals the threshold reaches it, however it was rounded.
     least, code = float(threshold) - 100 * _ROUNDING, _code(target, label)
     matrix = np.zeros((2, 2))

@@ -41,6 +41,9 @@ def explain(predictor: Predictor, values: np.ndarray, costs: np.ndarray | None) 
         firing = knowledge.exact.fires(values, [rule.holds for rule in rules])
         agrees = (firing & (verdicts == own[:, None])).any(axis=1) | (own == concluded)
     broken = knowledge.constraints.broken(values, own)
+    names = np.array([f"Log-odds of {name}" for name in target.names] or ["Number"], dtype=object)
+    leads = names[np.zeros(len(values), int) if target.is_numeric else predicted]
+    leads = leads + np.where(broken.any(axis=0), " before constraints: ", ": ")
     columns = {
         "prediction": target.labels(predicted),
         "probability": chosen_probability(final, predicted),
@@ -50,7 +53,7 @@ def explain(predictor: Predictor, values: np.ndarray, costs: np.ndarray | None) 
         **table[["fired", "nearly"]],
         "constraint": [writer.constraints(*pair) for pair in zip(broken.T, values, strict=True)],
         "unknown": table["unknown"],
-        "score": in_words(contribution_table(predictor, values, predicted)),
+        "score": leads + in_words(contribution_table(predictor, values, predicted)),
     }
     return pd.DataFrame(columns).drop(columns=["probability"] * target.is_numeric)
 
@@ -146,6 +149,5 @@ def as_text(explanation: pd.DataFrame) -> Iterator[str]:
         lines += [
             f"{lead}, {line}" for key, lead in leads.items() for line in row[key].splitlines()
         ]
-        lead = f"Log-odds of {shown(row['prediction'])}" if chance else "Number"
-        lines.append(f"{lead}{' before constraints' * bool(row['constraint'])}: {row['score']}")
+        lines.append(row["score"])
         yield "\n  ".join(lines)

@@ -13,9 +13,8 @@ from instil.data.schema import Kind
 from instil.errors import InstilError
 from instil.estimators.comparison_html import comparison_html
 from instil.estimators.decisions import decide
+from instil.estimators.measures import Key, Mean
 from instil.estimators.profile import (
-    Key,
-    Mean,
     Profile,
     answers,
     of_answers,
@@ -45,6 +44,8 @@ class Comparison:
     """measure, subject, detail, training, new and shifted."""
     calibration: pd.DataFrame
     """rows, predicted and observed, for labelled rows in order of their prediction."""
+    calibrated: str
+    """What the calibration is of, in words."""
     _knowledge: Knowledge
     """For the display, which writes dates as dates."""
 
@@ -103,10 +104,11 @@ def compare(
     if len(scored) and costs is not None:
         after |= _of_decisions(predictor, costs, scored)
 
-    # Dates move on by their nature, so only their missing cells are tested.
-    dates = {each.name for each in knowledge.schema.columns if each.kind is Kind.DATE}
-    tested = {k: v for k, v in after.items() if k.subject not in dates or k.measure == "missing"}
-    shifts = clear_shifts(before, tested)
+    # Dates and ids move on by their nature, so only their missing cells are tested.
+    clustering = profile.clustering
+    moving = {c.name for c in knowledge.schema.columns if c.kind is Kind.DATE} | {clustering.column}
+    tested = {k: v for k, v in after.items() if k.subject not in moving or k.measure == "missing"}
+    shifts = clear_shifts(clustering.discounted(before), clustering.discounted(tested, table))
     wording = Wording(knowledge, profile, after, table, values)
     notes = list(wording.notes(shifts))
     if unanswered := np.count_nonzero(~is_answered):
@@ -124,10 +126,12 @@ def compare(
     names = ["measure", "subject", "detail", "training", "new", "shifted"]
     shown = pd.DataFrame(figures, columns=names)
     shown["detail"] = [wording.detail(Key(*each[:3])) for each in figures]
-    calibration = _calibration(given, scored.labels)
-    return Comparison(
-        len(table), profile.rows, wording.shifts(shifts), notes, shown, calibration, knowledge
-    )
+    names = knowledge.target.names
+    second = before.get(Key("label share", "", names[1])) if names else None
+    code = knowledge.target.of_interest(second.value) if second else 0
+    of = "the likeliest class" if code is None else repr(names[code]) if names else "the number"
+    calibration, found = _calibration(given, scored, code), wording.shifts(shifts)
+    return Comparison(len(table), profile.rows, found, notes, shown, calibration, of, knowledge)
 
 
 def _of_decisions(predictor: Predictor, costs: np.ndarray, sample: Sample) -> dict[Key, Mean]:
@@ -146,12 +150,13 @@ def _ranges(profile: Profile, sample: Sample, moved: set[str]) -> Iterator[tuple
                 yield measure, name, None, old, new, name in moved
 
 
-def _calibration(given: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
-    """Of the number, of the second of two classes, or else of the likeliest class."""
-    if given.shape[1] > 2:
+def _calibration(given: np.ndarray, sample: Sample, code: int | None) -> pd.DataFrame:
+    """Of the number, of the class `code`, or else of the likeliest class."""
+    labels = sample.labels
+    if code is None:
         predicted, observed = given.max(axis=1), given.argmax(axis=1) == labels
     else:
-        predicted, observed = given[:, -1], labels
+        predicted, observed = given[:, code], labels if sample.target.is_numeric else labels == code
     bins = int(np.clip(len(labels) // _ROWS_PER_BIN, 1, _MOST_BINS))
     # Equal predictions share a bin, or the order of the rows would show as miscalibration.
     places = (pd.Series(predicted).rank(method="min") - 1) * bins // max(len(labels), 1)

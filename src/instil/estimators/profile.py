@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
+from instil.data.parting import Parting
 from instil.data.sample import Sample
 from instil.data.schema import UNSEEN, Column, Kind
+from instil.estimators.measures import Clustering, Key, Mean
 from instil.knowledge.knowledge import Knowledge
 from instil.knowledge.privacy import MOST_SHARED, SEVERAL
 from instil.methods.predictor import Predictor
@@ -17,20 +19,6 @@ from instil.methods.predictor import Predictor
 _MOST_MARKS = 20
 _MOST_ANSWERED = 5000
 """The training rows on which the rules and the model are run, so that fitting is no slower."""
-
-
-class Key(NamedTuple):
-    measure: str
-    subject: str = ""
-    detail: Any = None
-
-
-class Mean(NamedTuple):
-    """With no spread, it is of values from 0 to 1, such as a share of the rows."""
-
-    value: float
-    rows: int
-    spread: float | None = None
 
 
 type Found = Iterator[tuple[Key, Mean]]
@@ -42,9 +30,16 @@ class Profile:
     marks: dict[str, list[float]]
     """For each numeric column, rounded and evenly spaced quantiles."""
     means: dict[Key, Mean]
+    clustering: Clustering
 
     @classmethod
-    def of(cls, predictor: Predictor, sample: Sample, held_out: np.ndarray | None) -> "Profile":
+    def of(
+        cls,
+        predictor: Predictor,
+        sample: Sample,
+        held_out: np.ndarray | None,
+        parting: Parting,
+    ) -> "Profile":
         """`held_out` has the outputs for each row from a fit without it."""
         knowledge, values = predictor.knowledge, sample.values
         marks = {
@@ -55,7 +50,7 @@ class Profile:
         means = dict(of_cells(knowledge, values, marks))
         for at, column in watched(knowledge):
             if Key("new categories", column.name) in means:
-                _pool_rare(means, column, values[:, at])
+                _pool_rare(means, column, values[:, at], parting.subjects)
         some = values[sample.own_order()[:: math.ceil(len(sample) / _MOST_ANSWERED)]]
         means |= of_rules(knowledge, some)
         means |= of_answers(knowledge, answers(predictor, some))
@@ -64,7 +59,7 @@ class Profile:
             expected = _final(knowledge, held_out, values)
             scored = sample.labelled & ~np.isnan(expected).any(axis=1)
             means |= of_errors(knowledge, expected[scored], sample.labels[scored])
-        return cls(len(sample), marks, means)
+        return cls(len(sample), marks, means, Clustering.of(sample, parting))
 
     def recorded(self) -> dict[str, Any]:
         return vars(self) | {"means": list(self.means.items())}
@@ -72,7 +67,7 @@ class Profile:
     @classmethod
     def restored(cls, record: Mapping[str, Any]) -> "Profile":
         means = {Key(*key): Mean(*mean) for key, mean in record["means"]}
-        return cls(record["rows"], record["marks"], means)
+        return cls(record["rows"], record["marks"], means, Clustering(*record["clustering"]))
 
     def __repr__(self) -> str:
         return f"<Profile of {self.rows:,} rows>"
@@ -192,10 +187,13 @@ def _marks(cells: np.ndarray) -> list[float]:
     return sorted(marks)
 
 
-def _pool_rare(means: dict[Key, Mean], column: Column, cells: np.ndarray) -> None:
+def _pool_rare(
+    means: dict[Key, Mean], column: Column, cells: np.ndarray, subjects: np.ndarray | None
+) -> None:
     """Keep no count of a rare category, and expect as many unknown ones as Good and Turing would.
 
-    A fresh row is of an unknown category as often as a training row would be, were it left out.
+    A fresh row is of an unknown category as often as a training row would be, were it left out
+    with its subject.
     """
     counts = np.bincount(cells[cells >= 0].astype(int), minlength=len(column.categories))
     for code in np.flatnonzero(counts < SEVERAL):
@@ -205,5 +203,8 @@ def _pool_rare(means: dict[Key, Mean], column: Column, cells: np.ndarray) -> Non
         rare = counts <= max(SEVERAL, least + 1)
     else:
         rare = counts == 1
+    if subjects is not None:
+        holders = np.unique(np.column_stack([cells, subjects])[cells >= 0], axis=0)[:, 0]
+        rare |= np.bincount(holders.astype(int), minlength=len(counts)) == 1
     value, rows, _ = means[key := Key("new categories", column.name)]
     means[key] = Mean(min(_rounded(value + counts[rare].sum() / rows), 1.0), rows)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from instil.data.schema import UNSEEN, Kind
 from instil.errors import listed
-from instil.estimators.profile import Key, Mean, Profile, watched
+from instil.estimators.measures import Key, Mean
+from instil.estimators.profile import Profile, watched
 from instil.knowledge.analysis.rule_terms import cell_text
 from instil.knowledge.knowledge import Knowledge
 

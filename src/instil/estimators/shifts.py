@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.stats import hypergeom, norm
 
-from instil.estimators.profile import Key, Mean
+from instil.estimators.measures import Key, Mean
 
 FALSE_ALARMS = 0.02
 """The chance of any alarm on a fresh sample, which all the tests share."""

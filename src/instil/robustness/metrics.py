@@ -132,13 +132,7 @@ FIRST_METRICS = {*CLASS_METRICS, "r2", "rmse"}
 
 
 def class_of_interest(sample: Sample) -> int | None:
-    """Of two classes, the one that is 1 or True, or else the rarer. None for other targets."""
-    classes = sample.target.classes
-    if len(classes) != 2:
-        return None
-    if set(classes) in ({0, 1}, {-1, 1}):
-        return classes.index(1)
-    return int(2 * sample.labels.sum() <= len(sample))
+    return sample.target.of_interest(float(sample.labels.mean()))
 
 
 def _mean_over_classes(

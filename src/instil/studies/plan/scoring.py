@@ -55,6 +55,7 @@ def as_metric(given: Any, sample: Sample) -> Metric:
     if not (isinstance(given, Metric) or callable(given)):
         raise InstilError(f"{given!r} is not a metric. Pass a name, or a function (y, guess).")
     if type(given).__module__.startswith("sklearn.metrics"):
+        _check_scorer(given)
         return _tried(Metric(_scorer_name(given), _Scorer(given, target), True, True), sample)
     metric = given if isinstance(given, Metric) else _of_function(given)
     if metric.name in (*RUN_COLUMNS, AGAINST):
@@ -117,6 +118,23 @@ def _is_score(function: Any) -> bool:
             "from sklearn.metrics.make_scorer, or a metric's name."
         )
     return ending in ("score", "corrcoef")
+
+
+def _check_scorer(scorer: Any) -> None:
+    """By default, `make_scorer` passes hard labels and takes higher to be better."""
+    from sklearn import metrics
+
+    name = _scorer_name(scorer).removeprefix("neg_")
+    if not hasattr(metrics, name):
+        return
+    is_loss = name.endswith(("_error", "_loss", "_deviance"))
+    if is_loss and "greater_is_better=False" not in repr(scorer):
+        fault = "take higher to be better"
+    elif name in _READ_PROBABILITIES and "response_method='predict'" in repr(scorer):
+        fault = "give it hard labels in place of probabilities"
+    else:
+        return
+    raise InstilError(f"This scorer of {name} would {fault}. Pass the function {name} itself.")
 
 
 def _scorer_name(scorer: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from instil.data.copies import with_copies_grouped
 from instil.data.parting import Parting, named_like_subjects, shaped_like_subjects
 from instil.data.sample import Sample
 from instil.data.schema import with_text_names
@@ -91,11 +92,16 @@ class Splitting:
             return self.groups, []
         named = named_like_subjects(self.X)
         time = self.time if isinstance(self.time, str) else None
-        if not (found := [n for n in named or shaped_like_subjects(self.X) if n != time]):
+        found = [n for n in named or shaped_like_subjects(self.X) if n != time]
+        if (is_test := self.is_test) is not None:
+            found = [n for n in found if self.X[n][is_test].isin(self.X[n][~is_test]).any()]
+        if not found:
             return None, []
         name, read = found[0], {knowledge.schema.names[at] for at in knowledge.circuit.columns}
         seen = f"The column {name!r} looks like the id of a subject with several rows"
         option = f"--group {name} (in Python, groups={name!r})"
+        # Where every subject is followed to the end, the latest rows have no new one.
+        option += " in place of the time" * (self.time is not None)
         is_guessed = bool(named) and is_random and self.may_guess and name not in read
         note = (
             f"{seen}, so the study tests on subjects that it did not train on, as with {option}. "
@@ -119,13 +125,13 @@ class Splitting:
             is_test = self.is_test[labelled]
             words = f"{is_test.sum():,} rows were given for testing"
         pools, notes = Split(np.flatnonzero(~is_test), np.flatnonzero(is_test)), []
-        if sample.has_subjects:
-            pools = of_new_subjects(sample, pools)
-            if seen := is_test.sum() - len(pools.held_out):
-                notes.append(
-                    f"{seen:,} of the {is_test.sum():,} test rows are left out, since their "
-                    f"{subjects} also have training rows."
-                )
+        pools = of_new_subjects(with_copies_grouped(sample), pools)
+        if seen := is_test.sum() - len(pools.held_out):
+            why = f"their {subjects} also have" if sample.has_subjects else "they are copies of"
+            notes.append(
+                f"{seen:,} of the {is_test.sum():,} test rows are left out, since {why} training "
+                "rows."
+            )
         _check_enough(sample.take(pools.training), "The training rows hold")
         _check_enough(sample.take(pools.held_out), " ".join([*notes, "The test rows hold"]))
         _check_split(sample, pools, "The study")
