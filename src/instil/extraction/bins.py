@@ -97,7 +97,8 @@ class Bins:
                 chosen = [cut for cut in near[place] if cut < feature.size][:_MOST_SHARPENED]
                 ends, each = np.pad(feature.cuts, 1, constant_values=(-np.inf, np.inf)), []
                 for cut in chosen:
-                    inside = cells[(ends[cut] < cells) & (cells <= ends[cut + 2])]
+                    low, high = ends[cut], ends[cut + 2]
+                    inside = cells[(low < cells) & (cells <= high)]
                     each.append(cuts(inside, (_MOST_BINS - feature.size) // len(chosen)))
                 feature = replace(feature, cuts=np.unique(np.concatenate([feature.cuts, *each])))
             features.append(feature)

@@ -68,8 +68,8 @@ class Index:
         ends, entities = pd.factorize(triples[["head", "tail"]].to_numpy().ravel(), sort=True)
         kinds, relations = pd.factorize(triples["relation"], sort=True)
         coded = np.stack([ends[::2], kinds, ends[1::2]], axis=1)
-        ordered = coded[np.lexsort(coded.T[::-1])]
-        return cls(Names("entity", entities), Names("relation", relations), ordered)
+        order = np.lexsort(coded.T[::-1])
+        return cls(Names("entity", entities), Names("relation", relations), coded[order])
 
     def code(self, triples: pd.DataFrame) -> np.ndarray:
         """-1 for an unknown name."""

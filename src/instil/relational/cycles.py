@@ -67,17 +67,19 @@ class Cycles:
         while len(due):
             before, gates = truths[due], due[self._is_or[due]]
             for conjoined, operands in self._bodies(due[~self._is_or[due]]):
-                truths[conjoined] = np.maximum(
-                    truths[conjoined], self._conjoined(table, operands).numpy()
-                )
+                found = self._conjoined(table, operands).numpy()
+                truths[conjoined] = truths[conjoined].clip(min=found)
             if len(gates):
                 operands, starts, sizes = self._operands.of(gates)
                 best = np.maximum.reduceat(offered := truths[operands], starts)
                 is_best = offered == best.repeat(sizes, axis=0)
                 chosen = np.maximum.reduceat(np.where(is_best, operands[:, None], 0), starts)
-                winners[gates] = np.where(best > truths[gates], chosen, winners[gates])
+                is_raised, held = best > truths[gates], winners[gates]
+                winners[gates] = np.where(is_raised, chosen, held)
                 truths[gates] = np.maximum(truths[gates], best)
-            due = np.unique(self._readers.of(due[(truths[due] > before).any(axis=1)])[0])
+            has_risen = (truths[due] > before).any(axis=1)
+            readers = self._readers.of(due[has_risen])[0]
+            due = np.unique(readers)
         return table[:count].to(outside.dtype), torch.from_numpy(winners)
 
     def _bodies(self, gates: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -162,4 +162,6 @@ def _class_counts(true: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:
 
 
 def _mean_ratio(parts: np.ndarray, wholes: np.ndarray) -> float:
-    return float(np.mean(parts[wholes > 0] / wholes[wholes > 0]))
+    is_counted = wholes > 0
+    ratios = parts[is_counted] / wholes[is_counted]
+    return float(ratios.mean())

@@ -88,13 +88,12 @@ def fitted_shifts(knowledge: Knowledge, sample: Sample) -> dict[int, float]:
     wanted, facts = sample.labels[:, None] == list(circuit.classes), knowledge.facts(sample.values)
     shifts = {}
     for index in movable:
-        known = facts[facts[:, layout.exact[index]] != 0]
+        is_known = facts[:, layout.exact[index]] != 0
+        known, right = facts[is_known], wanted[is_known]
         margins, misses = known[:, layout.margin[index]], []
         for truth in (-1, 1):
             known[:, layout.exact[index]] = truth
-            misses.append(
-                (reading(known) != wanted[facts[:, layout.exact[index]] != 0]).any(axis=1)
-            )
+            misses.append((reading(known) != right).any(axis=1))
         # The rows that are gained if the test fails up to each margin, and holds beyond it.
         distinct, place = np.unique(margins, return_inverse=True)
         gains = np.cumsum(np.bincount(place, misses[1] * 1.0 - misses[0]))[:-1]

@@ -109,7 +109,8 @@ def _by_input(
     moves = inputs - interactions.means
     turns = moves @ interactions.frequencies
     phases = interactions.means @ interactions.frequencies + interactions.phases
-    slopes = np.cos(phases + turns / 2) * np.sinc(turns / (2 * np.pi))
+    middles, cycles = phases + turns / 2, turns / (2 * np.pi)
+    slopes = np.cos(middles) * np.sinc(cycles)
     slopes *= pull @ model.weights[sizes[2] : sizes[3]].T
     return found + shared_out(moves * (slopes @ interactions.frequencies.T), waves.sum(1)), rules
 

@@ -32,7 +32,8 @@ def quantiles(cells: np.ndarray, weights: np.ndarray, levels: Any) -> np.ndarray
         return np.zeros(np.shape(levels))
     order = known[np.argsort(cells[known])]
     mass = np.cumsum(weights[order])
-    return cells[order[np.searchsorted(mass, np.multiply(levels, mass[-1]))]]
+    places = np.searchsorted(mass, np.multiply(levels, mass[-1]))
+    return cells[order[places]]
 
 
 def centre_and_scale(cells: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

@@ -53,7 +53,8 @@ class OwnTrees:
             offsets = 2 * (tree.missing_right.astype(bool) & ~is_leaf)
             if not counts[inputs[[*tree.left_codes]]].all():
                 raise ValueError("Numbers are read as categories.")
-            for node in np.flatnonzero(~is_leaf & (counts[inputs] > 0)).tolist():
+            is_of_categories = ~is_leaf & (counts[inputs] > 0)
+            for node in np.flatnonzero(is_of_categories).tolist():
                 codes = np.arange(counts[inputs[node]])
                 left = tree.left_codes.get(node, codes[codes <= thresholds[node]])
                 offsets[node], thresholds[node] = len(sides), np.inf
@@ -65,8 +66,9 @@ class OwnTrees:
             np.concatenate, zip(*parts, strict=True)
         )
         depth, level, pairs = 0, starts[:-1], children.reshape(-1, 2)
-        while len(level := pairs[level[pairs[level, 0] != level]].ravel()):
-            depth += 1
+        while (is_split := pairs[level, 0] != level).any():
+            splits = level[is_split]
+            depth, level = depth + 1, pairs[splits].ravel()
         # A leaf may read any category, and so look this far.
         table = np.array(sides + [False] * counts.max(initial=0))
         roots = starts[:-1].reshape(len(rounds), -1)

@@ -182,7 +182,8 @@ class ConstraintLayer(nn.Module):
         logs, taken = logs - peaks[owners], order[taken]
         values = sums.evaluate(logs, np.maximum)
         nodes = np.full(len(batch), sums.roots[0])
-        if np.isneginf(values[sums.roots[0]]).any():
+        best = values[sums.roots[0]]
+        if np.isneginf(best).any():
             raise impossible()
         edges = _best(values[sums.children] + logs[sums.weights], sums.parents)[1]
         while len(batch := batch[nodes[batch] != ALWAYS]):
