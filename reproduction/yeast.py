@@ -15,7 +15,8 @@ from torch import Tensor, nn
 
 import instil
 
-SEEDS, EPOCHS, BATCH = 5, 25, 64
+# These, the dropout and the decay were the best of four settings for both arms, on validation rows.
+SEEDS, EPOCHS, BATCH = 5, 40, 64
 
 
 def main(folder: Path) -> None:
@@ -23,7 +24,9 @@ def main(folder: Path) -> None:
     names = [name for name in genes if name.startswith("label_")]
     features = genes.drop(columns=[*names, "split"])
     known = features[genes["split"] == "train"]
-    x = torch.tensor(((features - known.mean()) / known.std()).clip(-5, 5).to_numpy()).float()
+    x = torch.tensor(
+        ((features - known.mean()) / known.std().replace(0, 1)).clip(-5, 5).to_numpy()
+    ).float()
     y = torch.tensor(genes[names].astype(str).isin(["1", "yes", "True"]).to_numpy()).float()
     train, valid, test = (
         torch.tensor((genes["split"] == s).to_numpy()) for s in ("train", "valid", "test")
@@ -37,14 +40,11 @@ def main(folder: Path) -> None:
             1
         )
 
-    def through(logits: Tensor, labels: Tensor) -> Tensor:
-        return nn.functional.binary_cross_entropy(layer(logits), labels, reduction="none").sum(1)
-
     def at_base_rates(marginals: Callable[[Tensor], Tensor]) -> Tensor:
         """The last layer's bias, so that each arm starts from the labels' shares."""
         bias = torch.full((len(names),), -2.0, requires_grad=True)
         optimiser, wanted = torch.optim.Adam([bias], 0.2), y[train].mean(0).logit()
-        for _ in range(150):
+        for _ in range(300):
             optimiser.zero_grad()
             (marginals(bias).logit(1e-6) - wanted).square().sum().backward()
             optimiser.step()
@@ -53,16 +53,20 @@ def main(folder: Path) -> None:
     def likely(logits: Tensor) -> Tensor:
         return logits > 0
 
-    arms = {"alone": (alone, torch.sigmoid, likely), "layer": (through, layer, layer.likeliest)}
+    arms = {"alone": (alone, torch.sigmoid, likely), "layer": (layer.loss, layer, layer.likeliest)}
     rows = []
     for seed in range(SEEDS):
         for arm, (loss, marginals, labelling) in arms.items():
             torch.manual_seed(seed)
             network = nn.Sequential(
-                nn.Linear(x.shape[1], 256), nn.ReLU(), nn.Dropout(0.5), nn.Linear(256, len(names))
+                nn.Linear(x.shape[1], 256), nn.ReLU(), nn.Dropout(0.7), nn.Linear(256, len(names))
             )
             network[-1].bias.data = at_base_rates(marginals)
-            optimiser, least, logits = torch.optim.Adam(network.parameters(), 0.002), torch.inf, x
+            groups = [
+                {"params": [network[0].weight, network[-1].weight], "weight_decay": 1.0},
+                {"params": [network[0].bias, network[-1].bias], "weight_decay": 0.0},
+            ]
+            optimiser, least, logits = torch.optim.AdamW(groups, 0.002), torch.inf, x
             for _ in range(EPOCHS):
                 network.train()
                 for batch in torch.randperm(int(train.sum())).split(BATCH):

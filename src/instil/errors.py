@@ -52,9 +52,8 @@ class InstilNotice(UserWarning):
 def notify(message: str) -> None:
     """The warning points at the user's own line."""
     frames = (frame for frame, _ in walk_stack(sys._getframe()))
-    ours = takewhile(
-        lambda frame: frame.f_globals.get("__name__", "").startswith("instil."), frames
-    )
+    names = (frame.f_globals.get("__name__", "") for frame in frames)
+    ours = takewhile(lambda name: name.startswith("instil.") or name == "contextlib", names)
     warnings.warn(message, InstilNotice, stacklevel=1 + len(list(ours)))
 
 

@@ -182,12 +182,19 @@ def test_the_layer_agrees_with_a_sum_over_labellings(scale):
             lambda: ConstraintLayer(Program.parse(":- a."), ["a"]).loss(
                 torch.zeros(2, 1), torch.eye(2)[:, 1:]
             ),
-            "row 2 break",
+            "index 1 break",
         ),
         (
             lambda: Program.parse("0.5 :: a. :- a.").query("a", logic="godel"),
             "only as probabilities",
         ),
+        (
+            lambda: ConstraintLayer(Program.parse(":- on(a), on(bb)."), ["on(a)", "on(b)"]),
+            "on.bb. is not",
+        ),
+        (lambda: ConstraintLayer(Program.parse(":- a."), ["a"])(np.zeros(1)), "torch tensor"),
+        (lambda: Program.parse("0.3::h(_). q :- h(1).").compile(inputs="h(1)"), "also states h.1"),
+        (lambda: Program.parse("0.3::h(1).").compile(exclusive="h(2)"), "matches no fact"),
         (lambda: Program.parse("a. :- a.").query("a"), "probability of 0"),
         (lambda: Program.parse("0.5 :: a.").compile(logic="godel").log_prob(), "gives truths"),
     ],
@@ -195,3 +202,22 @@ def test_the_layer_agrees_with_a_sum_over_labellings(scale):
 def test_a_misuse_is_named(attempt, message):
     with pytest.raises(InstilError, match=message):
         attempt()
+
+
+def test_learned_alternatives_are_those_that_the_module_uses():
+    facts = ["c(r)", "c(g)"]
+    module = Program.parse("0.2::c(r). 0.3::c(g).").compile(
+        learnable=facts, outputs=facts, exclusive="c(_)"
+    )
+    module.logits.data = torch.tensor([0.9, 0.6]).logit()
+    assert module.learned() == pytest.approx({"c(r)": 0.6, "c(g)": 0.4})
+    assert module().tolist() == pytest.approx([0.6, 0.4])
+
+
+@pytest.mark.parametrize("kind", [torch.float32, torch.float64])
+def test_a_sure_network_gets_a_finite_gradient(kind):
+    module = Program.parse("q :- a.").compile(inputs="a", outputs="q")
+    logits = torch.tensor([-95.0, 0], requires_grad=True)
+    module.log_prob(logits.to(kind).softmax(0)[:1]).backward()
+    assert logits.grad.isfinite().all() and logits.grad[0] > 0
+    assert kind is torch.float32 or logits.grad.tolist() == pytest.approx([1, -1])

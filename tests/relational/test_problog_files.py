@@ -45,6 +45,8 @@ def answers(text, **options):
         (TWO + "o(1, false). evidence(q(X), V) :- o(X, V).", {"q(1)": 0, "q(2)": 0.5}),
         ("/* a */ a :- fail. b :- true, not a, not(a), 7 // 2 =:= 3.", {"a": 0, "b": 1}),
         (r"p(a). p(b). q(X, Y) :- p(X), p(Y), X \== Y, X @< Y.", {"q(a,b)": 1, "q(b,a)": 0}),
+        ("0.5::v(0.1,0.2); 0.5::v(0.15,0.15). s(S) :- v(A,B), S is A+B.", {"s(0.3)": 1}),
+        ("0.5::p(g(a)). p(f(a,b)). q :- p(X), Y = f(a,b), X @< Y.", {"q": 0.5}),
         ("p(1). p(1,500). pay(50.000).", {"p(1,500)": 1}),
         ("p(-3). a :- p(X), X<-1. b<-p(X), X<-5.", {"a": 1, "b": 0}),
     ],
@@ -75,7 +77,7 @@ def test_the_new_forms_print_back_and_compile():
     assert Program.parse(str(program)).clauses == program.clauses
     assert program.compile(outputs="sum(7)")().item() == pytest.approx(1 / 3)
     assert not any("query" in atom or "evidence" in atom for atom in program.compile().outputs)
-    with pytest.raises(InstilError, match="states an input"):
+    with pytest.raises(InstilError, match="also states a, which is an input"):
         Program.parse("0.5::a; 0.5::b. c :- a.").compile(inputs="a")
 
 
@@ -143,3 +145,17 @@ def test_the_command_prints_json_without_torch(tmp_path):
     command = [sys.executable, "-c", code, "query", file, "--json"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
     assert (json.loads(ran.stdout), ran.stderr) == ({"q(1)": 0.5, "q(3)": 0}, "False")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("0.5::p(1). 0.5::p(a). q :- p(X), p(Y), X @< Y.", "met a name"),
+        ("0.5::d(3). q :- d(X), X < inf.", "met a name"),
+        (r"0.5::p(2). q :- X is 4/2, \+ p(X).", "tells 2.0 from 2"),
+        ("q :- X is 4/2, X == 2.", "tells 2.0 from 2"),
+    ],
+)
+def test_what_problog_answers_otherwise_is_refused(text, words):
+    with pytest.raises(InstilError, match=words):
+        answers(text + " query(q).")

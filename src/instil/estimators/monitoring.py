@@ -126,10 +126,10 @@ def compare(
     names = ["measure", "subject", "detail", "training", "new", "shifted"]
     shown = pd.DataFrame(figures, columns=names)
     shown["detail"] = [wording.detail(Key(*each[:3])) for each in figures]
-    names = knowledge.target.names
-    second = before.get(Key("label share", "", names[1])) if names else None
+    classes = knowledge.target.names
+    second = before.get(Key("label share", "", classes[1])) if classes else None
     code = knowledge.target.of_interest(second.value) if second else 0
-    of = "the likeliest class" if code is None else repr(names[code]) if names else "the number"
+    of = "the likeliest class" if code is None else repr(classes[code]) if classes else "the number"
     calibration, found = _calibration(given, scored, code), wording.shifts(shifts)
     return Comparison(len(table), profile.rows, found, notes, shown, calibration, of, knowledge)
 

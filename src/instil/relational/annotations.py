@@ -52,8 +52,14 @@ def _checked(side: Term) -> Term:
             truth = start
         case Call(Name("t")):
             raise Mistake(
-                "This probability is still to be learned. Give it a value, and list the fact "
-                "as learnable in Program.compile.",
+                "This probability is still to be learned. Write a number to start from, as in "
+                "t(0.5), and list the fact as learnable in Program.compile.",
+                truth.span,
+            )
+        case Call(Name("nn")):
+            raise Mistake(
+                "A network stays outside the program. Delete this clause, and list the facts that "
+                "the network gives as inputs in Program.compile.",
                 truth.span,
             )
     check_formula(truth := as_formula(truth))

@@ -13,7 +13,7 @@ _ROUNDING, _DECIMAL = ("floor", "ceiling", "truncate"), ("sqrt", "exp", "log")
 def is_decimal(term: Term, text: str, variables: Iterable[Term] = ()) -> bool:
     """Of a number or a formula in this text, given the variables that hold decimals."""
     if isinstance(term, Number):
-        return "." in text[term.span.start : term.span.end]
+        return not {*".eE"}.isdisjoint(text[term.span.start : term.span.end])
     if isinstance(term, Call) and term.name.text in (*_ROUNDING, *_DECIMAL):
         return term.name.text in _DECIMAL
     parts = (is_decimal(part, text, variables) for part in term.parts)
@@ -32,6 +32,16 @@ def decimal_arguments(stated: Sequence[Stated]) -> set[tuple[str, int]]:
             given = (each for each in _arguments(heads(clause.head)) if not each[1].parts)
             found |= {at for at, part in given if is_decimal(part, source.text, held)}
     return found
+
+
+def whole_arguments(stated: Sequence[Stated]) -> set[tuple[str, int]]:
+    """The predicates and places at which a head has a number without a point."""
+    return {
+        at
+        for clause, source, _ in stated
+        for at, part in _arguments(heads(clause.head))
+        if isinstance(part, Number) and not is_decimal(part, source.text)
+    }
 
 
 def _arguments(atoms: Iterable[Term]) -> list[tuple[tuple[str, int], Term]]:

@@ -30,6 +30,8 @@ _RULES_PER_NEW_NUMBER = 10
 """A tighter limit, since counting without end would take long to reach the other."""
 _FREE_EFFORT, _EFFORT_PER_RULE, _EFFORT_TO_READ = 500_000, 4, 15
 """Sizing joins up may not take much longer than grounding them. Counting an atom costs 1."""
+_DECIMALS = 15
+"""ProbLog rounds what it computes to these, so that 0.1 + 0.2 is the constant 0.3."""
 _NO, _YES = clingo.Number(0), clingo.Number(1)
 
 
@@ -163,6 +165,7 @@ class Engine(clingo.Observer):
         constants, inputs = self._translation.constants, list(map(self._decoded, arguments))
         if (value := self._evaluate(formula, names, inputs)) is None:
             return []
+        value = round(value, _DECIMALS)
         is_new, code = value not in constants, constants[value + 0.0]
         is_watched = recursion and not recursion.bounds_numbers
         if is_watched and self._numbers.is_endless(

@@ -93,7 +93,14 @@ def evaluate(term: Term, values: Mapping[str, Ground]) -> Any:
     name = term.operator if isinstance(term, Operation) else term.name.text
     operands = [evaluate(part, values) for part in term.parts]
     if name in ORDERS:
-        return ORDERS[name](*operands)
+        return ORDERS[name](*map(_in_standard_order, operands))
     if name not in _ALL or not all(isinstance(each, float) for each in operands):
         raise TypeError
     return _ALL[name](*operands)
+
+
+def _in_standard_order(value: Ground) -> Any:
+    """Prolog orders compound terms by their arity first."""
+    if not isinstance(value, tuple):
+        return value
+    return len(value), *map(_in_standard_order, value)

@@ -37,6 +37,6 @@ def parse_goals(texts: Iterable[str]) -> list[tuple[Term, Source]]:
 
 def as_fact(term: Term, source: Source) -> Atom:
     if (atom := as_atom(term)) is None:
-        message = "List inputs and learnable facts one by one, without variables."
+        message = "List facts one by one, without variables. Quote a name that has a capital."
         raise source.error([Mistake(message, term.span)])
     return atom

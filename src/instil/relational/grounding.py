@@ -170,6 +170,8 @@ def ground_clauses(
         )
     for formula in engine.undefined:
         cause = "a name or a division by 0" + ", or had no finite value" * ("**" in str(formula))
+        if is_prolog:
+            raise InstilError(f"{formula} met {cause}. Add a goal that keeps such values from it.")
         notify(f"{formula} met {cause}, and its rule does not apply there.")
 
     derived = {head for head, _ in engine.rules} - engine.scaffolding

@@ -139,7 +139,10 @@ class CompiledProgram(nn.Module):
         return self._run(truths, in_logs=False)
 
     def log_prob(self, truths: Tensor | None = None) -> Tensor:
-        """Compute the logarithms of the outputs' probabilities, which never underflow.
+        """Compute the logarithms of the outputs' probabilities, however small those are.
+
+        A sigmoid or a softmax in float32 rounds a sure network's outputs to 0 and 1. To keep them
+        apart from those, apply it to ``logits.double()``.
 
         Parameters
         ----------
@@ -184,7 +187,9 @@ class CompiledProgram(nn.Module):
         dict of str to float
             Each learnable fact, with its value between 0 and 1.
         """
-        return dict(zip(self.learnable, self.logits.sigmoid().tolist(), strict=True))
+        truths = torch.cat([self.logits.new_zeros(len(self.inputs)), self.logits.sigmoid()])[None]
+        truths = self._inference.normalised(truths) if self._inference else truths
+        return dict(zip(self.learnable, truths[0, len(self.inputs) :].tolist(), strict=True))
 
     def _checked(self, truths: Tensor) -> Tensor:
         truths = torch.as_tensor(truths, device=self.logits.device)

@@ -36,4 +36,4 @@ class Printer:
         if not isinstance(value, float):
             return self.of(value if isinstance(value, tuple) else (value,))
         has_point = (name, place) in self._decimals and (name, place, value) not in self._whole
-        return repr(round(value, 15)) if has_point else written(value)
+        return repr(value) if has_point else written(value)

@@ -2,17 +2,28 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from instil.errors import InstilError, listed, notify
 from instil.language.source import Mistake, Source
 from instil.language.syntax import Call, Clause, walk
-from instil.relational.annotations import sides
+from instil.relational.annotations import heads, sides
+from instil.relational.bodies import is_atom
 from instil.relational.collecting import without_collecting
 from instil.relational.goals import as_fact, parse_goals
-from instil.relational.ground_terms import HIDDEN, as_atom, constant, depth_of, sort_key, written
+from instil.relational.ground_terms import (
+    HIDDEN,
+    Atom,
+    as_atom,
+    constant,
+    depth_of,
+    matches,
+    signature,
+    sort_key,
+    written,
+)
 from instil.relational.reading import read_clauses, read_program
 
 if TYPE_CHECKING:
@@ -232,6 +243,8 @@ class Program:
             raise InstilError(f"{listed(twice)} is given twice. List each input or learnable once.")
         in_bodies = walk(*(clause.body for clause in self.clauses))
         read = {t.name.text if isinstance(t, Call) else constant(t) for t in in_bodies}
+        asked = None if outputs is None else parse_goals(outputs)
+        read |= {signature(goal)[0] for goal, _ in asked or () if is_atom(goal)}
         if unread := dict.fromkeys(atom[0] for atom in opened if atom[0] not in read):
             notify(f"No rule uses {listed(unread)}, so those facts have no effect on the others.")
         starts = dict.fromkeys(opened, _UNTRAINED_TRUTH)
@@ -239,12 +252,14 @@ class Program:
         for clause in self.clauses:
             if clause.body is None and clause.head and (fact := as_atom(clause.head)) in starts:
                 starts[fact] = clause.confidence
-            elif any(as_atom(side.parts[1]) in starts for side in sides(clause.head)):
-                message = "This states an input or learnable fact. Delete it, and use `exclusive`."
+            elif shared := _states_too(clause, starts):
+                message = (
+                    f"This also states {written(shared[0])}, which is an input or learnable. State "
+                    "each fact by itself, and pass `exclusive` for alternatives."
+                )
                 raise self.source.error([Mistake(message, clause.span)])
             else:
                 stated.append(Stated(clause, self.source))
-        asked = None if outputs is None else parse_goals(outputs)
         grounding = ground_program(
             stated, depth, limit, None if asked is None else asked + patterns
         )
@@ -255,12 +270,11 @@ class Program:
             is_deep = depth_of(atom) > grounding.depth + 1
             grounding.check_depth([(atom[0], len(atom) - 1)], whole=is_deep)
         numbers = grounding.numbers
-        families = {
-            numbers[atom]: family
-            for family, pattern in enumerate(patterns)
-            for atom in grounding.select([pattern])
-            if atom in numbers
-        }
+        families = {}
+        for family, pattern in enumerate(patterns):
+            if not (members := [numbers[a] for a in grounding.select([pattern]) if a in numbers]):
+                raise InstilError(f"The exclusive pattern {pattern[0]} matches no fact. Mend it.")
+            families |= dict.fromkeys(members, family)
         trained = {atom: starts[atom] for atom in opened[len(fed) :]}
         return CompiledProgram(
             grounding, wanted, chosen, families, opened[: len(fed)], trained, limit
@@ -271,6 +285,19 @@ class Program:
 
     def __repr__(self) -> str:
         return f"<Program of {len(self.clauses):,} clauses from {self.source.name}>"
+
+
+def _states_too(clause: Clause, facts: Collection[Atom]) -> list[Atom]:
+    """Among alternatives, or by a fact with variables. A rule only adds a way for one to hold."""
+    if clause.body and not sides(clause.head):
+        return []
+    found = []
+    for head in heads(clause.head):
+        if atom := as_atom(head):
+            found += [atom] * (atom in facts)
+        elif not clause.body:
+            found += [each for each in facts if matches(head, each)]
+    return found
 
 
 def fuzzy_logic(logic: "str | Logic") -> "Logic | None":

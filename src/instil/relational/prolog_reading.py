@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from instil.language.source import Mistake
-from instil.language.syntax import Name, Number, Operation, Term, is_operation, walk
+from instil.language.syntax import Call, Name, Number, Operation, Term, is_operation, walk
 from instil.relational.annotations import heads
 from instil.relational.bodies import (
     Goals,
@@ -17,7 +17,7 @@ from instil.relational.bodies import (
     names,
     outside_negation,
 )
-from instil.relational.decimals import is_decimal
+from instil.relational.decimals import is_decimal, whole_arguments
 from instil.relational.dependencies import Predicate, defined_by
 from instil.relational.formulas import is_arithmetic
 from instil.relational.ground_terms import constant, signature
@@ -32,7 +32,7 @@ def refuse_differences(stated: Sequence[Stated], goals: Sequence[Term]) -> None:
     for each in stated:
         for predicate in defined_by(each.clause) if each.clause.head else [None]:
             clauses[predicate].append(each)
-    reader = _Reader()
+    reader = _Reader(whole_arguments(stated))
     reader.calls += [(None, ()), *((signature(goal), ()) for goal in goals)]
     for predicate, known in reader.calls:
         for clause, source, _ in clauses[predicate]:
@@ -48,7 +48,8 @@ def refuse_differences(stated: Sequence[Stated], goals: Sequence[Term]) -> None:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, whole: set[tuple[str, int]]) -> None:
+        self._whole = whole
         self.calls: list[tuple[Predicate | None, tuple[int, ...]]] = []
         self._seen: set[tuple[Predicate, tuple[int, ...]]] = set()
         self._kinds: dict[str | float, tuple] = {}
@@ -56,6 +57,7 @@ class _Reader:
     def follow(self, goals: Goals, given: set[str], outer: set[str], text: str) -> None:
         plain = tuple(goal for goal in goals if not is_aggregate(goal))
         shared = outer | outside_negation(plain).keys()
+        self._check_decimals(goals, text)
         for place, goal in enumerate(goals):
             bound = bound_by(tuple(map(_as_goal, goals[:place])), given)
             if is_operation(goal, "not") or is_aggregate(goal):
@@ -80,6 +82,27 @@ class _Reader:
                 if (call := (signature(goal), tuple(known))) not in self._seen:
                     self._seen.add(call)
                     self.calls.append(call)
+
+    def _check_decimals(self, goals: Goals, text: str) -> None:
+        """A computed 2.0 must not be matched with a written 2."""
+        decimals: set[Term] = set()
+        for goal in walk(*goals):
+            if is_operation(goal, "=", "\\="):
+                sign = text[goal.parts[0].span.end : goal.parts[1].span.start]
+                if _IS.search(sign) and is_decimal(goal.parts[1], text, decimals):
+                    decimals.add(goal.parts[0])
+                numbers = (part for part in goal.parts if isinstance(part, Number))
+                is_whole = any(not is_decimal(each, text) for each in numbers)
+                met = goal.parts if is_whole and not _COMPARES.search(sign) else ()
+            else:
+                name = goal.name.text if isinstance(goal, Call) else ""
+                met = tuple(part for n, part in enumerate(goal.parts) if (name, n) in self._whole)
+            for part in decimals.intersection(met):
+                raise Mistake(
+                    "This holds a decimal and meets a whole number, and ProbLog tells 2.0 from 2. "
+                    "Divide with '//', or compare with '=:='.",
+                    part.span,
+                )
 
     def check_terms(self, goal: Term, text: str) -> None:
         for term in walk(*goal.parts):

@@ -14,6 +14,8 @@ HOW_TO_COUNT = (
 _ADVICE = {
     "forall": "Write (a => b).",
     "dif": "Write X \\= Y.",
+    "compare": "Write X @< Y, X = Y or X @> Y.",
+    "atom_number atom_concat atom_length atom_codes concat": "A program cannot look inside names.",
     "succ plus": "Write Y is X + 1.",
     "member memberchk": "A program has no lists. Write X in [a, b].",
     "findall all all_or_none bagof setof aggregate aggregate_all count length sum_list sumlist "

@@ -78,7 +78,10 @@ class _Step(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return torch.from_numpy(context.pull(_as_columns(gradient)).T).to(gradient), None
+        # The gradient of a logarithm near 0 may be too large for float32.
+        most = torch.finfo(gradient.dtype).max / 2
+        found = context.pull(_as_columns(gradient)).clip(-most, most)
+        return torch.from_numpy(found.T).to(gradient), None
 
 
 def _as_columns(rows: Tensor) -> np.ndarray:

@@ -8,7 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from instil.errors import InstilError
+from instil.errors import InstilError, suggest
+from instil.language.source import Mistake
+from instil.relational.dependencies import atoms_in, defined_by
+from instil.relational.ground_terms import as_atom, signature, written
 from instil.relational.grounding import LIMIT
 from instil.relational.probability.answers import ROUNDING, conditional, impossible
 from instil.relational.probability.inference import Inference, applied
@@ -73,6 +76,7 @@ class ConstraintLayer(nn.Module):
                 f"A rule concludes the label {concluded[0]}, which the network gives. Write a "
                 f"constraint instead, as in ':- body, \\+ {concluded[0]}.'"
             )
+        _check_constraints(program, module.inputs)
         inference = cast(Inference, module._inference)
         self.labels, self._choices = module.inputs, inference.choices
         self._marginals, self._allowed = inference.sums, inference.sums.of([-1])
@@ -153,7 +157,7 @@ class ConstraintLayer(nn.Module):
         counts = torch.zeros_like(seen).index_add(0, self.others, holds)[self.others]
         if len(broken := (allowed.isneginf() | (~is_alone & (counts != 1)).any(0)).nonzero()):
             raise InstilError(
-                f"The labels of row {int(broken[0]) + 1} break a constraint, or have not exactly "
+                f"The labels at index {int(broken[0])} break a constraint, or have not exactly "
                 "one of an exclusive group. Correct them, or the constraint."
             )
         absent = torch.where(is_alone, logs[self.others], 0)
@@ -195,7 +199,9 @@ class ConstraintLayer(nn.Module):
         return found.T.reshape(logits.shape).to(logits.device)
 
     def _log_weights(self, logits: Tensor) -> Tensor:
-        if logits.shape[-1:] != (len(self.labels),) or not logits.is_floating_point():
+        if not (isinstance(logits, Tensor) and logits.is_floating_point()):
+            raise InstilError("The layer takes a torch tensor of floating-point logits.")
+        if logits.shape[-1:] != (len(self.labels),):
             raise InstilError(
                 f"The layer has {len(self.labels)} labels, and got the shape "
                 f"{tuple(logits.shape)}. Pass a real logit for each, on the last axis."
@@ -225,6 +231,21 @@ class ConstraintLayer(nn.Module):
     @staticmethod
     def _shaped(losses: Tensor, logits: Tensor) -> Tensor:
         return losses.reshape(logits.shape[:-1]).to(logits.dtype)
+
+
+def _check_constraints(program: Program, labels: list[str]) -> None:
+    """A misspelt label could never hold, so its constraint would silently do nothing."""
+    known, defined = set(labels), defined_by(*program.clauses)
+    bodies = (clause.body for clause in program.clauses if clause.head is None)
+    for goal in (goal for body in bodies for goal in atoms_in(body)):
+        atom = as_atom(goal)
+        if (
+            atom
+            and signature(goal) not in defined | {("fail", 0)}
+            and (name := written(atom)) not in known
+        ):
+            mistake = Mistake(f"{name} is not a label. {suggest(name, labels)}", goal.span)
+            raise program.source.error([mistake])
 
 
 def _best(scores: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
