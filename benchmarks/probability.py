@@ -11,7 +11,7 @@ from operator import or_
 
 import klay
 import torch
-from common import seconds, timed
+from common import seconds
 from problog import get_evaluatable
 from problog.program import PrologString
 from pysdd.sdd import SddManager, Vtree
@@ -74,12 +74,12 @@ def best(work: Callable[[], object], most: int = 5) -> float:
 
 
 def answering(name: str, text: str, compilers: tuple[str, ...]) -> None:
-    def problog(compiler: str) -> dict:
-        return get_evaluatable(compiler).create_from(PrologString(text)).evaluate()
-
     ours = instil.Program.parse(text).query()["truth"].sum()
-    theirs, _ = timed(partial(problog, compilers[0]))
-    assert abs(ours - sum(theirs.values())) < 1e-9
+
+    def problog(compiler: str) -> None:
+        theirs = get_evaluatable(compiler).create_from(PrologString(text)).evaluate()
+        assert abs(ours - sum(theirs.values())) < 1e-9
+
     own = best(lambda: instil.Program.parse(text).query())
     peer, compiler = min((best(partial(problog, each)), each) for each in compilers)
     print(
@@ -162,6 +162,7 @@ if __name__ == "__main__":
     for name, text, compilers in (
         ("3 by 3 grid", grid(3), both),
         ("4 by 4 grid", grid(4), one),
+        ("5 by 5 grid", grid(5), one),
         ("6 smokers", smokers(6), both),
         ("8 smokers", smokers(8), one),
         ("Chain of 20", chain(20), both),

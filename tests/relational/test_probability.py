@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from instil import ConstraintLayer, InstilError, Program
+from instil.relational.probability import elimination
 
 ADDITION = """
 carry(0, 0).
@@ -221,3 +222,23 @@ def test_a_sure_network_gets_a_finite_gradient(kind):
     module.log_prob(logits.to(kind).softmax(0)[:1]).backward()
     assert logits.grad.isfinite().all() and logits.grad[0] > 0
     assert kind is torch.float32 or logits.grad.tolist() == pytest.approx([1, -1])
+
+
+@pytest.mark.parametrize("is_eliminated", [True, False])
+@pytest.mark.parametrize("seed", range(5))
+def test_reachability_in_a_directed_graph_is_a_sum_over_worlds(seed, is_eliminated, monkeypatch):
+    if not is_eliminated:
+        monkeypatch.setattr(elimination, "_FREE_STEPS", -(10**9))
+    random = np.random.default_rng(seed)
+    starts, ends = np.divmod(random.choice(36, 13, replace=False), 6)
+    chances = random.uniform(0.1, 0.9, 13).round(2)
+    worlds = np.arange(2**13)[:, None] >> np.arange(13) & 1
+    reached = np.eye(6, dtype=int)[[starts[0]] * len(worlds)]
+    for at in [*range(13)] * 6:
+        reached[:, ends[at]] |= reached[:, starts[at]] & worlds[:, at]
+    expected = np.where(worlds, chances, 1 - chances).prod(1) @ reached
+    facts = map("{}::edge({}, {}).".format, chances, starts, ends)
+    program = Program.parse(f"{' '.join(facts)} at({starts[0]}). at(Y) :- at(X), edge(X, Y).")
+    for goals in ([f"at({n})" for n in range(6)], ["at(3)"]):
+        found = program.compile(outputs=goals)().double()
+        np.testing.assert_allclose(found, [expected[int(goal[3])] for goal in goals], atol=1e-6)

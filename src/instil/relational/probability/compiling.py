@@ -52,7 +52,8 @@ def compile_sums(
         found = _race(task, candidates, nodes, _CACHE_PER_NODE * nodes)
         if isinstance(found, Sums):
             return found
-        candidates, nodes = found, nodes * _GROWTH
+        candidates = found
+        nodes = min(nodes * _GROWTH, _MOST_HERE) if nodes < _MOST_HERE else nodes * _GROWTH
     return _apart(task, list(candidates), min(nodes, most), most)
 
 

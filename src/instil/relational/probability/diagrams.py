@@ -4,12 +4,13 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
+from functools import cached_property, reduce
 from operator import and_, or_
 from typing import Any, NamedTuple
 
 from instil.errors import InstilError
 from instil.relational.probability.choices import Choices
+from instil.relational.probability.elimination import CONSTANT, elimination_order, solved
 from instil.relational.probability.sums import Sums, sums_of
 
 try:
@@ -75,8 +76,8 @@ class _Diagrams:
         for atoms in self._task.steps:
             if isinstance(atoms, tuple):
                 self._known[atoms[0]] = self._any(self._task.bodies[atoms[0]])
-            else:
-                self._add_cycle(atoms)
+            elif not self._solve_cycle(atoms):
+                self._iterate_cycle(atoms)
         allowed = ~self._known.get(self._task.violation or 0, self._false)
         found = (
             self._counted(self._known.get(a or 0, self._false) & allowed) for a in self._task.wanted
@@ -108,7 +109,34 @@ class _Diagrams:
         found.sort(key=lambda each: -(each.node_level() or 0))
         return reduce(lambda one, other: self._counted(or_(one, other)), found, self._false)
 
-    def _add_cycle(self, atoms: Sequence[int]) -> None:
+    @cached_property
+    def _read_outside(self) -> set[int | None]:
+        """The atoms that are wanted, or that a later step reads."""
+        task = self._task
+        found = {*task.wanted, task.violation}
+        for atoms in task.steps:
+            read = {abs(each) for atom in atoms for body in task.bodies[atom] for each in body}
+            found |= read.difference(atoms)
+        return found
+
+    def _solve_cycle(self, atoms: Sequence[int]) -> bool:
+        """Whether it is linear and sparse enough."""
+        inside = set(atoms)
+        terms: dict[int, dict[int, list[Body]]] = {atom: defaultdict(list) for atom in atoms}
+        for atom in atoms:
+            for body in self._task.bodies[atom]:
+                read, *others = inside.intersection(body) or [CONSTANT]
+                if others:
+                    return False
+                terms[atom][read].append(tuple(each for each in body if each != read))
+        needed = inside & self._read_outside
+        if (order := elimination_order(terms, needed)) is None:
+            return False
+        equations = {a: {n: self._any(each) for n, each in terms[a].items()} for a in atoms}
+        self._known |= solved(equations, order, len(needed), self._true, self._counted)
+        return True
+
+    def _iterate_cycle(self, atoms: Sequence[int]) -> None:
         """The least fixed point. A body is tried again only when an atom of it has grown."""
         known, bodies, inside = self._known, self._task.bodies, set(atoms)
         known |= dict.fromkeys(atoms, self._false)

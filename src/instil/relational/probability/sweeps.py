@@ -23,14 +23,16 @@ class Sweep:
         order = np.lexsort((targets, widths * (sizes > _PADDING), levels))
         keys = np.stack([levels, widths * (sizes > _PADDING)])[:, order]
         ends = [0, *(1 + np.flatnonzero(np.diff(keys).any(axis=0))), len(order)]
-        self._steps: list[tuple[np.ndarray, np.ndarray, slice]] = []
+        self._steps: list[tuple[np.ndarray | slice, np.ndarray, slice]] = []
         places, start = [np.zeros(0, int)], 0
         for edges in (order[low:high] for low, high in pairwise(ends) if high > low):
             nodes, firsts, own = np.unique(targets[edges], return_index=True, return_counts=True)
             ranks = np.arange(own.max())[:, None]
             # A place with no edge has -1, and so takes the last factor, which is nothing.
             padded = np.where(ranks < own, edges[(firsts + ranks).clip(max=len(edges) - 1)], -1)
-            self._steps.append((nodes, sources[padded], slice(start, start := start + padded.size)))
+            is_run = nodes[-1] - nodes[0] < len(nodes)
+            where = slice(int(nodes[0]), int(nodes[-1]) + 1) if is_run else nodes
+            self._steps.append((where, sources[padded], slice(start, start := start + padded.size)))
             places.append(padded.ravel())
         self.edges = np.concatenate(places)
         """The edge of each of the factors that `run` takes, or -1."""
