@@ -237,7 +237,7 @@ def test_reachability_in_a_directed_graph_is_a_sum_over_worlds(seed, is_eliminat
     for at in [*range(13)] * 6:
         reached[:, ends[at]] |= reached[:, starts[at]] & worlds[:, at]
     expected = np.where(worlds, chances, 1 - chances).prod(1) @ reached
-    facts = map("{}::edge({}, {}).".format, chances, starts, ends)
+    facts = map("{}::edge({}, {}).".format, chances, starts, ends, strict=True)
     program = Program.parse(f"{' '.join(facts)} at({starts[0]}). at(Y) :- at(X), edge(X, Y).")
     for goals in ([f"at({n})" for n in range(6)], ["at(3)"]):
         found = program.compile(outputs=goals)().double()
