@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import warnings
 
 import numpy as np
 import openpyxl
@@ -301,3 +302,39 @@ def test_uci_files(public_data, file, rows, kinds, missing, first_row_ends):
     assert table.iloc[0, -2:].tolist() == first_row_ends
     with pytest.raises(InstilError, match="no header"):
         read_table(public_data / file)
+
+
+CELLS = [
+    ["1", "-7", "0", "42", "007", "", "NA", "1234567890123456789", "+5", "-", "1e3", " 3", "0x1F"],
+    ["0.25", "1.10", "1.1", "1.234", "-3.5e-3", "", "?", ".5", "5.", "inf", "01.5", "1.2.3", "2"],
+    ["1.234", "12.500", "7", "nan"],
+    ['"1,5"', '"2,25"', "3"],
+    ["a", '"b,c"', '"say ""d"""', ' "e"', '"f" ', 'g"h', '"i\nj"', "", '""', "é", '"k"l'],
+]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_shortcuts_change_no_result(seed, tmp_path, monkeypatch):
+    def read(options):
+        with warnings.catch_warnings(record=True, action="always") as notices:
+            try:
+                table = read_table(tmp_path / "t.csv", **options)
+            except InstilError as error:
+                return str(error)
+        told = [str(each.message) for each in notices]
+        return table.to_csv(), table.dtypes.tolist(), dict(table.attrs["formats"]), told
+
+    random = np.random.default_rng(seed)
+    for _ in range(60):
+        kinds = [CELLS[at] for at in random.integers(len(CELLS), size=3)]
+        pools = [[*each[:1] * 3, *random.choice(each, 2)] for each in kinds]
+        lines = [",".join(map(random.choice, pools)) for _ in range(12)]
+        lines[5:5] = [[], [], [], [""], [",,"]][random.integers(5)]
+        (tmp_path / "t.csv").write_text("\n".join(["a,b,c", *lines, ""]), encoding="utf-8")
+        trained = {"formats": {"a": {"type": "number", "decimal": "."}}}
+        options = [{}, {}, {"target": "a"}, trained][random.integers(4)]
+        quick = read(options)
+        with monkeypatch.context() as patch:
+            patch.setattr("instil.io.tables.split_evenly", lambda *_: None)
+            patch.setattr("instil.io.parsing.plain_numbers", lambda *_: None)
+            assert read(options) == quick, lines

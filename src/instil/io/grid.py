@@ -19,7 +19,7 @@ Row = tuple[int, list[str]]
 Batch = tuple[np.ndarray, pa.Array]
 """The lines of some rows, and a list of cells for each."""
 
-_ROWS_SNIFFED = 200
+_MOST_SNIFFED, _LEAST_SNIFFED, _WIDE = 200, 20, 200
 _RENAME = "Name every column with --columns, and the line that they replace with --header-row."
 
 
@@ -37,9 +37,9 @@ class Grid:
         cls,
         rows: Iterable[Row],
         options: ReadOptions,
-        rows_from: Callable[[int], Iterable[Batch]] | None = None,
+        split_evenly: Callable[[int, int], list[pa.Array] | None] | None = None,
     ) -> "Grid":
-        """`rows_from` is a faster way to the same rows, from some line on."""
+        """`split_evenly` may give the columns at once, from their first line and their number."""
         header, skipped = options.header_row, set(options.skip_rows)
         names = None if options.columns is None else [name.strip() for name in options.columns]
         filled = (
@@ -47,7 +47,7 @@ class Grid:
             for line, cells in takewhile(lambda row: row[0] <= (options.last_row or row[0]), rows)
             if line >= (header or 0) and line not in skipped and any(map(str.strip, cells))
         )
-        top = [(n, [cell.strip() for cell in cells]) for n, cells in islice(filled, _ROWS_SNIFFED)]
+        top = _top(filled)
         if header and (not top or top[0][0] != header):
             raise InstilError(f"Line {header} is empty. Give --header-row the line of the names.")
         if not top:
@@ -69,16 +69,27 @@ class Grid:
             header_line = 0 if header_line == first else header_line - 1
         if not top:
             raise InstilError("It has a header but no rows. Add rows below the header.")
-        body = (
-            rows_from(top[0][0])
-            if rows_from and not (skipped or options.last_row)
-            else _batches(chain(top, filled))
-        )
-        lines, columns = _transpose(body, extent(names), top)
+        width, columns = _width(extent(names), top), None
+        if split_evenly and not (skipped or options.last_row):
+            columns = split_evenly(top[0][0], width)
+        if columns and not _has_blank_row(columns):
+            lines = top[0][0] + np.arange(len(columns[0]))
+        else:
+            lines, columns = _transpose(_batches(chain(top, filled)), width)
         return cls(_named(names, columns, lines), lines, header_line)
 
     def row(self, index: int) -> list[str]:
         return [cells[index].as_py().strip() for cells in self.columns.values()]
+
+
+def _top(rows: Iterator[Row]) -> list[Row]:
+    """Enough of the first rows to show the table's layout, with their cells trimmed."""
+    top: list[Row] = []
+    for line, cells in islice(rows, _MOST_SNIFFED):
+        top.append((line, [*map(str.strip, cells)]))
+        if len(top) >= _LEAST_SNIFFED and sum(len(row) for _, row in top[-2:]) > 2 * _WIDE:
+            break
+    return top
 
 
 def check_names(names: list[str]) -> None:
@@ -92,7 +103,7 @@ def _usual(counts: Iterable[int]) -> int:
 
 def extent(cells: list[str]) -> int:
     """The number of cells, without the empty ones at the end."""
-    return max((place for place, cell in enumerate(cells, start=1) if cell), default=0)
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
 
 
 def _below_title(top: list[Row], names: list[str] | None) -> list[Row]:
@@ -137,29 +148,29 @@ def _batches(rows: Iterator[Row]) -> Iterator[Batch]:
         yield np.array(lines), pa.array(cells, pa.list_(pa.large_string()))
 
 
-def _transpose(
-    body: Iterable[Batch], named: int, top: list[Row]
-) -> tuple[np.ndarray, list[pa.Array]]:
+def _width(named: int, top: list[Row]) -> int:
     # Rows may all end in empty cells that the header lacks, as with a trailing separator.
-    width = _usual(len(cells) if extent(cells) <= named < len(cells) else named for _, cells in top)
+    return _usual(len(cells) if extent(cells) <= named < len(cells) else named for _, cells in top)
+
+
+def _has_blank_row(columns: list[pa.Array]) -> bool:
+    rows = np.flatnonzero(_is_blank(columns[0]))
+    return all(len(rows := rows[_is_blank(cells.take(rows))]) for cells in columns)
+
+
+def _transpose(body: Iterable[Batch], width: int) -> tuple[np.ndarray, list[pa.Array]]:
     kept, parts = [], []
     for lines, rows in body:
         starts, cells = rows.offsets.to_numpy(), rows.values
-        is_filled = ~_is_blank(cells.take(starts[:-1]))
-        maybe_blank = rows.filter(~is_filled)
-        written = ~_is_blank(maybe_blank.flatten())
-        owners = np.asarray(pc.list_parent_indices(maybe_blank))[written]
-        is_filled[np.flatnonzero(~is_filled)[owners]] = True
-        for row in np.flatnonzero(is_filled & (np.diff(starts) != width))[:1]:
+        for row in np.flatnonzero(np.diff(starts) != width)[:1]:
             found = [cell.strip() for cell in rows[row].as_py()]
             raise InstilError(
                 f"Line {lines[row]} has {len(found)} cell(s), {listed(found)}, but the table has "
                 f"{width} columns. Put quotes around a cell that holds the separator, name the "
                 f"separator with --separator, or leave the line out with --skip-rows {lines[row]}."
             )
-        kept.append(lines[is_filled])
-        starts = starts[:-1][is_filled]
-        parts.append([cells.take(starts + place) for place in range(width)])
+        kept.append(lines)
+        parts.append([cells.take(starts[:-1] + place) for place in range(width)])
     return np.concatenate(kept), [pa.concat_arrays(each) for each in zip(*parts, strict=True)]
 
 

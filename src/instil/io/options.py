@@ -53,6 +53,9 @@ class Format:
         return said | {name: list(said[name]) for name in _MARKERS if name in said}
 
 
+_UNSAID = Format()
+
+
 class Formats(dict[str, dict[str, Any]]):
     """pandas deep-copies `attrs` at almost every step, which is quadratic on a wide table."""
 
@@ -109,10 +112,11 @@ class ReadOptions:
                     said[setting] = [*said.get(setting, ()), *(str(m).strip() for m in marks)]
                 elif column == scope:
                     said[setting] = value
-        return Format(**said)
+        return Format(**said) if said else _UNSAID
 
     def trained(self, name: str) -> Format:
-        said = self.formats.get(name, {})
+        if not (said := self.formats.get(name)):
+            return _UNSAID
         return Format(
             **{each.name: said[each.name] for each in fields(Format) if each.name in said}
         )

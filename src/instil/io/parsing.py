@@ -1,7 +1,9 @@
 """Columns of text as the numbers, dates or words that they spell."""
 
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,15 +16,17 @@ from instil.io.column import TextColumn, all_match, matches
 from instil.io.dates import read_dates
 from instil.io.numbers import PLAIN, Numbers
 from instil.io.options import Format, ReadOptions
+from instil.io.plain import PlainNumbers, plain_numbers
 from instil.io.spelling import MISSING, unguard
 
-Parsed = tuple[pd.Series, Format]
+Parsed = tuple[pd.Series | np.ndarray, Format]
 
 _PLACEHOLDER = r"(?i)none|na|n\.a\.|nan|null|missing|[-–—]|\.|--"
 """Missing among numbers or dates, but an ordinary category among words."""
 _WORDS = ["NA", "N/A", "n/a", "NULL", "null"]
 """Marks of a missing cell that may also name a category."""
-_MOST_LABELS = 50
+_MOST_LABELS, _ROWS_FOR_THREADS = 50, 20_000
+_NUMBERS = {mark: Format("number", decimal=mark) for mark in (".", ",", None)}
 
 
 def parse_columns(
@@ -35,17 +39,35 @@ def parse_columns(
 ) -> dict[str, Parsed]:
     """In a file that stores types, `written` holds the spellings that it stored as text."""
     texts = None if written is None else pa.array(written, pa.large_string())
-    parsers = [
-        _Parser(
-            TextColumn.of(name, cells, lines, options.given(name), options.trained(name)),
-            texts,
-            is_target=name == options.target,
-        )
-        for name, cells in columns.items()
-    ]
+
+    def parser(name: str) -> "_Parser | _PlainParser":
+        given, trained = options.given(name), options.trained(name)
+        is_target = name == options.target
+        most_labels = np.inf if is_target else _MOST_LABELS
+        if written is None and (plain := plain_numbers(columns[name], given, trained, most_labels)):
+            return _PlainParser(plain, trained.decimal)
+        column = TextColumn.of(name, columns[name], lines, given, trained)
+        return _Parser(column, texts, is_target=is_target)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        mapped = pool.map if len(lines) >= _ROWS_FOR_THREADS else map
+        parsers = dict(zip(columns, mapped(parser, columns), strict=True))
     # A column that reads in one way only shows the file's decimal mark to those that read in two.
-    marks = {mark for each in parsers if each.numbers and (mark := each.numbers.shown_mark)}
-    return {each.whole.name: each.parse(marks, points_may_group) for each in parsers}
+    marks = {mark for each in parsers.values() if (mark := each.shown_mark)}
+    return {name: each.parse(marks, points_may_group) for name, each in parsers.items()}
+
+
+class _PlainParser(NamedTuple):
+    numbers: PlainNumbers
+    trained_mark: str | None
+
+    @property
+    def shown_mark(self) -> str | None:
+        return "." if self.numbers.has_point and not self.trained_mark else None
+
+    def parse(self, file_marks: set[str], points_may_group: bool) -> Parsed:
+        marks = {"."} if self.numbers.has_point else file_marks | {self.trained_mark} - {None}
+        return self.numbers.values, _NUMBERS[next(iter(marks)) if len(marks) == 1 else None]
 
 
 class _Parser:
@@ -70,6 +92,10 @@ class _Parser:
             if written is not None:
                 stored = matches(texts, f"({PLAIN})%?") & ~self._known.among(written)
             self.numbers = Numbers(self._known, is_plain, stored)
+
+    @property
+    def shown_mark(self) -> str | None:
+        return self.numbers.shown_mark if self.numbers else None
 
     def parse(self, file_marks: set[str], points_may_group: bool) -> Parsed:
         cells, found = self._typed(file_marks, points_may_group) or self._words()

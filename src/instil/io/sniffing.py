@@ -9,7 +9,7 @@ from instil.errors import InstilError
 from instil.io.spelling import MISSING
 
 _LINES_SNIFFED = 60
-_TITLE_OR_COMMENT = re.compile(r"\A.*\n\n(?=.+\n.)|^# .*\n", re.MULTILINE)
+_TITLE = re.compile(r".*\n\n(?=.+\n.)")
 _QUOTED = re.compile(r'(?<![^\s;|,:~^])("[^"]*")+')
 _FIGURE = re.compile(r"[-+]?[.,]?\d[-+\d.,/:eE ]*")
 
@@ -59,8 +59,11 @@ def table_separator(text: str, names: int | None) -> str:
 
 
 def _top_lines(text: str) -> list[str]:
-    top = "".join(line[0] for line in islice(re.finditer(r"(?m)^.*\S.*\n*", text), _LINES_SNIFFED))
-    return re.findall(".+", _QUOTED.sub('""', _TITLE_OR_COMMENT.sub("", top)))
+    lines = islice(re.finditer(r"(?m)^[^\S\n]*\S.*\n*", text), _LINES_SNIFFED)
+    found = [line[0] for line in lines]
+    has_title = bool(_TITLE.match("".join(found[:3])))
+    top = "".join(line for line in found[has_title:] if not line.startswith("# "))
+    return [*filter(None, (_QUOTED.sub('""', top) if '"' in top else top).split("\n"))]
 
 
 def cells_like_data(row: list[str], columns: Iterable[set[str]], *, typed: bool) -> list[str]:

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from instil.errors import InstilError
-from instil.io.grid import Batch, Grid, Row
+from instil.io.grid import Grid, Row
 from instil.io.margins import check_margins, check_unlabelled_total
 from instil.io.options import COPY, Formats, ReadOptions
 from instil.io.parsing import Parsed, parse_columns
+from instil.io.plain import split_evenly
 from instil.io.sniffing import table_separator
 from instil.io.stored import read_arff, read_parquet
 from instil.io.text import decode, read_bytes
@@ -26,6 +26,7 @@ from instil.io.workbooks import read_sheet
 _WHAT = "data file"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
+_LETTERS_PER_BLOCK = 2**16
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -219,10 +220,9 @@ def _read_text(text: str, options: ReadOptions) -> pd.DataFrame:
             starts.append(row[0])
             yield row
 
-    rest = None if '"' in text or separator == " " else partial(_split_lines, text, separator)
-    grid = Grid.of(rows(), options, rest)
+    grid = Grid.of(rows(), options, partial(split_evenly, text, separator))
     table = _read_grid(grid, options, points_may_group=separator == ";")
-    if not rest:
+    if starts[-1] >= grid.lines[-1]:
         # A quoted cell may hold several lines.
         places = np.searchsorted(starts, [grid.header_line, *grid.lines], side="right")
         table.index = places[1:] - places[0] - 1
@@ -248,13 +248,13 @@ def _frame(columns: dict[str, Parsed]) -> pd.DataFrame:
 
 
 def text_rows(text: str, separator: str) -> Iterator[Row]:
-    lines = text.split("\n")
+    lines = _lines(text)
     if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    elif '" ' in text:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    else:
         # Strict reading catches an unclosed quote, but would also refuse padding after a quote.
         padding = re.compile(rf'"(?<!"") +(?={re.escape(separator)}|$)')
-        lines = [padding.sub('"', line) for line in lines]
+        lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
     reader = csv.reader(
         (line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
     )
@@ -270,7 +270,10 @@ def text_rows(text: str, separator: str) -> Iterator[Row]:
         ) from None
 
 
-def _split_lines(text: str, separator: str, first_line: int) -> Iterator[Batch]:
-    """With no quote in the file, each line is a row, and Arrow splits them five times as fast."""
-    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values[first_line - 1 :]
-    yield np.arange(len(lines)) + first_line, pc.split_pattern(lines, separator)
+def _lines(text: str) -> Iterator[str]:
+    """As `split` gives them, but lazily, since often only the top is needed."""
+    start = 0
+    while (end := text.find("\n", start + _LETTERS_PER_BLOCK)) >= 0:
+        yield from text[start:end].split("\n")
+        start = end + 1
+    yield from text[start:].split("\n")

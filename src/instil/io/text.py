@@ -54,7 +54,7 @@ def decode(
     if not match.encoding.startswith("utf"):
         mend = "pass --encoding" if what == "data file" else "save it as UTF-8"
         notify(f"Read {name!r} as windows-1252. If letters look wrong, {mend}.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _mend(name: str, file: Path) -> str:
