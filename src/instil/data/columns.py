@@ -1,10 +1,12 @@
 """What one column of a table is, and its cells as numbers."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,6 +92,10 @@ class Column:
         return bool(words) and any(words <= pair for pair in _YES_NO)
 
     @cached_property
+    def codes(self) -> dict[str, int]:
+        return {category: code for code, category in enumerate(self.categories)}
+
+    @cached_property
     def codes_by_number(self) -> dict[float | None, int]:
         numbers = enumerate(map(parse_number, self.categories))
         return {number: code for code, number in numbers if number is not None}
@@ -161,6 +167,16 @@ def describe_sequence(name: str, cells: pd.Series, start: int) -> list[Column]:
     ]
 
 
+def plain_values(column: Column, cells: list[Any]) -> list[float] | None:
+    """What `cell_values` gives, if every cell is a bare number or is spelt as a category is."""
+    if column.kind is Kind.NUMBER:
+        is_plain = all(type(cell) in (int, float) and abs(cell) != math.inf for cell in cells)
+        return cells if is_plain else None
+    if column.kind is Kind.CATEGORY and all(type(c) is str and c in column.codes for c in cells):
+        return [column.codes[cell] for cell in cells]
+    return None
+
+
 def cell_values(column: Column, cells: pd.Series) -> np.ndarray:
     if column.kind is Kind.NUMBER:
         return as_numbers(column.name, cells)
@@ -171,8 +187,10 @@ def cell_values(column: Column, cells: pd.Series) -> np.ndarray:
         check_zoned(column.name, cells, column.zone)
         return days
     row_codes, distinct = pd.factorize(cells)
+    if (known := plain_values(column, distinct.tolist())) is not None:
+        return np.array([*known, np.nan]).take(row_codes)
     texts = as_text(pd.Series(distinct))
-    codes = pd.Index(column.categories).get_indexer(texts).astype(float)
+    codes = np.array([column.codes.get(text, UNSEEN) for text in texts], dtype=float)
     for place in np.flatnonzero((codes == UNSEEN) & texts.notna()):
         codes[place] = column.code_by_meaning(texts[place])
     expects_new = column.is_open or 2 * column.withheld.sum() > len(column.categories)

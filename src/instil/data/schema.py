@@ -23,6 +23,7 @@ from instil.data.columns import (
     describe_sequence,
     identifies_rows,
     letter_codes,
+    plain_values,
 )
 from instil.data.sequences import split_letters
 from instil.data.text_tests import TextTest
@@ -30,6 +31,8 @@ from instil.data.times import as_moments
 from instil.errors import InstilError, listed, look_up, notify, suggest
 
 __all__ = ["ANSWERS", "UNSEEN", "WITHHELD", "Column", "Kind", "Schema", "with_text_names"]
+
+_FEW_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -159,25 +162,30 @@ class Schema:
         any extra ones do not matter.
         """
         table = with_text_names(table)
+        places = {name: place for place, name in enumerate(table.columns.tolist())}
         blank = [
             column.name
             for column in self.columns
             if not (column.is_read or column.name in self.needed)
-            or (column.is_concept and column.name not in table.columns)
+            or (column.is_concept and column.name not in places)
         ]
-        table = table.assign(**dict.fromkeys(blank, np.nan))
-        if absent := [name for name in self.sources if name not in table.columns]:
+        if absent := [name for name in self.sources if not (name in places or name in blank)]:
             raise InstilError(
                 f"The table lacks the column {listed(absent)}. {suggest(absent[0], table.columns)}"
             )
         values = np.empty((len(table), len(self.columns)), order="F")
+        # pandas takes far longer to hand over a column than Python does to read a few cells.
+        few = _plain_cells(table) if len(table) <= _FEW_ROWS else {}
         for name, indices in self.sources.items():
             first = self.columns[indices[0]]
             if first.sequence:
                 letters = split_letters(name, table[name], length=len(indices))
                 values[:, indices] = letter_codes(letters, first.categories)
+            elif not first.is_read or name not in places:
+                values[:, indices[0]] = np.nan
             else:
-                values[:, indices[0]] = cell_values(first, table[name]) if first.is_read else np.nan
+                found = plain_values(first, few[name]) if name in few else None
+                values[:, indices[0]] = cell_values(first, table[name]) if found is None else found
         for test, index in self.tests.items():
             is_given = self.names[index] in table.columns
             values[:, index] = table[self.names[index]] if is_given else test.truths(table)
@@ -213,6 +221,19 @@ class Schema:
         return all(self.columns[self.sources[name][0]].is_read for name in test.columns)
 
 
+def _plain_cells(table: pd.DataFrame) -> dict[str, list[Any]]:
+    """Of the columns whose cells lose nothing as Python's numbers and strings."""
+    columns = zip(
+        table.columns.tolist(),
+        table.dtypes.tolist(),
+        table.to_numpy(object).T.tolist(),
+        strict=True,
+    )
+    return {
+        name: cells for name, dtype, cells in columns if dtype.kind != "f" or dtype.itemsize == 8
+    }
+
+
 def with_text_names(table: Any) -> pd.DataFrame:
     table = as_pandas(table)
     if not isinstance(table, pd.DataFrame):
@@ -220,6 +241,8 @@ def with_text_names(table: Any) -> pd.DataFrame:
             f"X must be a pandas DataFrame, since rules name its columns; got "
             f"{type(table).__name__}. Use pandas.DataFrame(X, columns=[...])."
         )
+    if table.columns.dtype == "str" and table.columns.is_unique and not table.columns.hasnans:
+        return table
     names = pd.Index([str(name) for name in table.columns])
     if names.has_duplicates:
         twice = listed(names[names.duplicated()].unique())

@@ -23,14 +23,17 @@ class TextColumn:
     lines: np.ndarray
     given: Format
     trained: Format
+    cells: pa.Array | None = None
+    """Each row's spelling, if the file had them just so."""
 
     @classmethod
     def of(
         cls, name: str, cells: pa.Array, lines: np.ndarray, given: Format, trained: Format
     ) -> "TextColumn":
-        encoded = cells.fill_null("").dictionary_encode()
+        encoded = (cells := cells.fill_null("")).dictionary_encode()
         spellings = pc.utf8_trim_whitespace(encoded.dictionary)
-        return cls(name, spellings, encoded.indices.to_numpy(), lines, given, trained)
+        same = cells if spellings.equals(encoded.dictionary) else None
+        return cls(name, spellings, encoded.indices.to_numpy(), lines, given, trained, same)
 
     @property
     def type(self) -> str | None:
@@ -38,7 +41,7 @@ class TextColumn:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.spellings))
+        return np.bincount(self.codes + 1, minlength=len(self.spellings) + 1)[1:]
 
     def among(self, texts: object) -> np.ndarray:
         return np.asarray(pc.is_in(self.spellings, pa.array(texts, self.spellings.type)))
@@ -47,11 +50,13 @@ class TextColumn:
         if not dropped.any():
             return self
         codes = np.append(np.where(dropped, -1, np.cumsum(~dropped) - 1), -1)[self.codes]
-        return replace(self, spellings=self.spellings.filter(~dropped), codes=codes)
+        return replace(self, spellings=self.spellings.filter(~dropped), codes=codes, cells=None)
 
     def rows(self, values: pa.Array | pd.Series) -> pd.Series:
         if isinstance(values, pd.Series):
             return values.reindex(self.codes).reset_index(drop=True)
+        if values is self.spellings and self.cells is not None:
+            return self.cells.to_pandas()
         return values.take(pa.array(self.codes, mask=self.codes < 0)).to_pandas()
 
     def first(self, chosen: np.ndarray) -> str:

@@ -29,8 +29,8 @@ def check_margins(grid: Grid, options: ReadOptions) -> None:
         )
     if options.last_row is None:
         edge = range(max(1, rows - _MOST_FOOTER_ROWS), rows)
-        footer = [row for row in edge if _is_footer(grid, row)]
-        if footer and footer[-1] == rows - 1:
+        if edge and _is_footer(grid, rows - 1):
+            footer = [row for row in edge if _is_footer(grid, row)]
             start = next(row for row in footer if set(range(row, rows)) <= set(footer))
             label = next(filter(None, grid.row(start)))
             raise _footer_error(grid.lines, start, f"starts with {label!r}")

@@ -54,5 +54,6 @@ def mean_and_spread(x: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.
 
 def blocks(rows: int, width: int) -> list[slice]:
     """Slices of rows so short that their temporary arrays stay small."""
-    step = max(1, 2_000_000 // max(width, 1))
+    # Blocks that fit the processor's cache are quickest, but each costs some calls.
+    step = max(1, 300_000 // max(width, 1), min(1000, 2_000_000 // max(width, 1)))
     return [slice(start, start + step) for start in range(0, rows or 1, step)]

@@ -9,13 +9,17 @@ Each is held less one half, so that negation is a change of sign.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from instil.knowledge.circuit.exact import Evaluation, ExactReading
 from instil.knowledge.circuit.graph import GATES, Op, literal_of
 from instil.methods.anchor.numerics import Array, centre_and_scale, quantiles, sigmoid, squash
+
+type Located = tuple[np.ndarray, np.ndarray]
+"""Some literals' rows among the truths, and their signs."""
 
 STEEPNESS = 2.0
 """A blurred comparison's logit, for the median row on either side of its threshold."""
@@ -37,22 +41,24 @@ class SoftReading:
     def fit(
         cls, exact: ExactReading, literals: Sequence[int], values: np.ndarray, weights: np.ndarray
     ) -> "SoftReading":
-        comparisons, tests, _ = _parts(exact, literals)
-        evaluation = exact.evaluate(values)
-        truths = exact.truths_of(evaluation, [*map(literal_of, comparisons + tests)])
+        plan, evaluation = _plan(exact, tuple(literals)), exact.evaluate(values)
+        truths = evaluation.truths[plan.atoms[0]]
         rates = ((truths > 0) @ weights + 1e-9) / ((truths != 0) @ weights + 2e-9)
-        margins = [_landmarks(each, weights) for each in _margins(exact, evaluation, comparisons)]
+        margins = [_landmarks(each, weights) for each in plan.margins(evaluation)]
         return cls(np.array(literals, dtype=int), rates, np.reshape(margins, (-1, 5)).T.copy())
 
     def read(self, exact: ExactReading, evaluation: Evaluation, xp: Any = np) -> Array:
         """`[4, rows, literals]`: exact, blurred, graded and linear truth."""
-        own, literals, nodes = xp.asarray, self.literals.tolist(), exact.circuit.nodes
-        comparisons, tests, gates = _parts(exact, literals)
-        atoms = [*map(literal_of, comparisons + tests)]
-        signs = own(exact.truths_of(evaluation, atoms, xp), dtype=xp.float64)
-        rates, count = own(self.rates[:, None]), len(comparisons)
+        own, plan = xp.asarray, _plan(exact, tuple(self.literals.tolist()))
+
+        def signed(truths: Array, located: Located, dtype: Any) -> Array:
+            places, signs = located
+            return truths[own(places)] * own(signs, dtype=dtype)
+
+        signs = own(signed(evaluation.truths, plan.atoms, xp.int8), dtype=xp.float64)
+        rates, count = own(self.rates[:, None]), plan.sides.shape[1]
         crisp = xp.where(signs == 0, rates, (signs + 1) / 2)
-        margin = _margins(exact, evaluation, comparisons, xp)
+        margin = plan.margins(evaluation, xp)
         centre, scale, boundary, above, below = own(self.margins[..., None])
         width = xp.where(margin > boundary, above, below)
         ramps = sigmoid(STEEPNESS * (margin - boundary) / width, xp)
@@ -62,35 +68,52 @@ class SoftReading:
 
         # As in the exact reading, a whole layer of like gates is one operation.
         truths = xp.zeros((len(exact.circuit.truths), 3, signs.shape[1]), dtype=xp.float64)
-        truths[own(exact.locate(atoms)[0])] = xp.stack([soft, soft, xp.concatenate(linear)], 1)
-
-        def gather(literals: Sequence[int]) -> Array:
-            places, signs = exact.locate(literals)
-            return truths[own(places)] * own(signs[:, None, None].astype(float))
-
-        for layer in exact.circuit.layers(gates):
-            for group in layer:
-                operands = zip(*(nodes[index].literals for index in group), strict=True)
-                least = own(np.array([[sum(nodes[index].constants)] for index in group], float))
-                stacked, is_directed = (
-                    xp.stack([*map(gather, operands)]),
-                    bool(exact.circuit.directions),
-                )
-                results = _gate(nodes[group[0]].op, stacked, least, is_directed, xp)
-                truths[own(exact.locate([*map(literal_of, group)])[0])] = xp.stack(results, 1)
-        fires = own(exact.truths_of(evaluation, literals, xp) > 0, dtype=xp.float64)
-        found = gather(literals)
+        truths[own(plan.atoms[0])] = xp.stack([soft, soft, xp.concatenate(linear)], 1)
+        for op, places, operands, least in plan.gates:
+            stacked = signed(truths, operands, xp.float64)
+            results = _gate(op, stacked, own(least), bool(exact.circuit.directions), xp)
+            truths[own(places)] = xp.stack(results, 1)
+        fires = own(signed(evaluation.truths, plan.literals, xp.int8) > 0, dtype=xp.float64)
+        found = signed(truths, (plan.literals[0], plan.literals[1][..., None]), xp.float64)
         return xp.stack([fires.T, found[:, 0].T + 0.5, found[:, 1].T + 0.5, found[:, 2].T])
 
 
-def _parts(exact: ExactReading, literals: Sequence[int]) -> tuple[list[int], list[int], list[int]]:
-    """The comparisons, the other atoms and the gates that these literals are made of."""
-    ops = {index: exact.circuit.nodes[index].op for index in exact.circuit.formula_nodes(literals)}
-    return (
-        [index for index, op in ops.items() if op is Op.GREATER],
-        [index for index, op in ops.items() if op is not Op.GREATER and op not in GATES],
-        [index for index, op in ops.items() if op in GATES],
-    )
+class _Plan(NamedTuple):
+    """Where a reading finds its operands, worked out once for a circuit."""
+
+    atoms: Located
+    sides: np.ndarray
+    """`[2, comparisons]`: the rows of each one's left and right side among the numbers."""
+    gates: list[tuple[Op, np.ndarray, Located, np.ndarray]]
+    """For each group of like gates: their rows, their operands and their least counts."""
+    literals: Located
+
+    def margins(self, evaluation: Evaluation, xp: Any = np) -> Array:
+        left, right = (evaluation.numbers[xp.asarray(side)] for side in self.sides)
+        return left - right
+
+
+@lru_cache(maxsize=32)
+def _plan(exact: ExactReading, literals: tuple[int, ...]) -> _Plan:
+    def located(literals: Sequence[int]) -> Located:
+        places, signs = exact.locate(literals)
+        return places, signs[:, None]
+
+    nodes = exact.circuit.nodes
+    ops = {index: nodes[index].op for index in exact.circuit.formula_nodes(literals)}
+    comparisons = [index for index, op in ops.items() if op is Op.GREATER]
+    tests = [index for index, op in ops.items() if op is not Op.GREATER and op not in GATES]
+    sides = [[exact.places[nodes[index].numbers[side]] for index in comparisons] for side in (0, 1)]
+    gates = []
+    for layer in exact.circuit.layers([index for index, op in ops.items() if op in GATES]):
+        for group in layer:
+            places, signs = exact.locate([each for at in group for each in nodes[at].literals])
+            places, signs = (each.reshape(len(group), -1).T for each in (places, signs))
+            least = np.array([[sum(nodes[index].constants)] for index in group], float)
+            own = exact.locate([*map(literal_of, group)])[0]
+            gates.append((nodes[group[0]].op, own, (places, signs[..., None, None]), least))
+    atoms = located([*map(literal_of, comparisons + tests)])
+    return _Plan(atoms, np.array(sides, dtype=int), gates, located(literals))
 
 
 def _landmarks(margin: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
@@ -102,12 +125,6 @@ def _landmarks(margin: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
     sides = (np.where(side > 0, side, np.nan) for side in (margin - boundary, boundary - margin))
     above, below = (float(quantiles(side, weights, 0.5)) or scale for side in sides)
     return centre, scale, boundary, above, below
-
-
-def _margins(exact: ExactReading, evaluation: Evaluation, nodes: list[int], xp: Any = np) -> Array:
-    sides = [exact.circuit.nodes[index].numbers for index in nodes]
-    left, right = (exact.numbers_of(evaluation, [s[side] for s in sides], xp) for side in (0, 1))
-    return left - right
 
 
 def _gate(op: Op, operands: Array, least: Array, is_directed: bool, xp: Any) -> list[Array]:

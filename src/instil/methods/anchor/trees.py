@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from operator import getitem
 from typing import Any
 
 import numpy as np
 
 from instil.methods.anchor.numerics import Array
+
+_FIRST_STEPS, _LATER_STEPS = 8, 3
+_FEW_WALKS, _WALKS_PER_BLOCK = 2000, 30_000
+"""Pairs of a tree and a row. A block's arrays stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +69,32 @@ class Trees:
 
     def predict(self, inputs: Array, xp: Any = np) -> Array:
         """`[rows, outputs]`: the sum over the trees."""
-        own, cells = xp.asarray, inputs.reshape(-1)
+        if xp is np and len(inputs) * len(self.roots) > _FEW_WALKS:
+            rows = np.array_split(inputs, 1 + len(inputs) * len(self.roots) // _WALKS_PER_BLOCK)
+            return np.concatenate([self.values.take(self._leaves(each), 0).sum(0) for each in rows])
         starts = xp.arange(inputs.shape[0]) * inputs.shape[1]
-        nodes = own(self.roots)[:, None] + 0 * starts
-        for _ in range(int(self.depth)):
-            above = cells[starts + own(self.inputs)[nodes]] > own(self.thresholds)[nodes]
-            nodes = own(self.children)[2 * nodes + own(above, dtype=xp.int64)]
-        return xp.sum(own(self.values)[nodes], 0)
+        nodes = xp.asarray(self.roots)[:, None] + 0 * starts
+        nodes = self._descend(nodes, inputs.reshape(-1), starts, int(self.depth), xp)
+        return xp.sum(xp.asarray(self.values)[nodes], 0)
+
+    def _descend(self, nodes: Array, cells: Array, starts: Array, steps: int, xp: Any) -> Array:
+        """`starts` has the place in `cells` at which each node's row begins."""
+        own = xp.asarray
+        inputs, thresholds, children = map(own, (self.inputs, self.thresholds, self.children))
+        # NumPy's take is quicker than its indexing.
+        take: Any = np.ndarray.take if xp is np else getitem
+        for _ in range(steps):
+            above = take(cells, starts + take(inputs, nodes)) > take(thresholds, nodes)
+            nodes = take(children, nodes + nodes + own(above, dtype=xp.int64))
+        return nodes
+
+    def _leaves(self, inputs: np.ndarray) -> np.ndarray:
+        """`[trees, rows]`. Most walks end far above the greatest depth, so those are dropped."""
+        cells, leaves = inputs.ravel(), self.roots.repeat(len(inputs))
+        starts = np.tile(np.arange(len(inputs)) * inputs.shape[1], len(self.roots))
+        going, nodes, steps = np.arange(len(leaves)), leaves, min(_FIRST_STEPS, int(self.depth))
+        while len(going):
+            leaves[going] = nodes = self._descend(nodes, cells, starts, steps, np)
+            kept = np.flatnonzero(self.children.take(nodes + nodes) != nodes)
+            going, nodes, starts, steps = going[kept], nodes[kept], starts[kept], _LATER_STEPS
+        return leaves.reshape(len(self.roots), len(inputs))
