@@ -15,13 +15,11 @@ def test_a_test_file_groups_and_times(instil):
     quick = "--methods rules --degrade none --repeats 2 --jobs 1 --out first --metric log_loss"
     code, out, err = instil("study", *f"{given} {quick} --test late.csv".split())
     assert code == 0, err
-    assert "The best average log loss is that of the rule set on its own" in " ".join(out.split())
+    assert "the rule set on its own has the best average log loss" in " ".join(out.split())
     code, out, _ = instil(
         "score", "first/runs.csv", "--metric", "brier", "--out", "second", "--pdf"
     )
-    assert "The best average Brier score is that of the rule set on its own" in " ".join(
-        out.split()
-    )
+    assert "the rule set on its own has the best average Brier score" in " ".join(out.split())
     assert Path("second/figures/structure.pdf").is_file()
     assert instil("fit", *given.split(), "--out", "model")[0] == 0
     table.drop(columns="who").to_csv("new.csv", index=False)

@@ -31,20 +31,29 @@ def headline(runs, metric=ACCURACY):
 @pytest.mark.parametrize("metric", [ACCURACY, RMSE])
 def test_the_rows_are_read_off_the_twins_curve(metric):
     assert headline(curves(2.95, metric, spread=0), metric) == (
-        "The rules help Anchor with few training rows. The rules save Anchor labelled rows: with "
-        "the rules, 100 rows do what 300 do without (95% interval 290 to 300)."
+        "The rules help Anchor when training rows are few. The rules save labelled rows: "
+        "Anchor does as well on 100 rows with the rules as on 300 rows without them "
+        "(95% interval 290 to 300)."
     )
 
 
 @pytest.mark.parametrize(
     ("runs", "expected"),
     [
-        (curves(50), "than 1,000 do without, which is the most that were tried. Their full worth"),
-        (curves(8, spread=0.01), "to more than 1,000). The upper end lies beyond the rows at hand"),
-        (curves(0.1), "cost Anchor labelled rows: with the rules, 100 rows do what fewer than 50"),
-        (curves(1), "not shown to save Anchor any labelled rows when it has 100. To do as well"),
-        (curves(1, spread=0), "not shown to save Anchor any labelled rows"),
-        (curves(3, repeats=1), "not shown to save Anchor any labelled rows."),
+        (curves(50), "than on all 1,000 training rows without them. The table is too small"),
+        (curves(8, spread=0.01), "to more than 1,000). The table is too small to show where that"),
+        (
+            curves(0.1),
+            "cost labelled rows: Anchor does as well on 100 rows with the rules as on fewer "
+            "than 50 rows without them",
+        ),
+        (
+            curves(1),
+            "not show that the rules save labelled rows for Anchor. To do as well as it does "
+            "on 100 rows",
+        ),
+        (curves(1, spread=0), "not show that the rules save labelled rows for Anchor"),
+        (curves(3, repeats=1), "not show that the rules save labelled rows for Anchor."),
     ],
 )
 def test_what_the_rows_at_hand_cannot_show_is_said(runs, expected):
@@ -55,7 +64,7 @@ def test_a_lead_at_one_size_alone_is_not_trusted():
     runs = curves(1, spread=0.01)
     runs.loc[runs.eval("method == 'anchor' and level == 0.9"), "accuracy"] += 0.04
     runs.loc[runs.eval("method == 'anchor' and level == 0.5"), "accuracy"] -= 0.04
-    assert "may save Anchor labelled rows, though chance could explain it" in headline(runs)
+    assert "may save labelled rows, though chance could explain it" in headline(runs)
 
 
 def test_it_needs_a_twin_and_repeats_that_finished():

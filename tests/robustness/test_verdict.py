@@ -13,17 +13,21 @@ def words(runs, metric=ACCURACY, test_to_train=0.5):
 def test_says_which_method_helps_and_which_hurts_and_where():
     means = {"plain": 0.9, "kins": 0.95, "kill": lambda name, _: 0.8 if name == "flip" else 0.9}
     assert words(runs_of(means, spread=0)).splitlines() == [
-        "The rules help KINS with few training rows and with wrong labels. "
-        "The rules harm KILL with wrong labels.",
-        "The best average accuracy is that of KINS with few training rows and with wrong labels.",
-        "- With few training rows: "
+        "The rules help KINS when training rows are few and when some labels are wrong. "
+        "The rules harm KILL when some labels are wrong.",
+        "When training rows are few and when some labels are wrong, "
+        "KINS has the best average accuracy.",
+        "- When training rows are few: "
         "The average accuracy is 0.950 for KINS and 0.900 for the network without rules. "
-        "KINS (+0.050, 95% interval +0.050 to +0.050) does better than the network without rules. "
-        "Against the network without rules, the evidence is too thin to judge KILL.",
-        "- With wrong labels: "
+        "KINS (difference +0.050, 95% interval +0.050 to +0.050) does better than "
+        "the network without rules. "
+        "The evidence is too thin to tell KILL apart from the network without rules.",
+        "- When some labels are wrong: "
         "The average accuracy is 0.950 for KINS and 0.900 for the network without rules. "
-        "KINS (+0.050, 95% interval +0.050 to +0.050) does better than the network without rules. "
-        "KILL (-0.100, 95% interval -0.100 to -0.100) does worse than the network without rules.",
+        "KINS (difference +0.050, 95% interval +0.050 to +0.050) does better than "
+        "the network without rules. "
+        "KILL (difference -0.100, 95% interval -0.100 to -0.100) does worse than "
+        "the network without rules.",
         "",
         "KINS and KILL are ways to put the rules into a neural network.",
     ]
@@ -33,45 +37,57 @@ def test_a_high_gain_does_not_make_a_poor_method_win():
     runs = runs_of({"plain": lambda _, level: 0.95 - 0.2 * level, "rules": 0.6})
     assert (score(runs, ACCURACY, 0.5).query("method == 'rules'")["gain_low"] > 1).all()
     assert words(runs).startswith(
-        "With few training rows and with wrong labels, the rule set on its own does worse than "
-        "the network without rules.\nThe best average accuracy is that of the network without "
-        "rules with few training rows and with wrong labels."
+        "When training rows are few and when some labels are wrong, the rule set on its own does "
+        "worse than the network without rules.\nWhen training rows are few and when some labels "
+        "are wrong, the network without rules has the best average accuracy."
     )
 
 
 def test_a_small_lead_is_named_but_not_trusted():
     assert words(runs_of({"plain": 0.9, "rules": 0.91}, spread=0.02)).startswith(
         "The evidence is too thin to call any other model better or worse than the network "
-        "without rules.\nThe best average accuracy is that of the rule set on its own with"
+        "without rules.\nWhen training rows are few and when some labels are wrong, the rule set "
+        "on its own has the best average accuracy."
     )
 
 
 def test_lower_may_be_better_and_the_unit_large():
     text = words(runs_of({"plain": 5000, "mine": 4000}, spread=0, metric=RMSE), RMSE)
     assert text.startswith(
-        "With few training rows and with wrong labels, mine does better than the network without "
-        "rules.\nThe best average RMSE is that of mine"
+        "When training rows are few and when some labels are wrong, mine does better than the "
+        "network without rules.\nWhen training rows are few and when some labels are wrong, mine "
+        "has the best average RMSE."
     )
     assert (
         "4000 for mine and 5000 for the network without rules. "
-        "mine (-1000, 95% interval -1000 to -1000) does better than"
+        "mine (difference -1000, 95% interval -1000 to -1000) does better than"
     ) in text
 
 
 def test_ties_name_every_leader():
     text = words(runs_of({"plain": 1, "kins": 1}, levels={}, spread=0))
-    assert "accuracy is that of the network without rules and KINS with clean data." in text
+    assert (
+        "When the data is clean, the network without rules and KINS share the best average "
+        "accuracy."
+    ) in text
 
 
 def test_it_leads_with_the_rules_and_calls_nothing_by_its_code_name():
     means = {"plain": 0.7, "logistic": 0.75, "anchor": 0.9, "anchor-no-rules": 0.8, "kbann": 0.7}
     text = words(runs_of(means, levels={"drop": (0.5,)}))
     assert text.startswith(
-        "The rules help Anchor with few training rows. The evidence is too thin to say whether "
-        "the rules help KBANN.\nWith few training rows, the linear model and Anchor without the "
-        "rules do better than the network without rules."
+        "The rules help Anchor when training rows are few. The evidence is too thin to say "
+        "whether the rules help KBANN.\nWhen training rows are few, the linear model and Anchor "
+        "without the rules do better than the network without rules."
     )
     assert not any(name in text for name in (*means, "drop"))
+
+
+def test_a_method_that_is_unclear_everywhere_is_named_once():
+    text = words(runs_of({"plain": 0.8, "boosting": 0.9, "logistic": 0.8, "kins": 0.8}, spread=0))
+    assert "too thin to say whether the rules help KINS." in text
+    assert "too thin to tell the linear model apart from the network without rules." in text
+    assert text.count("too thin") == 2
 
 
 def test_plain_alone():

@@ -12,13 +12,16 @@ from instil.knowledge.knowledge import Knowledge
 def share_against(
     knowledge: Knowledge, outputs: Callable[[np.ndarray], np.ndarray], values: np.ndarray
 ) -> float:
-    """The share of rows with any step against any direction. `outputs` is a predictor's."""
+    """The share of rows on which changing a column moves the prediction the wrong way.
 
-    def answer(moved: np.ndarray) -> np.ndarray:
-        answers = np.full((len(moved), knowledge.target.outputs), np.nan)
-        # Moving a cell can make a row on which the constraints allow nothing.
-        if (possible := knowledge.constraints.allow_something(moved)).any():
-            answers[possible] = outputs(moved[possible])
+    `outputs` is a predictor's method of that name.
+    """
+
+    def answer(changed: np.ndarray) -> np.ndarray:
+        answers = np.full((len(changed), knowledge.target.outputs), np.nan)
+        # Changing a cell can give a row on which the constraints allow no answer.
+        if (possible := knowledge.constraints.allow_something(changed)).any():
+            answers[possible] = outputs(changed[possible])
         return answers if knowledge.target.is_numeric else softmax(answers, axis=1)
 
     steps = [

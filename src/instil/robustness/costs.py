@@ -15,7 +15,7 @@ COSTS = [
     "joules_per_step", "joules_per_prediction", "data_footprint", "rows_to_match", "steps_to_match",
 ]  # fmt: skip
 CLOSE_ENOUGH = 0.01
-"""A score matches the baseline's if it is no worse than by this share of it."""
+"""A score matches the baseline's if it falls short by no more than this share of it."""
 
 Measured = Mapping[str, Mapping[str, Any]]
 """For each method: its mean costs, and under "curves" the [step, score] pairs of each metric."""
@@ -28,7 +28,7 @@ def learning_curves(
     metric: Metric,
     counted: Counted = (),
 ) -> pd.DataFrame:
-    """The mean metric against the rows, which `drop` varies, and against the steps."""
+    """The mean metric for each number of training rows (from `drop`) and of training steps."""
 
     def points() -> Iterator[tuple[Any, ...]]:
         scarce = runs[runs["degradation"].isin([CLEAN, "drop"]) & runs["method"].isin(measured)]
@@ -46,7 +46,7 @@ def learning_curves(
 def cost_table(
     runs: pd.DataFrame, measured: Measured, curves: pd.DataFrame, metric: Metric
 ) -> pd.DataFrame:
-    """A row per method. Each `_saved` is the baseline's cost less the method's."""
+    """A row of costs per method. Each `_saved` column is the baseline's cost minus the method's."""
     table = pd.DataFrame(list(measured.values()), pd.Index(measured, name="method"))
     table = table.reindex(columns=[*COSTS, "bytes_read"]).astype(float)
     clean = runs[runs["degradation"] == CLEAN].groupby("method")[metric.name].mean()
@@ -61,7 +61,7 @@ def cost_table(
 
 
 def _to_match(scores: pd.Series, goal: float, metric: Metric) -> float:
-    """The least amount from which the score stays matched; infinite if it ends unmatched."""
+    """The fewest rows or steps from which the score stays close to `goal`, or infinity."""
     short = ~(metric.sign * (scores - goal) >= -CLOSE_ENOUGH * abs(goal)).to_numpy()
     first = np.flatnonzero(short).max(initial=-1) + 1
     return np.nan if np.isnan(goal) else np.append(scores.index, np.inf)[first]

@@ -48,7 +48,7 @@ class Drop:
 
     @staticmethod
     def quotas(sizes: np.ndarray, level: float) -> np.ndarray:
-        """The rows that stay, of classes of these sizes."""
+        """How many rows are kept of each class, given the classes' sizes."""
         return np.maximum(sizes - np.rint(level * sizes), 1)
 
 
@@ -179,7 +179,7 @@ class Missing:
 
 @dataclass(frozen=True)
 class Outliers:
-    """Add `level` times as many rows, drawn evenly from the columns' ranges, with random labels."""
+    """Add `level` junk rows per row, with uniformly random cells and random labels."""
 
     name: ClassVar[str] = "outliers"
     levels: ClassVar[tuple[float, ...]] = (0.1, 0.25, 0.5)
@@ -259,7 +259,7 @@ DEGRADATIONS: dict[str, Degradation] = {
 
 
 def _with_origins(degraded: Sample, X: pd.DataFrame, clean: Sample) -> Sample:
-    """Each row has the subject and the time of the clean row whose index it kept."""
+    """Give each degraded row the subject and time of the clean row with the same index."""
     if not clean.has_subjects and clean.times is None:
         return degraded
     places = pd.RangeIndex(len(clean)).get_indexer(X.index)

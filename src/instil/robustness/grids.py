@@ -33,7 +33,7 @@ class Grid:
 
 
 def grids(runs: pd.DataFrame, metric: Metric) -> Iterator[Grid]:
-    """A grid per dataset and degradation. A dataset with only clean runs gives one of those."""
+    """A grid per dataset and degradation. A dataset with no degraded runs gives a clean grid."""
     for dataset, its_runs in runs.groupby("dataset", sort=False):
         methods = tuple(sorted(its_runs["method"].unique(), key=lambda name: name != BASELINE))
         method = pd.Index(methods).get_indexer(its_runs["method"])
@@ -56,7 +56,7 @@ def grids(runs: pd.DataFrame, metric: Metric) -> Iterator[Grid]:
 
 
 def _shared(magnitudes: np.ndarray) -> np.ndarray:
-    """One magnitude for all methods. A repeat that recorded none takes its level's mean."""
+    """Average the magnitudes over the methods. A repeat that has none gets its level's mean."""
     by_repeat = _known_mean(magnitudes, axis=0)
     return np.where(np.isnan(by_repeat), _known_mean(by_repeat, axis=1)[:, None], by_repeat)
 

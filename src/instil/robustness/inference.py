@@ -26,10 +26,10 @@ class Estimate:
 
     @property
     def p_value(self) -> float:
-        """The two-sided test that the true value is 0."""
+        """The two-sided p-value of the hypothesis that the true value is 0."""
         if self.error <= 1e-12 * abs(self.value):
-            # Counts on a small test set can tie by chance, which the t-test would take for
-            # certainty. The sign test does not.
+            # On a small test set, all repeats can give the same value by chance. The t-test would
+            # then give p = 0, so the sign test is used.
             return 2.0 ** (1 - self.repeats) if self.value else 1.0
         return 2 * stdtr(self.repeats - 1, -abs(self.value) / self.error)
 
@@ -45,7 +45,7 @@ def estimate_mean(values: np.ndarray, test_to_train: float) -> Estimate:
 def estimate_from_means(
     statistic: Callable[[np.ndarray], np.ndarray], values: np.ndarray, test_to_train: float
 ) -> Estimate:
-    """A function of the means of `values` over their first axis, the repeats.
+    """Estimate a function of the means of `values` over their first axis, the repeats.
 
     Its s² is that of the jackknife's pseudo-values. `statistic` must broadcast over a first axis.
     """

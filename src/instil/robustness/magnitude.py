@@ -39,10 +39,10 @@ class _Gaussian:
 
 
 class Magnitude:
-    """Ψ from one clean sample to any number of degraded ones.
+    """Measures the magnitude Ψ between one clean sample and any number of degraded ones.
 
-    `shrinkage` pulls each covariance toward a sphere. None chooses it by Ledoit–Wolf, and 0 is the
-    bare formula, which refuses a singular covariance.
+    `shrinkage` pulls each covariance toward a multiple of the identity. None chooses it by
+    Ledoit–Wolf. With 0, a singular covariance is an error.
     """
 
     def __init__(self, clean: Sample, shrinkage: float | None = None) -> None:
@@ -93,14 +93,14 @@ class Magnitude:
                     "inputs), as happens with few rows or with text columns, so the magnitude "
                     "with shrinkage=0 is infinite. Leave shrinkage out to use Ledoit-Wolf."
                 )
-            # Ledoit–Wolf cannot mend one or two distinct rows, so lend them one row's worth of
-            # the clean set's variance.
+            # With one or two distinct rows the shrunk covariance is still singular, so add the
+            # clean set's variance, divided by the number of rows.
             factor = np.linalg.cholesky(covariance + np.eye(width) / max(rows, 1))
         return _Gaussian((mean - self._mean) / self._spread, factor)
 
 
 def _with_classes(sample: Sample) -> Sample:
-    """A regression counts as one class, with its target as a column."""
+    """Turn a regression into one class, with its target as another column."""
     if not sample.target.is_numeric:
         return sample
     schema = Schema((*sample.schema.columns, Column("", Kind.NUMBER)))

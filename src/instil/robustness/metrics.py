@@ -12,8 +12,8 @@ from instil.data.sample import Sample
 class Metric:
     """A measure of predictions, by which a study scores its methods.
 
-    Pass it to `study` as ``metric=``. A bare function does as well, unless lower values are better
-    or it needs another name.
+    Pass it to `study` as ``metric=``. A plain function works too, unless lower values are better or
+    it needs another name.
 
     Parameters
     ----------
@@ -77,7 +77,7 @@ def auc(true: np.ndarray, probabilities: np.ndarray) -> float:
 
 
 def average_precision(true: np.ndarray, probabilities: np.ndarray, positive: int = 1) -> float:
-    """NaN if the true labels are of one class."""
+    """The area under the precision-recall curve. NaN if the true labels are of one class."""
 
     def area(hits: np.ndarray, misses: np.ndarray) -> float:
         return np.diff(hits, prepend=0) @ (hits / (hits + misses)) / hits[-1]
@@ -86,13 +86,16 @@ def average_precision(true: np.ndarray, probabilities: np.ndarray, positive: int
 
 
 def log_loss(true: np.ndarray, probabilities: np.ndarray) -> float:
-    """A true label of probability 0 costs about 36, as in scikit-learn."""
+    """The mean cross-entropy.
+
+    A true label with probability 0 costs about 36, as in scikit-learn.
+    """
     least = np.finfo(float).eps
     return float(-np.log(probabilities[np.arange(len(true)), true].clip(least, 1 - least)).mean())
 
 
 def brier(true: np.ndarray, probabilities: np.ndarray) -> float:
-    """The squared errors of all classes add up, but those of two count once."""
+    """The mean squared error of the probabilities, summed over classes, and halved for two."""
     classes = probabilities.shape[1]
     errors = probabilities - (true[:, None] == np.arange(classes))
     return float((errors**2).sum(axis=1).mean() / (2 if classes == 2 else 1))
@@ -107,7 +110,7 @@ def rmse(true: np.ndarray, predicted: np.ndarray) -> float:
 
 
 def r2(true: np.ndarray, predicted: np.ndarray) -> float:
-    """NaN if the true numbers are all equal."""
+    """The share of variance explained. NaN if the true numbers are all equal."""
     return float(1 - rmse(true, predicted) ** 2 / (true.var() or np.nan))
 
 
@@ -128,7 +131,7 @@ NUMBER_METRICS = {
 }
 METRICS = CLASS_METRICS | PROBABILITY_METRICS | NUMBER_METRICS
 FIRST_METRICS = {*CLASS_METRICS, "r2", "rmse"}
-"""Those that the runs of every release have, and the only ones under the paper preset."""
+"""The metrics that every release has recorded. The paper preset records only these."""
 
 
 def class_of_interest(sample: Sample) -> int | None:
@@ -141,9 +144,9 @@ def _mean_over_classes(
     probabilities: np.ndarray,
     positive: int,
 ) -> float:
-    """Each class among the true labels against the rest. Of two classes, `positive` alone.
+    """Average a one-against-rest area over the true classes. With two, use `positive` alone.
 
-    `area` gets the rows of the class, and the other rows, at or above each distinct probability.
+    `area` gets the counts of true and of false positives at each distinct threshold.
     """
     if len(present := np.unique(true)) < 2:
         return np.nan

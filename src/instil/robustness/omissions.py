@@ -12,13 +12,16 @@ from instil.robustness.wrong_rules import dropped
 
 
 class Omission(NamedTuple):
-    """Places among the program's clauses and declarations."""
+    """The positions of the clauses and declarations to leave out."""
 
     clauses: tuple[int, ...] = ()
     declarations: tuple[int, ...] = ()
 
     def apply(self, program: SyntaxTree) -> SyntaxTree:
-        """A rule stays, but never fires, so that all that refers to its class still compiles."""
+        """Leave the statements out.
+
+        A rule is only disabled, so that references to its class still compile.
+        """
         clauses = (dropped(c) if at in self.clauses else c for at, c in enumerate(program.clauses))
         kept = (d for at, d in enumerate(program.declarations) if at not in self.declarations)
         return replace(program, clauses=tuple(clauses), declarations=tuple(kept))
@@ -27,10 +30,10 @@ class Omission(NamedTuple):
 def omissions(
     program: SyntaxTree, knowledge: Knowledge, values: np.ndarray, most: int
 ) -> list[tuple[Omission, int]]:
-    """At most `most`, each with the number of rules and directions that it stands for.
+    """Choose up to `most` omissions, each with its number of rules and directions.
 
-    If there are too many, directions take turns with the rules that fire most often, and the last
-    holds all the rest. No label has a say in that.
+    Rules, from the one that fires most often, alternate with directions. If there are too many, the
+    last omission holds all the rest. The choice does not depend on the labels.
     """
     circuit = knowledge.circuit
     places = [place for place, rule in enumerate(circuit.rules) if rule.label is not None]

@@ -1,4 +1,4 @@
-"""Methods and degradations as the verdict says them, for a reader who knows none by name."""
+"""The verdict's plain-language names for methods and degradations."""
 
 from collections.abc import Collection, Iterator
 
@@ -6,27 +6,27 @@ from instil.robustness.runs import BASELINE, CLEAN, TWIN
 from instil.robustness.wording import joined
 
 INJECTORS = ("kins", "kill", "kbann")
-"""Their baseline is their own network, so a difference from it is down to the rules."""
+"""The methods whose baseline is their own network, so that any difference is due to the rules."""
 
 _METHODS = {
     BASELINE: "the network without rules",
     "rules": "the rule set on its own",
     "anchor": "Anchor",
-    "anchor-denoising": "label-doubting Anchor",
+    "anchor-denoising": "label-denoising Anchor",
     "anchor-trusting": "rule-trusting Anchor",
     "logistic": "the linear model",
     "boosting": "the boosted-tree model",
     **{name: name.upper() for name in INJECTORS},
 }
 _CONDITIONS = {
-    CLEAN: "clean data",
-    "drop": "few training rows",
-    "noise": "noisy measurements",
-    "flip": "wrong labels",
-    "confuse": "one class mislabelled as another",
-    "missing": "missing cells",
-    "outliers": "junk rows",
-    "rules": "mistakes in the rules",
+    CLEAN: "the data is clean",
+    "drop": "training rows are few",
+    "noise": "the features are noisy",
+    "flip": "some labels are wrong",
+    "confuse": "one class is mislabelled as another",
+    "missing": "some cells are missing",
+    "outliers": "junk rows are added",
+    "rules": "some rules are wrong",
 }
 
 
@@ -41,17 +41,17 @@ def method_words(name: str) -> str:
 
 
 def condition_words(degradation: str) -> str:
-    return f"with {_CONDITIONS.get(degradation, f'data changed by {degradation}')}"
+    return f"when {_CONDITIONS.get(degradation, f'the data is changed by {degradation}')}"
 
 
 def capitalised(sentence: str) -> str:
-    """A user's own name for a method stays as it is."""
-    is_ours = sentence.startswith((*_METHODS.values(), "with ", "in every "))
+    """Capitalise a sentence, unless it starts with a user's own name for a method."""
+    is_ours = sentence.startswith((*_METHODS.values(), "when ", "in every "))
     return sentence[0].upper() + sentence[1:] if is_ours else sentence
 
 
 def introductions(methods: Collection[str]) -> Iterator[str]:
-    """What the methods are that the verdict calls by name."""
+    """Sentences that introduce the methods that the verdict calls by name."""
     if any(name.startswith("anchor") and name in _METHODS for name in methods):
         yield "Anchor is a model that starts from the rules, and lets the data correct them."
     if names := [method_words(name) for name in INJECTORS if name in methods]:

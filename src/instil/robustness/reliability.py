@@ -1,4 +1,4 @@
-"""Whether predicted probabilities come true, in bins so large that no row can be told."""
+"""The points of a calibration curve. The bins are too large to reveal any single row."""
 
 from collections.abc import Iterable, Mapping
 
@@ -11,11 +11,12 @@ _FIELDS = ("rows", "predicted", "observed")
 
 
 def binned(true: np.ndarray, probabilities: np.ndarray, positive: int | None) -> dict[str, float]:
-    """One run's bins of equal size, for the class `positive` or else for the predicted class."""
+    """Bin one run's test rows by their probability of `positive`, or of the predicted class."""
     claimed = probabilities.argmax(axis=1) if positive is None else positive
     chances, hits = probabilities[np.arange(len(true)), claimed], true == claimed
     count = min(_BINS, len(true) // _LEAST_ROWS)
-    # Shuffled first, or a table that is sorted by class would part equal probabilities by it.
+    # Shuffle first. Otherwise, in a table sorted by class, rows with equal probabilities would fall
+    # into bins by class.
     order = np.random.default_rng(0).permutation(len(true))
     order = order[np.argsort(chances[order], kind="stable")]
     return {

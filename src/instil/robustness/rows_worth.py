@@ -1,4 +1,4 @@
-"""How many labelled rows the rules replace, from the learning curves of a method and its twin."""
+"""How many labelled rows the rules replace, from learning curves with and without the rules."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from instil.robustness.runs import BASELINE, baseline_of
 
 COLUMNS = ["method", "rows", "rows_without", "rows_without_low", "rows_without_high", "dataset"]
 _FEW_ROWS = 80
-"""On fewer, the luck of the draw tends to drown what the rules add."""
+"""With fewer training rows, sampling noise tends to hide the effect of the rules."""
 
 
 Counted = Iterable[Sequence[float]]
@@ -22,17 +22,20 @@ Counted = Iterable[Sequence[float]]
 
 
 def rows_left(training_rows: int, level: float, counted: Counted = ()) -> int:
-    """Worked out from the level only if they were not counted, as in an earlier version."""
+    """The rows that `drop` leaves.
+
+    Older study folders did not count them, so they are estimated.
+    """
     known = (int(rows) for at, rows in counted if math.isclose(at, level))
     return next(known, max(1, round(training_rows * (1 - level))))
 
 
-def telling_size(sizes: Iterable[int]) -> int:
-    """The training size that the verdict speaks of: the least of 80 or more, else the greatest.
+def reported_size(sizes: Iterable[int]) -> int:
+    """The training size for the verdict: the smallest of 80 rows or more, or else the largest.
 
     It ignores the scores, since the size at which the rules look best would flatter them.
 
-    >>> telling_size([67, 167, 333]), telling_size([5, 10])
+    >>> reported_size([67, 167, 333]), reported_size([5, 10])
     (167, 10)
     """
     return min(sizes, key=lambda rows: (rows < _FEW_ROWS, abs(rows - _FEW_ROWS)))
@@ -71,12 +74,12 @@ def rows_worth(
 def _match(
     size: int, scores: np.ndarray, sizes: np.ndarray, twin: np.ndarray, test_to_train: float
 ) -> tuple[float, float, float]:
-    """Where the twin's curve `[sizes, repeats]` reaches `scores`, and the bounds of that.
+    """The size at which the twin's curve `[sizes, repeats]` reaches `scores`, with its bounds.
 
     The bounds are the nearest sizes at which a paired test tells the two apart. Unlike a standard
-    error, that stays honest where the curve is nearly flat.
+    error, that stays valid where the curve is nearly flat.
     """
-    # Two significant digits are all that the curves can bear.
+    # The curves are too noisy for more than two significant digits.
     steps = (np.arange(10, 100) * 10.0**power for power in range(-1, len(str(sizes[-1]))))
     tried = np.union1d(np.concatenate(list(steps)).round().clip(sizes[0], sizes[-1]), sizes)
     between = np.array([np.interp(np.log(tried), np.log(sizes), each) for each in twin.T]).T

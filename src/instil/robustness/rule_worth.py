@@ -24,9 +24,12 @@ class Advice(StrEnum):
 def rule_worth(
     runs: pd.DataFrame, left_out: Mapping[str, Any], metric: Metric, test_to_train: float
 ) -> pd.DataFrame | None:
-    """The most useful first. `worth` is what leaving one out costs, whichever way the metric runs.
+    """A row for each rule and direction that was left out, the most useful first.
 
-    `left_out` is as a study saves it. None if it does not go with these runs and this metric.
+    `worth` is how much worse the metric is without it, so positive always means useful.
+
+    `left_out` comes from the study's settings. Returns None if it does not cover these runs and
+    this metric.
     """
     method, level = left_out["method"], left_out["level"]
     chosen = (runs["method"] == method) & (runs["degradation"] == Drop.name)

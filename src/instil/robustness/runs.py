@@ -23,16 +23,16 @@ RUN_COLUMNS = [*RUN_KEY, "magnitude"]
 """A column per metric follows these."""
 
 AGAINST = "against_directions"
-"""The last column, if the theory states directions: the share of test rows with a step against."""
+"""The share of test rows that break a stated direction. It is the last column, if there is one."""
 
 
 def baseline_of(method: str, methods: Collection[str]) -> str:
-    """Against any other, a better model would be credited to the rules."""
+    """The method's twin if it has one, so that only the rules differ, and otherwise `plain`."""
     return method + TWIN if method + TWIN in methods else BASELINE
 
 
 def check_runs(frame: pd.DataFrame, metric: Metric) -> pd.DataFrame:
-    """A copy of the table that is fit to score, with its columns typed and in the usual order.
+    """Check a table of runs, and return a copy with its columns typed and in the usual order.
 
     A run whose metric is empty or infinite has failed. It stays, with NaN.
     """

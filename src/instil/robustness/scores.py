@@ -1,9 +1,12 @@
-"""Runs to scores. With π the metric, and Ψ and π averaged over repeats at each of n levels,
+"""Turns runs into scores.
+
+With π the metric, and Ψ and π averaged over repeats at each of n levels,
 
     robustness  ρ = (1/n) Σ Ψ · π(degraded) / π(clean)
     gain        R = ρ(method) / ρ(its baseline)
 
-as in Rafanelli et al. 2024. These measure retention alone, so `difference` compares the metric.
+as in Rafanelli et al. 2024. These measure only how much of its clean score a method keeps, so
+`difference` compares the metric itself.
 """
 
 import math
@@ -30,7 +33,7 @@ def score(runs: pd.DataFrame, metric: Metric, test_to_train: float) -> pd.DataFr
 
     `test_to_train` is n_test/n_train where each repeat splits the table anew, and 0 on one fixed
     split. `p_value` is Holm-corrected over all the comparisons of a dataset. A failed run takes its
-    whole repeat out of that method's row, so that no mean leans toward the easier levels.
+    whole repeat out of that method's row, so that no mean is biased toward the easier levels.
     """
     if not 0 <= test_to_train < math.inf:
         raise InstilError(
@@ -90,5 +93,8 @@ def _gain(metric: Metric, terms: np.ndarray) -> np.ndarray:
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """NaN unless `whole` is positive: a share of a negative R² would reward getting worse."""
+    """`part / whole`, or NaN unless `whole` is positive.
+
+    With a negative R², it would reward getting worse.
+    """
     return part / np.where(whole > 0, whole, np.nan)

@@ -1,7 +1,7 @@
-"""What the scores allow one to say, in plain words."""
+"""The verdict: the conclusions that a study's scores support, in plain words."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -31,7 +31,7 @@ _PLAIN = method_words(BASELINE)
 
 
 class Outcome(StrEnum):
-    """How a method stands to its baseline under one degradation."""
+    """How a method compares with its baseline under one degradation."""
 
     BETTER = "better"
     WORSE = "worse"
@@ -60,7 +60,7 @@ class Conclusion:
     paragraphs: tuple[str, ...]
     """Which rules to keep; then how the other methods fare, and which has the best mean."""
     details: dict[str, str]
-    """The figures behind these, for each degradation in words."""
+    """For each degradation, a heading and the numbers behind the conclusion."""
 
 
 @dataclass(frozen=True)
@@ -110,19 +110,26 @@ def _conclude(
     on_rules = [*_on_rules(ruled, metric, len(groups)), *_worth(dataset, ruled, metric, rows_worth)]
     on_others = list(_on_others(others, metric, len(groups)))
     headline = on_rules or on_others or [f"Only {_PLAIN} was run, so there is nothing to compare."]
+    # A method that is unclear everywhere is mentioned once, and not under each degradation.
+    unclear = {
+        method
+        for method, its in _grouped(rows, "method").items()
+        if _having(Outcome.UNCLEAR, its, metric) == its
+    }
+    on_unclear = _on_unclear(others, unclear, metric)
     paragraphs = (
         "" if rule_worth is None else " ".join(rule_sentences(rule_worth)),
-        " ".join([*(on_others if on_rules else ()), _best(groups, metric)]),
+        " ".join([*(on_others if on_rules else ()), *on_unclear, *_best(groups, metric)]),
     )
     details = {
-        capitalised(condition_words(name)): " ".join(_details(group, metric, numbers))
+        capitalised(condition_words(name)): " ".join(_details(group, metric, numbers, unclear))
         for name, group in groups.items()
     }
     return Conclusion(dataset, " ".join(headline), tuple(filter(None, paragraphs)), details)
 
 
 def _on_rules(rows: Sequence[Row], metric: Metric, degradations: int) -> Iterator[str]:
-    """For methods whose baseline is the same model without the rules."""
+    """Sentences on whether the rules help, for methods whose baseline differs only in the rules."""
     better, worse = (_having(outcome, rows, metric) for outcome in (Outcome.BETTER, Outcome.WORSE))
     for verb, found in (("help", better), ("harm", worse)):
         for methods, where in _where(found, degradations):
@@ -145,7 +152,7 @@ def _worth(
 def _on_others(rows: Sequence[Row], metric: Metric, degradations: int) -> Iterator[str]:
     better, worse = (_having(outcome, rows, metric) for outcome in (Outcome.BETTER, Outcome.WORSE))
     if rows and not better and not worse:
-        # It names none, so that a name in the headline always stands for a finding.
+        # No method is named here, so that a name in the headline always means a finding.
         yield f"The evidence is too thin to call any other model better or worse than {_PLAIN}."
     for word, found in (("better", better), ("worse", worse)):
         for methods, where in _where(found, degradations):
@@ -153,19 +160,35 @@ def _on_others(rows: Sequence[Row], metric: Metric, degradations: int) -> Iterat
             yield capitalised(f"{where}, {_named(methods)} {verb} {word} than {_PLAIN}.")
 
 
-def _best(groups: dict[str, list[Row]], metric: Metric) -> str:
+def _on_unclear(rows: Sequence[Row], unclear: Collection[str], metric: Metric) -> Iterator[str]:
+    """Name the methods that are unclear everywhere, unless `_on_others` has covered them all."""
+    has_findings = any(Outcome.of(row, metric) in (Outcome.BETTER, Outcome.WORSE) for row in rows)
+    if has_findings and (methods := [each for each in _grouped(rows, "method") if each in unclear]):
+        yield _too_thin(methods, _PLAIN)
+
+
+def _too_thin(methods: Iterable[str], baseline: str) -> str:
+    return f"The evidence is too thin to tell {_named(methods, 'or')} apart from {baseline}."
+
+
+def _best(groups: dict[str, list[Row]], metric: Metric) -> Iterator[str]:
     leaders = [row for group in groups.values() for row in _leaders(group, metric)]
-    claims = [f"{_named(methods)} {where}" for methods, where in _where(leaders, len(groups))]
-    if not claims:
-        return f"No model has an average {metric_words(metric)}, since runs failed."
-    return f"The best average {metric_words(metric)} is that of {'; and of '.join(claims)}."
+    if not leaders:
+        yield f"No model has an average {metric_words(metric)}, since runs failed."
+    for methods, where in _where(leaders, len(groups)):
+        verb = "share" if len(methods) > 1 else "has"
+        yield capitalised(
+            f"{where}, {_named(methods)} {verb} the best average {metric_words(metric)}."
+        )
 
 
-def _details(rows: Sequence[Row], metric: Metric, numbers: Numbers) -> Iterator[str]:
+def _details(
+    rows: Sequence[Row], metric: Metric, numbers: Numbers, always_unclear: Collection[str]
+) -> Iterator[str]:
     def with_differences(found: Sequence[Row]) -> str:
         return joined(
-            f"{method_words(row.method)} ({numbers.value(row.difference, '+')}, 95% interval "
-            f"{numbers.interval(row.difference_low, row.difference_high, '+')})"
+            f"{method_words(row.method)} (difference {numbers.value(row.difference, '+')}, "
+            f"95% interval {numbers.interval(row.difference_low, row.difference_high, '+')})"
             for row in found
         )
 
@@ -179,9 +202,9 @@ def _details(rows: Sequence[Row], metric: Metric, numbers: Numbers) -> Iterator[
             if found := _having(outcome, compared, metric):
                 verb = "do" if len(found) > 1 else "does"
                 yield capitalised(f"{with_differences(found)} {verb} {outcome} than {baseline}.")
-        if unclear := _having(Outcome.UNCLEAR, compared, metric):
-            methods = _named((row.method for row in unclear), "or")
-            yield f"Against {baseline}, the evidence is too thin to judge {methods}."
+        unclear = _having(Outcome.UNCLEAR, compared, metric)
+        if methods := [row.method for row in unclear if row.method not in always_unclear]:
+            yield _too_thin(methods, baseline)
     if failed := _having(Outcome.FAILED, rows, metric):
         yield f"No repeat of {_named((row.method for row in failed), 'or')} ran without failure."
 
@@ -195,12 +218,12 @@ def _breaches(runs: pd.DataFrame) -> Iterator[str]:
     means = shares.groupby(runs["method"], sort=False).mean()
     if broken := [f"{percent(s)} for {method_words(name)}" for name, s in means.items() if s > 0]:
         yield (
-            "The share of test rows on which a prediction steps against a stated direction is "
-            f"{joined(broken)}. On such a row, raising a column can move the prediction the "
+            "The share of test rows on which a model breaks a stated direction is "
+            f"{joined(broken)}. On such a row, changing a column can move the prediction the "
             "wrong way."
         )
     if kept := [name for name, share in means.items() if share == 0]:
-        yield f"No step against a stated direction was found for {_named(kept, 'or')}."
+        yield f"No stated direction was broken on the test rows by {_named(kept, 'or')}."
 
 
 def _caveats(runs: pd.DataFrame, metric: Metric, test_to_train: float) -> Iterator[str]:
@@ -215,7 +238,10 @@ def _caveats(runs: pd.DataFrame, metric: Metric, test_to_train: float) -> Iterat
     if repeats == 1:
         yield f"One repeat gives no interval and no test. Run {_FEW_REPEATS} or more."
     elif repeats < _FEW_REPEATS:
-        yield f"With {repeats} repeats only a large difference can show. Run more to see others."
+        yield (
+            f"With {repeats} repeats only a large difference can be detected. Run more repeats to "
+            "detect smaller ones."
+        )
     if test_to_train == 0:
         yield (
             "The repeats are scored as sharing one fixed split, so the intervals cover only the "
@@ -245,7 +271,10 @@ def _grouped(rows: Sequence[Row], column: str) -> dict[str, list[Row]]:
 
 
 def _where(rows: Sequence[Row], degradations: int) -> Iterator[tuple[list[str], str]]:
-    """The methods that share the same degradations, and those in words; the most first."""
+    """Group the methods by their degradations, and yield each group with those in words.
+
+    The group with the most degradations comes first.
+    """
     sharing: dict[tuple[str, ...], list[str]] = {}
     for method in dict.fromkeys(row.method for row in rows):
         names = tuple(row.degradation for row in rows if row.method == method)

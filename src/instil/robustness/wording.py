@@ -31,7 +31,7 @@ class Numbers:
 
     @classmethod
     def for_metric(cls, scores: pd.DataFrame) -> "Numbers":
-        """About three digits of the metric, whatever its unit, and four if intervals are tight."""
+        """Choose decimals for about three significant digits, or four if intervals are narrow."""
         size = scores["mean"].abs().median()
         decimals = 2 - math.floor(math.log10(size / 2)) if size > 0 else 3
         widths = scores["difference_high"] - scores["difference_low"]
@@ -50,7 +50,7 @@ def metric_words(metric: Metric) -> str:
 
 
 def percent(share: float) -> str:
-    """Never 0% for a rule that fires, or 100% for one that errs."""
+    """Write a share as a percentage, without ever rounding it to 0% or to 100%."""
     if pd.isna(share):
         return ABSENT
     if 0 < share < 0.001:

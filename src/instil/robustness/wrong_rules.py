@@ -1,4 +1,4 @@
-"""The degradation of the knowledge itself."""
+"""The degradation that corrupts the rules, and leaves the data as it is."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -60,7 +60,7 @@ class WrongRules:
     ) -> SyntaxTree:
         places = [place for place, rule in enumerate(circuit.rules) if rule.label is not None]
         clauses, declarations = list(program.clauses), program.declarations
-        # The directions on one column turn together, or they could contradict one another.
+        # The directions on one column are reversed together, or they could contradict one another.
         columns = list(dict.fromkeys(each.column for each in circuit.directions))
         places += range(len(clauses), len(clauses) + len(columns))
         for place in rng.permutation(places)[: max(1, round(level * len(places)))]:
@@ -88,14 +88,14 @@ def _reversed(direction: Declaration) -> Declaration:
 
 
 def _misstated(clause: Clause, rng: np.random.Generator) -> Clause:
-    """By its odds, so that the risk stays a risk."""
+    """Triple the odds of a stated risk or cut them to a third, which keeps it between 0 and 1."""
     risk = min(max(clause.confidence, _LEAST_RISK), 1 - _LEAST_RISK)
     odds = risk / (1 - risk) * _ODDS_FACTOR ** float(rng.choice([-1, 1]))
     return replace(clause, confidence=odds / (1 + odds))
 
 
 def _negated(clause: Clause) -> Clause:
-    """Goals that share a variable with others stay, since they compute rather than test."""
+    """Negate a rule's tests. Goals that share a variable compute a value, and are left alone."""
     goals = conjuncts(clause.body) if clause.body else []
     value = clause.head.parts[-1:] if clause.head else ()
     listed = clause.head.parts[:-1] if clause.head else ()

@@ -1,4 +1,4 @@
-"""The extra runs, each without one rule or direction. They go by method names of their own."""
+"""The extra runs that each leave out one rule or direction, stored under their own method names."""
 
 import math
 import warnings
@@ -13,7 +13,7 @@ from instil.knowledge.compiler.clauses import compile_program
 from instil.knowledge.knowledge import Knowledge
 from instil.robustness.degradations import Drop
 from instil.robustness.omissions import omissions
-from instil.robustness.rows_worth import telling_size
+from instil.robustness.rows_worth import reported_size
 from instil.robustness.runs import TWIN
 from instil.studies.plan.plan import Cell, Chunk, LeftOut, Plan
 
@@ -22,13 +22,13 @@ WITHOUT = " without the statements "
 
 
 def with_left_out(plan: Plan, most: int, outdated: Collection[str]) -> Plan:
-    """For the first method that has a twin, on the rows of one level of `drop`."""
+    """Add the extra runs to a plan, for the first method with a twin, at one level of `drop`."""
     twinned = (name for name in plan.methods if name + TWIN in plan.methods)
     method = next((name for name in twinned if name not in outdated), None)
     if not most or method is None or Drop.name not in plan.levels:
         return plan
     levels = {plan.training_rows(level): level for level in plan.levels[Drop.name]}
-    rows, version = telling_size(levels), plan.methods[method].version
+    rows, version = reported_size(levels), plan.methods[method].version
     cells = tuple(Cell(Drop.name, levels[rows], repeat) for repeat in range(plan.repeats))
     found = omissions(plan.theory.program, plan.knowledge, plan.sample.values, most)
     named = {
@@ -46,7 +46,7 @@ def left_out_chunks(plan: Plan) -> list[Chunk]:
 
 
 def plan_for(plan: Plan, chunk: Chunk) -> Plan:
-    """The plan by which this chunk is run. The rows and seeds are those of the whole theory."""
+    """The plan to run this chunk with. Leaving a rule out changes no rows and no seeds."""
     if chunk.method is None or (left_out := plan.left_out.get(chunk.method)) is None:
         return plan
     program, sample = left_out.omission.apply(plan.theory.program), plan.sample
@@ -57,7 +57,7 @@ def plan_for(plan: Plan, chunk: Chunk) -> Plan:
 
 
 def summary(plan: Plan, runs_of: Callable[[str], list[dict[str, float]]]) -> dict[str, Any] | None:
-    """As `rule_worth` reads it. It holds every metric, so that the runs can be scored again."""
+    """The extra runs' scores for `rule_worth`, in every metric, so that they can be rescored."""
     if not plan.left_out:
         return None
     statements = []
