@@ -50,7 +50,7 @@ def texts(svg):
 def test_the_page_gives_the_verdict_then_the_evidence(tmp_path):
     page = report(RUNS, tmp_path, settings={"Seed": "7"}, notes=["Same data."], rules=RULES)
     in_order = [
-        "The rules help KINS with few training rows.",
+        "The rules help KINS when training rows are few.",
         "Same data.",
         "Level 0.9 carries 64% of the weight",
         "kins better 0.900 0.900 +0.100 +0.100 to +0.100 0.002 7.000 1.000 1.000 to 1.000",
@@ -104,7 +104,7 @@ def test_the_bytes_neither_depend_on_nor_change_matplotlibs_settings(tmp_path):
     ("runs", "expected"),
     [
         (RUNS.query("repeat == 0"), "One repeat gives no interval"),
-        (RUNS.query("degradation == 'none'"), "The rules help KINS with clean data"),
+        (RUNS.query("degradation == 'none'"), "The rules help KINS when the data is clean"),
         (failing(RUNS, "method == 'kins'"), "kins failed – – – – – –"),
         (failing(RUNS, "repeat >= 0"), "60 of 60 runs failed"),
     ],

@@ -1,4 +1,4 @@
-"""The reliability figure: how often an outcome came true, against its predicted probability."""
+"""The calibration figure: an outcome's observed frequency against its predicted probability."""
 
 from collections.abc import Mapping, Sequence
 
@@ -16,7 +16,7 @@ def calibration_figure(
     lines = {method: tuple(np.transpose(each)) for method, each in points.items()}
     with own_style():
         axes = line_chart(
-            lines, looks, "Calibration", "Predicted probability", "Share that came true"
+            lines, looks, "Calibration", "Predicted probability", "Observed frequency"
         )
         ends = np.concatenate(list(points.values()))
         diagonal = [ends.min(), ends.max()]

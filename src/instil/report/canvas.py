@@ -40,7 +40,7 @@ _UNDATED = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None
 
 
 class ShownFigure(Figure):
-    """A notebook shows an ordinary figure only once pyplot has chosen a backend."""
+    """A figure that a notebook can show, even if pyplot has not chosen a backend."""
 
     def _repr_png_(self) -> bytes:
         return rendered(self, "png")
@@ -48,7 +48,7 @@ class ShownFigure(Figure):
 
 @contextmanager
 def own_style() -> Iterator[None]:
-    """Neither read nor change the settings of the user's own plots."""
+    """Apply Instil's style temporarily, without using or changing the user's settings."""
     with matplotlib.rc_context():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
@@ -59,14 +59,14 @@ def rendered(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     with own_style(), warnings.catch_warnings():
         if kind == "svg":
-            # The text stays text, so the viewer's fonts draw what Matplotlib's lack.
+            # SVG keeps text as text, so the viewer's fonts draw the glyphs that Matplotlib lacks.
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure.savefig(buffer, format=kind, metadata=_UNDATED.get(kind))
     return buffer.getvalue()
 
 
 def settled(figure: Figure) -> Figure:
-    """Ticks are made on first use, which must not be under the user's settings."""
+    """Create the ticks now. Matplotlib would otherwise create them later, in the user's style."""
     with own_style():
         for axes in figure.axes:
             axes.get_xticklabels()

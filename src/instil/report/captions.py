@@ -7,12 +7,12 @@ from instil.robustness.runs import CLEAN, TWIN
 _METHODS = {
     "plain": "A network trained on the data alone.",
     "rules": "The rules alone, with no network.",
-    "kins": "A network that gets the truth of the rules as extra features.",
-    "kill": "A network that pays a cost in training for going against the rules.",
+    "kins": "A network that gets the rules' truth values as extra input features.",
+    "kill": "A network whose training loss penalises predictions that go against the rules.",
     "kbann": "A network built from the rules, then trained.",
-    "anchor": "The rules as a prior, corrected as far as the data justifies.",
-    "anchor-denoising": "Anchor, taking some of the labels to be wrong.",
-    "anchor-trusting": "Anchor, believing the rules even if that makes most labels wrong.",
+    "anchor": "A model that starts from the rules, and corrects them as far as the data justifies.",
+    "anchor-denoising": "Anchor, assuming that some of the training labels are wrong.",
+    "anchor-trusting": "Anchor, trusting the rules even if most labels must then be wrong.",
     "logistic": "A tuned linear model, with no rules.",
     "boosting": "Gradient-boosted trees, with no rules.",
 }
@@ -60,7 +60,8 @@ _BUILT_IN = {
     "rules": Caption(
         "Wrong rules (rules)",
         "Share of rules made wrong",
-        "Rules are dropped, negated or shifted. The data is untouched, so there is no gain.",
+        "Some rules are dropped or negated, or have their thresholds shifted. The data is "
+        "unchanged, so robustness and gain are not computed.",
     ),
 }
 

@@ -14,7 +14,7 @@ from instil.report.captions import shortened
 
 FILLS = {"column": "#eef0f3", "helper": "#dcecf8", "class": "#0b5c94", "constraint": "#fbe4d5"}
 _MOST_LAYERS, _MOST_BOXES = 6, 24
-"""Beyond these, the rest of the layers, or of a layer, become one box."""
+"""Layers or boxes beyond these limits are merged into one box."""
 _LETTERS, _LETTER_WIDTH = 28, 7.6
 _HEIGHT, _PITCH, _GAP, _MARGIN = 24, 34, 70, 8
 
@@ -40,7 +40,7 @@ def lay_out(saved: Sequence[Sequence[Any]]) -> dict[str, Any]:
     boxes: dict[Part, Box] = {}
     x = _MARGIN * 1.0
     for layer in layers:
-        # Near the mean of its sources, a box has few crossings behind it.
+        # Placing a box near the mean height of its sources keeps crossings few.
         above = {p: [b.y for s in sources[p] if (b := boxes.get(shown_as[s]))] for p in layer}
         texts = {part: shortened(part[1], _LETTERS) for part in layer}
         width = 20 + _LETTER_WIDTH * max(map(len, texts.values()))
@@ -51,7 +51,7 @@ def lay_out(saved: Sequence[Sequence[Any]]) -> dict[str, Any]:
     ends = ((boxes[shown_as[a]], boxes[shown_as[b]], negated) for a, b, negated in links)
     drawn = [[boxes[part] for part in layer] for layer in layers]
     curves = [(_curve(a, b, drawn), negated) for a, b, negated in dict.fromkeys(ends) if a.x < b.x]
-    # A helper may be used both ways, and the dashes must not lie hidden.
+    # A helper may be used both plainly and negated, so the dashed curves are drawn last.
     curves.sort(key=lambda curve: curve[1])
     size = {"width": x - _GAP + _MARGIN, "height": height + 2 * _MARGIN}
     return {"boxes": list(boxes.values()), "curves": curves, "fills": FILLS, **size}
@@ -94,7 +94,7 @@ def _within_limits(
 
 
 def _curve(start: Box, end: Box, layers: Sequence[Sequence[Box]]) -> str:
-    """It passes between the boxes of the layers that it skips."""
+    """The SVG path from one box to another, which avoids the boxes of the layers that it skips."""
     points = [(start.x + start.width, start.y + _HEIGHT / 2)]
     for layer in (layer for layer in layers if start.x < layer[0].x < end.x):
         y = (start.y + end.y + _HEIGHT) / 2

@@ -61,7 +61,7 @@ def metric_figure(
     names = _title(grid), caption(grid.degradation).level, f"Test {metric_words(metric)}"
     with own_style():
         axes = line_chart({m: (c.levels, c.mean) for m, c in by_method.items()}, looks, *names)
-        # Or many bands would pile up into a shadow that hides the lines.
+        # With many methods the bands are fainter, so that they do not hide the lines.
         alpha = min(0.1, 0.25 / len(by_method))
         for method, curve in by_method.items():
             colour = looks[method].colour
@@ -73,7 +73,7 @@ def metric_figure(
 def learning_figure(
     points: pd.DataFrame, against: str, metric: Metric, looks: Mapping[str, Look]
 ) -> Figure:
-    """The metric against the rows or the steps, and the level at which the baseline ends."""
+    """The metric against the training rows or steps, with a line at the baseline's final score."""
     lines = {m: (g["amount"], g["score"]) for m, g in points.groupby("method")}
     lines = {method: lines[method] for method in looks if method in lines}
     names = f"Learning by {against}", f"Training {against}", f"Test {metric_words(metric)}"
@@ -149,7 +149,7 @@ def _axes(title: str, across: str, quantity: str, *, legend_rows: int = 0) -> Ax
 
 
 def _limit_to_runs(axes: Axes, grid: Grid) -> None:
-    """Few repeats give bands far wider than any run, which would flatten the lines."""
+    """Limit the y-axis to the runs' range. With few repeats, wide bands would flatten the lines."""
     values = np.append(grid.clean, grid.degraded)
     values = values[~np.isnan(values)]
     if len(values) and (margin := 0.05 * np.ptp(values)):

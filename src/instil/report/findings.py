@@ -24,7 +24,7 @@ _COSTS = {
     "steps": ("Training steps", "on clean rows", ""),
     "joules_per_step": ("Energy", "per training step", "J"),
     "joules_per_prediction": ("Energy", "per prediction", "J"),
-    "data_footprint": ("Data footprint", "bytes read in training, over the score", "B"),
+    "data_footprint": ("Data footprint", "bytes read in training, adjusted for the score", "B"),
     "rows_to_match": (f"Rows to match {BASELINE}", "", ""),
     "steps_to_match": (f"Steps to match {BASELINE}", "", ""),
 }
@@ -44,7 +44,7 @@ class Findings:
     rules: pd.DataFrame | None = None
     """A row per clause, as in `Check.rules`."""
     audit: Mapping[str, Any] | None = None
-    """What Anchor made of the whole table: wrong_share, suspect_rows, suspects and trust."""
+    """Anchor's audit of the whole table: wrong_share, suspect_rows, suspects and trust."""
     structure: Sequence[Sequence[Any]] = ()
     """The theory's links, as `knowledge.structure` gives them."""
     costs: pd.DataFrame | None = None
@@ -94,7 +94,7 @@ class CostRow:
     title: str
     detail: str
     cells: dict[str, tuple[str, str]]
-    """For each method, its cost and how that stands to the baseline's."""
+    """For each method, its cost and the difference from the baseline's."""
 
 
 def score_rows(findings: Findings) -> dict[tuple[str, str], list[ScoreRow]]:

@@ -13,7 +13,7 @@ _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " ", "\r": " "}
-    # After the end of a row, these would be its options.
+    # LaTeX would read [ or * after the end of a row as an option of the line break.
     | {"[": "{[}", "*": "{*}", "²": r"\textsuperscript{2}"}
 )
 
@@ -28,7 +28,7 @@ def scores_table(findings: Findings) -> str:
     lines = [
         rf"% Needs \usepackage{{booktabs}}. Test {metric} after training on clean rows, and its",
         f"% mean over the levels; {'higher' if findings.metric.higher_is_better else 'lower'} is "
-        "better. The difference is that mean less the baseline's.",
+        "better. The difference is that mean minus the baseline's.",
         "% p is Holm-corrected for all the comparisons on a dataset, and the intervals are not.",
         "% Bold where p is below 0.05, whether the method is better or worse.",
         r"\begin{tabular}{llrrrcr}",

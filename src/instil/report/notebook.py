@@ -25,7 +25,7 @@ def _verdict(findings: Findings) -> Iterator[str]:
 
 def _worth(findings: Findings) -> Iterator[str]:
     for method, sizes in size_rows(findings).items():
-        yield html.heading(f"The labelled rows that {method} needs")
+        yield html.heading(f"How many labelled rows {method} needs")
         names = "With the rules", "Without them", "95% interval"
         yield html.table(dict(zip(names, row, strict=True)) for row in sizes)
     if statements := statement_rows(findings):
@@ -50,7 +50,7 @@ def _scores(findings: Findings) -> Iterator[str]:
             yield html.image(picture.address, picture.caption)
         yield html.table(map(_score, rows))
     for picture in pictures.calibration:
-        yield html.heading("Whether the probabilities come true")
+        yield html.heading("Calibration of the probabilities")
         yield html.image(picture.address, picture.caption)
 
 

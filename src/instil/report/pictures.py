@@ -29,7 +29,7 @@ class Picture:
     draw: Callable[[], Figure]
     caption: str
     own_svg: str = ""
-    """Stands in for Matplotlib's, which takes longer."""
+    """SVG text to use in place of Matplotlib's, which is slower to make."""
 
     @cached_property
     def svg(self) -> bytes:
@@ -80,7 +80,7 @@ def _degraded(
     )
     weights = grid.magnitudes.mean(axis=1)
     if not np.isnan(weights).all():
-        text = "How far each level moves the training data."
+        text = "How much each level changes the training data."
         if len(weights) > 1 and weights.sum() > 0:
             text += (
                 f" Level {grid.levels[weights.argmax()]:g} carries "
@@ -91,8 +91,8 @@ def _degraded(
 
 def _learning(findings: Findings, method_looks: dict[str, Look]) -> Iterator[Picture]:
     captions = {
-        "rows": "against the rows that drop leaves for training",
-        "steps": "as training on clean rows goes on",
+        "rows": "for each number of training rows",
+        "steps": "during training on clean rows",
     }
     for against, points in () if findings.curves is None else findings.curves.groupby("against"):
         its_looks = looks(points["method"]) | method_looks
@@ -102,7 +102,7 @@ def _learning(findings: Findings, method_looks: dict[str, Look]) -> Iterator[Pic
             f"learning-{against}",
             partial(learning_figure, points, against, findings.metric, its_looks),
             f"Mean {metric_words(findings.metric)} {captions[against]}. The grey dotted line is "
-            f"where {BASELINE} ends.",
+            f"the final score of {BASELINE}.",
         )
 
 
@@ -112,7 +112,7 @@ def _calibration(findings: Findings, method_looks: dict[str, Look]) -> Iterator[
         yield Picture(
             "calibration",
             partial(calibration_figure, found["points"], looks(found["points"]) | method_looks),
-            f"How often test rows had {of}, against the probability that they were given of it.",
+            f"How often test rows had {of}, against its predicted probability.",
         )
 
 
@@ -121,14 +121,14 @@ def _drawing(findings: Findings) -> Iterator[Picture]:
         yield Picture(
             "structure",
             partial(structure_figure, findings.structure),
-            "What rests on what: columns on the left, then helpers, then conclusions. A dashed "
-            "line is a helper or class that is used negated.",
+            "How the rules depend on each other: columns are on the left, then helpers, then "
+            "conclusions. A dashed line means that a helper or class is used negated.",
             template("structure.svg").render(lay_out(findings.structure)),
         )
 
 
 def _file_stem(grid: Grid, taken: set[str]) -> str:
-    """A name that every file system accepts and keeps apart from those taken."""
+    """A file name that every file system accepts, and that differs from those already taken."""
     stem = "-".join(
         re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or fallback
         for name, fallback in ((grid.dataset, "dataset"), (grid.degradation, "degradation"))

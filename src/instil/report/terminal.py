@@ -16,10 +16,11 @@ _HIGHLIGHTS = {Outcome.BETTER: "bold blue", Outcome.WORSE: "bold red", Outcome.F
 def scores_table(findings: Findings) -> Table:
     """A section per dataset and degradation. It fits 80 columns."""
     caption = (
-        f"Test {metric_words(findings.metric)} after clean training, and its mean over the "
-        f"levels. p is Holm-corrected for all the comparisons, and the intervals are not. "
-        f"The base is a method's {TWIN} twin if it has one, and otherwise {BASELINE}. "
-        "A gain above 1 means losing less than the base does."
+        f"'clean' is the test {metric_words(findings.metric)} after training on clean rows, and "
+        "'mean' is its average over the levels of a degradation. p is Holm-corrected for all the "
+        "comparisons, and the intervals are not. 'vs base' is the mean minus that of the "
+        f"baseline: the method's {TWIN} version if it has one, and otherwise {BASELINE}. A gain "
+        "above 1 means that the method keeps more of its clean score than the baseline does."
     )
     table = Table(
         box=box.SIMPLE_HEAD,

@@ -30,7 +30,7 @@ class StatementRow(NamedTuple):
 
 
 def size_rows(findings: Findings) -> dict[str, list[SizeRow]]:
-    """For each method that has a twin, in words."""
+    """The rows of the table of labelled rows saved, for each method that has a twin."""
     tables: dict[str, list[SizeRow]] = {}
     if (table := findings.rows_worth) is not None:
         for row in table.itertuples():
