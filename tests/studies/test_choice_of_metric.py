@@ -74,7 +74,7 @@ def mae(true, predicted):
         (metrics.confusion_matrix, "cannot tell"),
         (metrics.f1_score, "pos_label"),
         (Metric("loss", metrics.log_loss), "Lower is better for log_loss"),
-        (lambda model, X, y: 0, "and no model"),
+        (lambda model, X, y: 0, "not with a model"),
         (mae, "higher_is_better=False"),
     ],
 )

@@ -144,7 +144,9 @@ def test_no_counter_gives_no_energy_and_the_folder_keeps_the_rest(tmp_path, monk
     options = {"methods": ["kins"], "degrade": {"drop": [0.5]}, "out": tmp_path}
     first = study(**options)
     assert first.costs.filter(like="joules").isna().all(axis=None)
-    assert "no counter measured it" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "no energy counter could be read" in (tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
     assert set(first.curves.query("against == 'rows'")["amount"]) == {40, 80}
     pd.testing.assert_frame_equal(
         pd.read_csv(tmp_path / "costs.csv"), first.costs, check_dtype=False

@@ -23,7 +23,7 @@ def test_every_method_runs_and_is_measured(rules, tmp_path):
     runs, page = pd.read_csv(tmp_path / "runs.csv"), (tmp_path / "report.html").read_text()
     assert runs["accuracy"].notna().all() and runs["against_directions"].between(0, 1).all()
     for text in (result.verdict, page):
-        assert "against a stated direction" in text
+        assert "breaks a stated direction" in text
         assert ("plain rule by KINS, KILL and KBANN," in text) == (rules == RULES)
 
 

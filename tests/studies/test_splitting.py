@@ -111,7 +111,7 @@ def test_a_splitter_gives_the_scores_of_cross_validation():
         ({"time": DAYS.where(WHO != 4)}, "Row 5 has no"),
         ({"split": KFold(2), "repeats": 3}, "gives 2 splits"),
         ({"test": (X[["a"]], Y)}, "lack the column 'b', 'c'"),
-        ({"time": Y, "metric": "auc"}, "single class"),
+        ({"time": Y, "metric": "auc"}, "have the same class"),
     ],
 )
 def test_a_split_that_would_mislead_is_refused(options, words):

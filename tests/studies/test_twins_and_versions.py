@@ -41,7 +41,7 @@ def test_rules_that_help_are_said_to(tmp_path):
     result = instil.study(
         X, Y, instil.Theory.parse(TWO_BOXES), methods=methods, repeats=12, **QUICK
     )
-    assert "The rules help mine with few training rows." in result.verdict
+    assert "The rules help mine when training rows are few." in result.verdict
     assert "denoise=True, use_rules=False" in result.settings["methods"]["mine-no-rules"]
     assert "The same model as mine, without the rules." in result.save(tmp_path).read_text()
 
@@ -52,7 +52,9 @@ def runs_in(folder, method):
 
 def test_adding_repeats_to_a_released_folder_reruns_only_the_method_that_changed(tmp_path):
     folder = shutil.copytree(HERE / "study", tmp_path / "study")
-    with pytest.warns(instil.InstilNotice, match="'anchor' are of another version, so all"):
+    with pytest.warns(
+        instil.InstilNotice, match="'anchor' are incomplete and from another version of it, so"
+    ):
         grown = released_study(folder, repeats=3, leave_out=0).runs
     scores = [runs_in(each, "kins")["accuracy"].tolist() for each in (folder, HERE / "study")]
     assert scores[0] == scores[1]

@@ -58,24 +58,25 @@ class StudyResult:
     runs : DataFrame
         A row for each trained model. The columns are ``dataset``, ``degradation``, ``level``,
         ``method``, ``repeat``, ``magnitude``, and one for each metric. If the theory states
-        directions, ``against_directions`` is the share of test rows with a step against one.
+        directions, ``against_directions`` is the share of test rows on which one is broken.
     scores : DataFrame
         A row for each data set, degradation and method. ``clean`` is the metric after training on
-        clean rows, and ``mean`` is its average over the levels. ``difference`` is ``mean`` less
-        that of ``baseline``, and ``p_value`` is its corrected test. ``robustness`` and ``gain``
-        measure how much of the clean score is retained. The columns that end in ``_low`` and
-        ``_high`` bound 95% intervals.
+        clean rows, and ``mean`` is its average over the levels. ``difference`` is ``mean`` minus
+        that of ``baseline``, and ``p_value`` is its Holm-corrected p-value. ``robustness`` and
+        ``gain`` measure how much of the clean score is retained. The columns that end in ``_low``
+        and ``_high`` bound 95% intervals.
     costs : DataFrame or None
         A row for each method, with its parameters, operations, latency, training time and other
-        costs. Each column ``<cost>_saved`` is the cost of ``plain`` less the method's. It is None
+        costs. Each column ``<cost>_saved`` is the cost of ``plain`` minus the method's. It is None
         for runs that were made elsewhere.
     curves : DataFrame or None
         The learning curves, in the columns ``against`` ("rows" or "steps"), ``method``, ``amount``
         and ``score``. It is None for runs that were made elsewhere.
     rows_worth : DataFrame or None
-        For each ``method`` that has a twin and each number of training ``rows``, the rows that do
-        as well without the rules: ``rows_without``, with its 95% interval. 0 means fewer than were
-        tried, and infinity more than there are. It is None without a twin and ``drop``.
+        How many labelled rows the rules replace. For each ``method`` and number of training
+        ``rows``, ``rows_without`` is how many rows the same model needs to do as well without the
+        rules, with its 95% interval. 0 means fewer than were tried, and infinity more than there
+        are. It is None unless the study has ``drop`` and a method with a "-no-rules" version.
     rule_worth : DataFrame or None
         A row for each ``rule`` and direction, the most useful first. ``worth`` is how much worse
         the metric is without it, and ``advice`` is "keep", "mend or drop", "unclear" or "no
@@ -155,7 +156,7 @@ class StudyResult:
 
     @property
     def rows_worth(self) -> pd.DataFrame | None:
-        """How many labelled rows the rules replace. None without a twin and ``drop``."""
+        """How many labelled rows the rules replace. It needs ``drop`` and a "-no-rules" method."""
         return self.findings.rows_worth
 
     @property
@@ -234,7 +235,7 @@ class StudyResult:
     def save_to(
         self, folder: str | os.PathLike[str], *, overwrite: bool, keep_runs: bool, pdf: bool
     ) -> Path:
-        """`save`, which may leave the folder's `runs.csv` alone, as the source of these runs."""
+        """Like `save`. With `keep_runs`, the folder's `runs.csv` is left as it is."""
         with writing_to(folder) as path:
             settings = self.settings
             if any(path.glob(CHUNK_FILES)):
@@ -250,7 +251,7 @@ class StudyResult:
             return replace(self, settings=settings).write(path, keep_runs, pdf)
 
     def write(self, folder: Path, keep_runs: bool = False, pdf: bool = False) -> Path:
-        """`save`, for a caller that holds the folder."""
+        """Like `save`, for a caller that already holds the folder's lock."""
         kept = {"runs.csv"} if keep_runs else set()
         files = {name: data for name, data in self._files(pdf).items() if name not in kept}
         check_replaceable(folder, files)
@@ -263,7 +264,7 @@ class StudyResult:
         return folder / "report.html"
 
     def _files(self, pdf: bool) -> dict[str, bytes]:
-        """Made apart from the folder, since the names of the figures are known only then."""
+        """Render every result file in a temporary folder, to learn their names before saving."""
         tables = {"runs": self.runs, "scores": self.scores}
         if self.costs is not None:
             tables |= {"costs": self.costs, "curves": self.curves}

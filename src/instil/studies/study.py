@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 type DegradationLike = str | Confuse | Callable[..., tuple[pd.DataFrame, ArrayLike]]
 
 _JOBS_PER_GPU = 4
-"""Enough to keep it busy while others prepare rows. Each takes some of its memory."""
+"""Enough workers to keep a GPU busy while others prepare rows. Each uses some GPU memory."""
 
 
 def study[DegradationT: DegradationLike](
@@ -107,16 +107,16 @@ def study[DegradationT: DegradationLike](
     split : {"fresh", "fixed"} or a scikit-learn splitter, optional
         Whether each repeat has its own test rows. Each split of a splitter is one repeat.
     groups : str, array-like of shape (rows,) or False, optional
-        Each row's subject, or the column that holds it, which is then no feature. No split parts
-        a subject's rows. By default a column that is named like a subject's id is used, with a
-        notice. False splits row by row.
+        Each row's subject, or the column that holds it, which is then no feature. A subject's rows
+        stay on one side of every split. By default a column that is named like a subject's id is
+        used, with a notice. False splits row by row.
     time : str or array-like of shape (rows,), optional
         Each row's date or other time, or the column that holds it. The latest third of the rows
         are then for testing.
     test : tuple of (X, y), optional
         Rows to test on, in place of a part of `X`.
     logic : str or Logic, default "godel"
-        How truths combine, for methods that are given by name.
+        The fuzzy logic that combines truth values, for methods that are given by name.
     leave_out : int, default 10
         The most rules and directions that are left out in turn, to see what each is worth. In a
         larger theory, the last turn takes all the rest. 0 makes no such runs.
@@ -127,8 +127,8 @@ def study[DegradationT: DegradationLike](
     scheduler : str, distributed.Client or cluster, optional
         A Dask cluster to run on, in place of local processes.
     out : str or path-like, optional
-        A folder in which the study saves its work as it goes, and its report at the end. It
-        takes up the work that is there already.
+        A folder in which the study saves its work as it goes, and its report at the end. It resumes
+        from any work that is already there.
     overwrite : bool, default False
         Whether to replace the study that the folder holds. A file that Instil did not write, or
         that has been edited, is never replaced.
@@ -191,7 +191,7 @@ def study[DegradationT: DegradationLike](
                 saved["audit"] = audit_whole_table(plan, np.flatnonzero(sample.labelled))
             _collect(ledger, chunks, results, progress)
         if scheduler is None and is_cpu(plan.settings.device) and energy.packages():
-            _meter(plan, ledger)
+            _measure_energy(plan, ledger)
         saved["costs"] = {method: summary(ledger.of(method)) for method in plan.methods}
         saved["calibration"] = calibration(plan, ledger.of)
         saved["left_out"] = left_out.summary(plan, ledger.of_left_out)
@@ -201,7 +201,7 @@ def study[DegradationT: DegradationLike](
     return result
 
 
-def _meter(plan: Plan, ledger: Ledger) -> None:
+def _measure_energy(plan: Plan, ledger: Ledger) -> None:
     clean = plan.cells[0]
     for method in plan.methods:
         if (
@@ -235,7 +235,7 @@ def _collect(ledger: Ledger, chunks: Sequence[Chunk], results: Results, visible:
     ) as bar:
         runs = sum(len(chunk.cells) for chunk in chunks if chunk.method is not None)
         task = bar.add_task(f"{runs:,} runs", total=sum(chunk.cost for chunk in chunks))
-        # Anchors the estimate of speed at the start, not at the first chunk's end.
+        # This makes the estimate of speed count from now, not from the first chunk's end.
         bar.advance(task, 1e-9)
         for chunk, measurements in results:
             ledger.add(chunk, measurements)

@@ -1,1 +1,1 @@
-"""A user's options to a list of independent, seeded chunks."""
+"""Turns a user's options into chunks: independent, seeded units of work."""

@@ -7,16 +7,20 @@ from instil.studies.plan.plan import Plan
 
 _DOMINANT = 0.75
 _MEANINGS = {
-    "auc": "AUC: the chance that a row of a class is given a higher probability of it than a row "
-    "of another. A guess scores 0.5, and the best is 1",
-    "brier": "the Brier score: the mean squared error of the probabilities, of which the best is 0",
-    "balanced_accuracy": "balanced accuracy: the share of each class that is found, averaged over "
-    "the classes",
+    "auc": (
+        "AUC: the chance that the model ranks a row that has a class above a row that does not. "
+        "Guessing scores 0.5, and the best is 1"
+    ),
+    "brier": "the Brier score: the mean squared error of the probabilities, where 0 is best",
+    "balanced_accuracy": (
+        "balanced accuracy: the share of each class's rows that are predicted correctly, averaged "
+        "over the classes"
+    ),
 }
 
 
 def default_metric(plan: Plan) -> tuple[Metric, list[str]]:
-    """The best that the runs will have, and a note on the choice if it needs one."""
+    """Choose among the metrics that the runs record, with a note if the choice needs explaining."""
     sample = plan.sample
     if sample.target.is_numeric:
         return METRICS["r2"], []

@@ -22,7 +22,10 @@ _FEW_SUBJECTS = 10
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """By default a random third of the rows, or of the subjects, is for testing."""
+    """How a study splits its rows.
+
+    By default it tests on a random third of the rows or subjects.
+    """
 
     pools: Split | None = None
     """The only rows that may train, and the only ones that may test."""
@@ -32,7 +35,7 @@ class Design:
     notes: tuple[str, ...] = ()
 
     def split(self, sample: Sample, repeat: int, seed: int, pair_seed: int | None) -> Split:
-        """Repeats come in pairs that share `pair_seed`. It is None for one fixed split."""
+        """The split of one repeat. Two repeats share each `pair_seed`; None means a fixed split."""
         if self.listed:
             return self.listed[repeat]
         if self.pools is None:
@@ -40,13 +43,14 @@ class Design:
             return folds(sample, thirds if sample.has_subjects else stratified_holdout, seed)[0]
         if pair_seed is None:
             return self.pools
-        # Scores on the very same rows would hide the luck of those rows. A random half varies
-        # around the whole as the whole does around the truth, and a pair's halves add up to it.
+        # Testing every repeat on the same rows would hide the sampling error of those rows. A
+        # random half varies around the whole as much as the whole does around the true score, so
+        # the two repeats of a pair test on complementary halves.
         training, test = self.pools
         kept = _parts(sample.take(training), _TRAINING_PARTS, seed)[0].training
         tested = sample.take(test)
         if tested.times is not None and not tested.has_subjects:
-            # Rows that are near in time share their luck.
+            # Rows that are close in time are correlated, so they stay in the same half.
             blocks = periods(tested.times, _TEST_PERIODS)
             tested = replace(tested, groups=blocks) if blocks.max() >= 5 else tested
         return Split(training[kept], test[_parts(tested, 2, pair_seed)[repeat % 2].held_out])
@@ -58,8 +62,8 @@ class Design:
         ratio = np.mean([len(test) / len(train) for train, test in self.listed or [first]])
         if self.listed or sample.groups is None or not sample.has_subjects:
             return float(ratio)
-        # A subject sways the training as well as the test, which few subjects do not average out.
-        # Uneven subjects count as fewer.
+        # With few subjects, each one affects training as well as testing, which adds variance.
+        # Subjects of unequal size count as fewer.
         sizes = np.unique(sample.groups, return_counts=True)[1]
         few = _FEW_SUBJECTS * (sizes @ sizes) / sizes.sum() ** 2
         return float(TEST_SHARE / (1 - TEST_SHARE) + few)

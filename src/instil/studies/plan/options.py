@@ -1,4 +1,4 @@
-"""A user's options to a plan, with all that is wrong with them in one error."""
+"""Turns a user's options into a plan, and reports all their mistakes in one error."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ _RANKING = ("auc", "average_precision", "roc_auc", "roc_auc_score")
 
 @dataclass(frozen=True)
 class Options:
-    """See `study`."""
+    """The options of `study`, which documents them."""
 
     methods: Any
     degrade: Any
@@ -78,7 +78,9 @@ def make_plan(
     with collecting():
         check_whole("repeats", repeats, least=1)
         if design.listed and repeats > usual:
-            raise InstilError(f"The splitter gives {usual} splits, so ask for no more repeats.")
+            raise InstilError(
+                f"The splitter gives {usual} splits, so repeats can be at most {usual}."
+            )
     with collecting():
         check_whole("seed", options.seed, least=0)
     with collecting():
@@ -109,8 +111,8 @@ def make_plan(
     )
     if metric and metric.name in _RANKING and not plan.always_tests_two_classes:
         raise InstilError(
-            f"The test rows of a repeat hold a single class, so they have no {metric.name}. Use "
-            "the metric brier or log_loss, or add rows of the rare class."
+            f"In one repeat all the test rows have the same class, so {metric.name} is undefined. "
+            "Use the metric brier or log_loss, or add rows of the rare class."
         )
     return plan, metric
 
@@ -121,7 +123,7 @@ def _several(given: Any) -> Any:
 
 
 def _methods(options: Options, preset: Preset, target: Target) -> dict[str, Method]:
-    """By name, with `plain` first, and each method's twin after it."""
+    """The study's methods by name, with `plain` first and each method's twin after it."""
     wanted = preset.methods if options.methods is None else _several(options.methods)
     named = wanted.items() if isinstance(wanted, Mapping) else [(_name(m), m) for m in wanted]
     published = {} if target.is_numeric else preset.method_options

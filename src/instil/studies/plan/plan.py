@@ -39,7 +39,7 @@ class Cell(NamedTuple):
 
 class Chunk(NamedTuple):
     method: str | None
-    """None measures the cells' magnitudes."""
+    """None means that the chunk measures the cells' magnitudes, and trains nothing."""
     cells: tuple[Cell, ...]
     weight: float
 
@@ -82,7 +82,7 @@ class Plan:
 
     @cached_property
     def grouped(self) -> Sample:
-        """The table to split. A class of too few distinct rows has to share them."""
+        """The table to split, with duplicate rows grouped unless their class has too few others."""
         sample = with_copies_grouped(self.sample) if self.robust else self.sample
         if sample.groups is None or sample.has_subjects:
             return sample
@@ -111,7 +111,7 @@ class Plan:
 
     @property
     def test_to_train(self) -> float:
-        """As `score` takes it."""
+        """The correction for overlapping splits that `score` takes. It is 0 for a fixed split."""
         return self.design.test_to_train(self.sample, self.split(0)) if self.fresh_splits else 0.0
 
     @cached_property
@@ -120,7 +120,7 @@ class Plan:
         return [np.unique(strata[self.split(r).training], return_counts=True)[1] for r in repeats]
 
     def training_sizes(self, dropped: float = 0.0) -> list[int]:
-        """The rows that each split trains on. Groups and splitters may make them differ."""
+        """How many rows each split trains on. With groups or a splitter, the counts may differ."""
         return [int(Drop.quotas(sizes, dropped).sum()) for sizes in self._class_sizes]
 
     def training_rows(self, dropped: float = 0.0) -> int:
@@ -132,7 +132,7 @@ class Plan:
         return all(np.ptp(self.sample.labels[rows]) for rows in tests)
 
     def scores(self, test: Sample, outputs: np.ndarray | None) -> dict[str, float]:
-        """NaN for a run that failed."""
+        """Each metric of a run's outputs on the test rows. All are NaN if the run failed."""
         if outputs is None or np.isnan(outputs).any():
             return dict.fromkeys(self.metrics, np.nan)
         predicted = self.knowledge.target.decide(outputs)
@@ -143,16 +143,17 @@ class Plan:
         }
 
     def chunks(self) -> list[Chunk]:
-        """Dearest first, so that no worker is left with a long one at the end.
+        """Divide the work into chunks, slowest first, so that no long one is left for the end.
 
-        They do not depend on the number of workers, and so neither do the results. Cells with
-        equally many rows come together, by repeat, since those of a repeat share their shuffles.
+        The chunks do not depend on the number of workers, and so neither do the results. Cells are
+        sorted by size and then by repeat, since the cells of a repeat share their shuffles.
         """
         cells = sorted(self.cells, key=lambda cell: (_share_of_rows(cell), cell.repeat))
         chunks = []
         for name in [None, *self.methods]:
             workload = _MAGNITUDES if name is None else self.workloads[name]
-            # Or the dearest method would keep one worker busy while the others wait.
+            # Use at least two chunks, so that the slowest method does not occupy one worker while
+            # the others wait.
             least = 1 + (workload.shares_cores and len(cells) >= _CELLS_WORTH_SPLITTING)
             parts = np.array_split(range(len(cells)), max(least, -(-len(cells) // workload.fits)))
             chunks += [Chunk(name, tuple(cells[i] for i in part), workload.cost) for part in parts]
@@ -160,7 +161,7 @@ class Plan:
 
 
 def seed_for(purpose: str, seed: int, repeat: int) -> int:
-    """Independent of the other methods, levels and repeats that the study holds."""
+    """A seed that does not depend on the study's other methods, levels and repeats."""
     entropy = [seed, repeat, zlib.crc32(purpose.encode())]
     return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 

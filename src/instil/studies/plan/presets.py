@@ -14,14 +14,15 @@ class Preset:
     repeats: int
     split: str
     robust: bool
-    """Whether scales leave outliers out, copies of a row and subjects stay on one side of each
-    split, and probabilities are scored."""
+    """Whether scaling ignores outliers, splits keep duplicate rows and subjects together, and
+    probabilities are scored.
+    """
     degradations: Mapping[str, Degradation]
     levels: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
-    """Where they differ from a degradation's own."""
+    """The levels to use in place of a degradation's default ones."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     method_options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """For methods that are given by name, in classification."""
+    """Options for the methods that are given by name. They apply only in classification."""
 
 
 def _multiples(step: float, count: int) -> tuple[float, ...]:

@@ -1,4 +1,4 @@
-"""A user's choice of metric to one that gets the input and has the direction that it needs."""
+"""Turns a user's choice of metric into a `Metric` with the right inputs and direction."""
 
 import inspect
 import re
@@ -43,7 +43,7 @@ def built_in_metrics(sample: Sample) -> dict[str, Metric]:
 
 
 def as_metric(given: Any, sample: Sample) -> Metric:
-    """Its function reads class codes."""
+    """The `Metric` for a name, function or scorer. Its function takes class codes, not labels."""
     from sklearn.metrics import get_scorer, get_scorer_names
 
     built_in, target = built_in_metrics(sample), sample.target
@@ -53,7 +53,7 @@ def as_metric(given: Any, sample: Sample) -> Metric:
             return look_up("metric", name, built_in)
         return _tried(Metric(name, _Scorer(get_scorer(name), target), True, True), sample)
     if not (isinstance(given, Metric) or callable(given)):
-        raise InstilError(f"{given!r} is not a metric. Pass a name, or a function (y, guess).")
+        raise InstilError(f"{given!r} is not a metric. Pass a name, or a function (y, predicted).")
     if type(given).__module__.startswith("sklearn.metrics"):
         _check_scorer(given)
         return _tried(Metric(_scorer_name(given), _Scorer(given, target), True, True), sample)
@@ -89,12 +89,12 @@ def _of_function(function: Any) -> Metric:
         "y",
     ]:
         raise InstilError(
-            "A metric gets the labels and the predictions, and no model. Pass a function "
-            "(y, predicted), or a scorer from sklearn.metrics.make_scorer."
+            "A metric is called with the labels and the predictions, not with a model and a "
+            "table. Pass a function (y, predicted), or a scorer from sklearn.metrics.make_scorer."
         )
     if name in METRICS and not METRICS[name].higher_is_better:
         raise InstilError(
-            f"Higher would count as better for your function {name}. If it is an error, pass "
+            f"Higher would count as better for your function {name}. If lower is better, pass "
             f"instil.Metric({name!r}, {name}, higher_is_better=False)."
         )
     return Metric(name, function)
@@ -108,7 +108,7 @@ def _in_scikit_learn(function: Any) -> Any:
 
 
 def _is_score(function: Any) -> bool:
-    """scikit-learn documents that the end of a function's name gives its direction."""
+    """Whether higher is better for a scikit-learn metric, which the end of its name says."""
     name, second = function.__name__, [*inspect.signature(function).parameters][1:2]
     reads_predictions = name in _READ_PROBABILITIES or second in (["y_pred"], ["y2"])
     ending = name.rpartition("_")[2]
@@ -121,7 +121,10 @@ def _is_score(function: Any) -> bool:
 
 
 def _check_scorer(scorer: Any) -> None:
-    """By default, `make_scorer` passes hard labels and takes higher to be better."""
+    """Refuse a scorer for which the defaults of `make_scorer` are wrong.
+
+    By default it passes hard labels, and assumes that higher is better.
+    """
     from sklearn import metrics
 
     name = _scorer_name(scorer).removeprefix("neg_")
@@ -148,12 +151,12 @@ def _on_labels(given: Metric, target: Target) -> Metric:
     labels, function = target.labels(np.arange(len(target.classes))).to_numpy(), given.function
     if given.probabilities:
         return replace(given, function=lambda true, chances: float(function(labels[true], chances)))
-    # Folders know this function by its code and the names in it.
+    # Study folders fingerprint this lambda's code and names, so do not edit it.
     return replace(given, function=lambda true, guess: float(function(labels[true], labels[guess])))
 
 
 def _tried(metric: Metric, sample: Sample) -> Metric:
-    """Now, and not in a worker once the training is done."""
+    """Call the metric once, so that it fails now and not in a worker after the training."""
     answers = sample.labels
     if metric.probabilities and not sample.target.is_numeric:
         answers = np.eye(sample.target.outputs)[answers]

@@ -1,4 +1,4 @@
-"""A user's groups, time, test rows or splitter to a design that does not leak."""
+"""Turns a user's groups, time, test rows or splitter into a design with no leakage."""
 
 from copy import copy
 from dataclasses import dataclass, replace
@@ -19,12 +19,12 @@ from instil.knowledge.parted import parted
 from instil.studies.plan.design import Design
 
 _LEAST_UNITS = 6
-"""Rows or subjects, on each side that the repeats draw from."""
+"""The fewest rows or subjects that the training side and the test side each need."""
 
 
 @dataclass(frozen=True, eq=False)
 class Splitting:
-    """See `study`. The table has the test rows at its end."""
+    """The options of `study` that decide its splits. Any given test rows are at the end of `X`."""
 
     X: pd.DataFrame
     y: Any
@@ -32,7 +32,7 @@ class Splitting:
     time: Any = None
     is_test: np.ndarray | None = None
     may_guess: bool = True
-    """Whether a column that is named like a subject's id gives the groups, unasked."""
+    """Whether a column that is named like a subject's id may be used as the groups by default."""
 
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any, time: Any, test: Any, may_guess: bool) -> "Splitting":
@@ -57,7 +57,7 @@ class Splitting:
     def design(
         self, knowledge: Knowledge, sample: Sample, splitter: Any, seed: int
     ) -> tuple[Knowledge, Sample, Design]:
-        """Also gives the labelled rows, with their subjects and times."""
+        """The knowledge, the labelled rows with their subjects and times, and the design."""
         from sklearn.model_selection import TimeSeriesSplit
 
         has_pools = self.time is not None or self.is_test is not None
@@ -74,7 +74,7 @@ class Splitting:
         if splitter is not None:
             if self.is_test is not None:
                 raise InstilError(
-                    "A splitter chooses its own test rows. Give it or test, not both."
+                    "A splitter chooses its own test rows. Pass a splitter or test=, not both."
                 )
             splits = _listed(splitter, self.X[labelled], sample, seed)
             design = Design(listed=splits, words=f"{type(splitter).__name__} chooses the test rows")
@@ -82,7 +82,9 @@ class Splitting:
             design = self._pooled(sample, labelled, parting, subjects)
         elif sample.has_subjects:
             _check_enough(sample, "The table has")
-            design = Design(words=f"a third of the {subjects} are for testing, each one whole")
+            design = Design(
+                words=f"a third of the {subjects} are for testing, each with all its rows"
+            )
         else:
             design = Design()
         return knowledge, sample, replace(design, notes=(*notes, *design.notes))
@@ -100,7 +102,7 @@ class Splitting:
         name, read = found[0], {knowledge.schema.names[at] for at in knowledge.circuit.columns}
         seen = f"The column {name!r} looks like the id of a subject with several rows"
         option = f"--group {name} (in Python, groups={name!r})"
-        # Where every subject is followed to the end, the latest rows have no new one.
+        # If every subject is followed to the end, a split by time tests on no new subject.
         option += " in place of the time" * (self.time is not None)
         is_guessed = bool(named) and is_random and self.may_guess and name not in read
         note = (
@@ -153,7 +155,7 @@ def _listed(splitter: Any, X: pd.DataFrame, sample: Sample, seed: int) -> tuple[
         raise InstilError(
             f"{splitter!r} is not a split. Pass 'fresh', 'fixed' or a scikit-learn splitter."
         )
-    # Or the study could not be resumed.
+    # Seed an unseeded splitter, or the study could not be resumed.
     if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
         splitter = copy(splitter)
         splitter.random_state = seed

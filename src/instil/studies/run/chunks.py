@@ -60,7 +60,7 @@ class Work:
         return cell.repeat if self._plan.fresh_splits else 0
 
     def _random(self, cell: Cell) -> np.random.Generator:
-        """The levels of a repeat share a seed, which makes its curve smoother."""
+        """A cell's random generator. A repeat's levels share a seed, which smooths its curve."""
         return np.random.default_rng(
             seed_for(f"degrade {cell.degradation}", self._plan.seed, cell.repeat)
         )

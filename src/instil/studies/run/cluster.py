@@ -26,7 +26,7 @@ except ImportError:
 
 _SECONDS_TO_CONNECT = 10
 _PACKAGES = ("instil", "torch", "numpy", "pandas", "scipy", "scikit-learn")
-"""Those whose objects are sent to the workers, or that decide the results."""
+"""The packages whose versions must match on every worker."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ class Cluster:
                 client = stack.enter_context(self._connect())
             _check_machines(client)
             _advise(list(client.nthreads().values()))
-            # A task, since scattered data is lost with its workers. Each worker fetches it once.
+            # The plan is sent as a task, since scattered data is lost if its workers die. Each
+            # worker fetches it once.
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
                 packed = client.submit(bytes, cloudpickle.dumps(plan), pure=False)
@@ -67,7 +68,10 @@ class Cluster:
 
 
 def _check_machines(client: Any) -> None:
-    """Sends only functions of the standard library, which any machine can unpickle."""
+    """Check that the scheduler can import Instil, and that the workers' versions match ours.
+
+    Only functions of the standard library are sent, since any machine can unpickle them.
+    """
     try:
         # The scheduler unpickles each task, and so imports this module.
         client.run_on_scheduler(pkgutil.resolve_name, f"{__name__}:__name__")

@@ -14,7 +14,7 @@ from instil.methods.predictor import Predictor
 from instil.studies.plan.plan import Measurements, Plan
 
 COST, CURVE = "cost:", "curve:"
-"""These start the names of measurements that are no metric."""
+"""Prefixes for the names of measurements that are not metrics."""
 
 MEASURED_REPEATS = 10
 ROWS_MEASURED = 2000
@@ -22,7 +22,7 @@ _BYTES_PER_CELL = 8
 
 
 def measure(plan: Plan, predictor: Predictor, test: Sample) -> dict[str, float]:
-    """For a run on clean rows."""
+    """Measure the costs and the learning curve of a predictor that was trained on clean rows."""
     test = test.take(np.arange(min(len(test), ROWS_MEASURED)))
     costs = {
         "parameters": np.nan,

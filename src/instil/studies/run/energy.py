@@ -17,7 +17,10 @@ _LEAST_SECONDS = 0.2
 
 
 def packages() -> list[Path]:
-    """None unless this user may read them. Other zones lie inside a package, or around it."""
+    """The energy counters of the processor packages, or an empty list if they cannot be read.
+
+    Other zones overlap the packages, and would count the same energy twice.
+    """
     try:
         return [
             zone
@@ -33,7 +36,7 @@ def _read(zone: Path, file: str = "energy_uj") -> int:
 
 
 def metered[T](work: Callable[[], T]) -> tuple[T, float]:
-    """Its result, and the joules that all processors used meanwhile."""
+    """Run `work`, and return its result and the joules that all processors used meanwhile."""
     before = {zone: _read(zone) for zone in packages()}
     result = work()
     used = [(_read(zone) - at) % _read(zone, "max_energy_range_uj") for zone, at in before.items()]
@@ -41,7 +44,7 @@ def metered[T](work: Callable[[], T]) -> tuple[T, float]:
 
 
 def energy_of(plan: Plan, method: str, cell: Cell) -> dict[str, float]:
-    """Of one more fit, made alone, since the counter cannot tell the workers apart."""
+    """Measure the energy of one extra fit, run alone, since the counter covers all workers."""
     work = Work(plan)
     training = replace(work.training_set(cell), traced=False)
     rows = work.test_rows(cell).values[:ROWS_MEASURED]

@@ -22,14 +22,14 @@ from instil.studies.run.chunks import run_chunk
 
 Results = Iterator[tuple[Chunk, Measurements]]
 
-RESUME = "To go on from its folder, run the study again, without --overwrite."
+RESUME = "To resume from its folder, run the study again, without --overwrite."
 
 _PROCESS = threading.RLock()
 
 
 class Executor(Protocol):
     def run(self, plan: Plan, chunks: Sequence[Chunk]) -> AbstractContextManager[Results]:
-        """Starts the work, and gives each chunk with its result as it ends. Leaving stops it."""
+        """Start the chunks, and yield each with its result as it ends. Exiting stops the work."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class LocalPool:
             yield results
         except BrokenExecutor as error:
             raise InstilError(
-                "A worker process died, perhaps for want of memory; if it recurs, use fewer "
-                f"--jobs. {RESUME}"
+                "A worker process died, perhaps because it ran out of memory. If that happens "
+                f"again, use fewer --jobs. {RESUME}"
             ) from error
         finally:
-            # joblib would advise that tasks were cancelled, which is the point.
+            # joblib warns that tasks were cancelled, which is intended here.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 results.close()
 
@@ -64,7 +64,7 @@ def _run_for(parent: int, plan: Plan, chunk: Chunk) -> tuple[Chunk, Measurements
 
 @cache
 def _end_with(parent: int) -> None:
-    """The workers of a killed study would otherwise compete with those of its resumption."""
+    """Make this worker exit when the study's process dies, so that it is not left running."""
 
     def watch() -> None:
         # Not os.getppid, which on Windows outlives the parent.
@@ -79,7 +79,7 @@ def _end_with(parent: int) -> None:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """More threads would be slower on networks this small, and would change the rounding.
+    """Compute on one thread. More would be slower on small networks, and change the rounding.
 
     Other threads wait their turn, since torch has one random generator for the whole process.
     """

@@ -1,1 +1,1 @@
-"""A study's folder: what it holds, and when a study may go on from it."""
+"""A study's folder: what it holds, and when a study may resume from it."""

@@ -14,7 +14,7 @@ def describe(settings: dict[str, Any]) -> dict[str, str]:
     if settings.get("draws_halves"):
         split = "each on four fifths of the training rows and half of the test rows"
     test_rows = settings.get("test_rows", "a third of the rows are for testing")
-    kind = f"{len(data['classes'])} classes of" if data["classes"] else "and the number"
+    kind = f"{len(data['classes'])} classes of" if data["classes"] else "and the numeric target"
     columns = f"{len(data['columns'])} column{'s' * (len(data['columns']) > 1)}"
     layers = f"hidden layers of {'-'.join(map(str, training['hidden'])) or 'no'} units"
     return {

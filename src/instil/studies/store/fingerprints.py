@@ -1,4 +1,4 @@
-"""A hash of a setting that stays the same from one session, and one release, to the next.
+"""A hash of a setting that stays the same across Python processes and releases of Instil.
 
 Pickle knows a user's function or class only by its name, so a study would resume after an edit
 to it, and mix the runs of two methods. The source text cannot be had in every interpreter, so
@@ -39,7 +39,7 @@ _FIRST_MODULES = {
     b"instil.methods.kins": b"instil.injectors.kins",
 }
 _LATER_OPTIONS = ("estimator", "threshold", "costs")
-"""Of the estimators. Left unset, they do not change a stored fingerprint."""
+"""Options that the estimators gained later. If unset, they do not change a fingerprint."""
 
 
 def fingerprint(thing: object) -> str:
@@ -136,13 +136,13 @@ def _names(code: CodeType) -> list[str]:
 
 
 def _is_written(name: str, value: Any) -> bool:
-    """As against what Python adds to a class."""
+    """Whether a class attribute was written by the user, and not added by Python."""
     is_special = name.startswith(("__", "_abc_"))
     return name in ("__init__", "__call__") or (not is_special and _pickles(value))
 
 
 def _pickles(thing: Any) -> bool:
-    """An open file or a lock does not, and says nothing about a method."""
+    """Whether it can be pickled. An open file or a lock cannot, and does not define a method."""
     try:
         cloudpickle.dumps(thing)
     except TypeError, cloudpickle.pickle.PicklingError:

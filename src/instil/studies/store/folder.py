@@ -1,4 +1,4 @@
-"""A folder of results: its files, its settings, and its one writer."""
+"""A folder of results: its files, its settings, and the lock that allows one writer at a time."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ CHUNK_FILES = f"{CHUNKS}/chunk-{'[0-9a-f]' * 16}.json"
 MEND = "Choose another folder, or replace its results with --overwrite (in Python, overwrite=True)."
 
 Identity = dict[str, dict[str, str]]
-"""A fingerprint for each name, in each group. Groups may gain names, but a name keeps its own."""
+"""A fingerprint for each name in each group. Names may be added, but no fingerprint may change."""
 
 
 def differences(saved: Identity, wanted: Identity) -> list[str]:

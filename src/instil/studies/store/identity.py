@@ -14,7 +14,7 @@ _TRAINING = ("hidden", "learning_rate", "batch_size", "epochs", "network")
 
 
 def identify(plan: Plan) -> Identity:
-    """The device is left out, since it changes only the rounding."""
+    """Fingerprint a plan. The device is left out, since it changes only the rounding."""
     sample = plan.sample
     settings = {
         "data": (sample.values.tobytes(), sample.labels.tobytes(), sample.schema, sample.target),
@@ -24,7 +24,7 @@ def identify(plan: Plan) -> Identity:
         ROBUST: plan.robust,
         PARTING: _parting(plan),
         **{name: getattr(plan.settings, name) for name in _TRAINING},
-        # A method may follow these only where the user chose them.
+        # A method may behave differently when the user sets one of these explicitly.
         "choice of training settings": sorted(set(plan.settings.explicit) & set(_TRAINING)),
     }
     groups: dict[str, Any] = {
@@ -40,8 +40,11 @@ def identify(plan: Plan) -> Identity:
 
 
 def in_current_format(identity: Identity) -> Identity:
-    """Format 1 scaled and split as the paper preset still does. A folder that names no parting
-    was split row by row."""
+    """Fill in the settings that older folders lack.
+
+    Format 1 scaled and split as the paper preset still does. A folder that records no groups, times
+    or test rows was split row by row.
+    """
     settings, earlier = identity.get("setting"), {ROBUST: False, PARTING: None}
     implied = {name: fingerprint(value) for name, value in earlier.items()}
     return identity | {"setting": implied | settings} if settings else identity
@@ -65,6 +68,6 @@ def is_robust(identity: Identity) -> bool:
 
 
 def _as_first_stored(method: Method) -> Method:
-    """Folders know an injector, Instil's own too, by the method that wraps any object as one."""
+    """Wrap an injector in `OwnInjector`, as stored fingerprints do even for built-in ones."""
     wrapper = method_class("OwnInjector")
     return wrapper(method) if hasattr(method, "inject") and type(method) is not wrapper else method

@@ -44,7 +44,7 @@ class Ledger:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.outdated: list[str] = []
-        """The methods whose runs are all there, from an earlier version of them."""
+        """The methods whose runs are complete, but were made by another version of the method."""
         self._versions = {name: method.version for name, method in plan.methods.items()}
         self._measured: dict[tuple[str | None, int], Measurements] = defaultdict(dict)
         self._folder: Path | None = None
@@ -52,7 +52,7 @@ class Ledger:
         self._replacement: dict[str, Any] | None = None
 
     def take_up(self, folder: Path, scored_by: Metric | None = None) -> dict[str, Any]:
-        """Load the work that is there, and bring `plan` in line with it. Returns its settings."""
+        """Load the folder's runs, adjust `plan` to match them, and return its settings."""
         has_runs = any(folder.glob(CHUNK_FILES))
         if (
             has_runs
@@ -61,11 +61,12 @@ class Ledger:
         ):
             self.plan = replace(self.plan, robust=False)
             notify(
-                "The folder's study scales by all cells and may part copies of a row, and it goes "
-                "on that way. A new folder leaves outliers out, and keeps copies together."
+                "The study in this folder includes outliers when it scales columns, and may put "
+                "duplicate rows on both sides of a split. It resumes in the same way. A study in "
+                "a new folder would do neither."
             )
         if has_runs:
-            # A metric that its runs lack would have them all made again, so it must be asked for.
+            # Adding a metric would rerun everything, so a new one is kept only if asked for.
             had = saved_settings(folder).get("identity", {}).get("metric", {})
             kept = {
                 name: each
@@ -85,14 +86,16 @@ class Ledger:
     def keep_in(
         self, folder: Path, settings: dict[str, Any], saved: dict[str, Any]
     ) -> dict[str, Any]:
-        """`saved` is what `take_up` gave, or empty to replace the folder's work. Returns the
-        settings, with the folder's identity."""
-        # Now, and not only once the runs are done.
+        """Start saving to the folder, and return the settings with the folder's identity.
+
+        `saved` is what `take_up` returned, or empty to replace the folder's work.
+        """
+        # Check now, so that the study does not fail after all its runs are done.
         check_replaceable(folder, [*USUAL_RESULTS, f"{CHUNKS}/{chunk_name(b'')}"])
         register(folder, {})
         self._folder = folder
         if not saved:
-            # Not before this study has shown that it can run.
+            # The old work is replaced only when this study's first chunk has finished.
             self._identity = identify(self.plan)
             self._replacement = settings | {"identity": self._identity}
             return dict(self._replacement)
@@ -115,7 +118,7 @@ class Ledger:
         _add_to(self._measured[chunk["method"], chunk.get("version", 1)], runs)
 
     def _choose_version(self, method: str) -> None:
-        """Runs of another version of a method serve only if they are all there."""
+        """Reuse the runs of another version of a method only if they are complete."""
         others = [v for (name, v), runs in self._measured.items() if name == method and runs]
         if not others or (current := self._versions[method]) in others:
             return
@@ -123,16 +126,17 @@ class Ledger:
         if not all(self._has(method, cell) for cell in self.plan.cells):
             self._versions[method] = current
             notify(
-                f"The folder's runs of {method!r} are of another version, so all are done again."
+                f"The folder's runs of {method!r} are incomplete and from another version of it, "
+                "so all are done again."
             )
             return
         self.outdated.append(method)
         notify(
-            f"The runs of {method!r} are of another version of it. To run this version, choose "
+            f"The runs of {method!r} are from another version of it. To run this version, choose "
             "another folder."
         )
         if not self._runs_of(twin := method + TWIN):
-            # Today's twin is not the same model as that version.
+            # The current twin is a different model from that version, so it is no baseline for it.
             kept = {name: each for name, each in self.plan.methods.items() if name != twin}
             self.plan = replace(self.plan, methods=kept)
 
@@ -167,7 +171,7 @@ class Ledger:
         return ["magnitude"] if method is None else self.plan.measures
 
     def left(self) -> list[Chunk]:
-        """The plan's own chunks, so that a resumed study rounds as an unbroken one does."""
+        """The work that remains, in the plan's own chunks, so that resuming changes no result."""
         parts = (
             chunk._replace(cells=tuple(c for c in chunk.cells if not self._has(chunk.method, c)))
             for chunk in (*self.plan.chunks(), *left_out_chunks(self.plan))
@@ -211,7 +215,7 @@ class Ledger:
 
 
 def holds_split_by_rows(out: str | os.PathLike[str]) -> bool:
-    """Such a study goes on as it began, even if a column looks like a subject's id."""
+    """Whether the folder's study was split row by row. If so, resuming guesses no groups."""
     folder = Path(out).expanduser()
     has_runs = any(folder.glob(CHUNK_FILES))
     return has_runs and is_split_by_rows(saved_settings(folder).get("identity", {}))
@@ -222,7 +226,7 @@ def _add_to(known: Measurements, more: Measurements) -> None:
 
 
 def _resumable(folder: Path, identity: Identity) -> dict[str, Any]:
-    """The settings of the study that is there, if this one may go on from it; else an error."""
+    """The settings of the folder's study. Raises an error if this study cannot resume from it."""
     saved, runs = saved_settings(folder), folder / "runs.csv"
     holds = f"The folder {str(folder)!r} holds"
     if not any(folder.glob(CHUNK_FILES)):

@@ -18,8 +18,7 @@ from instil.studies.store.folder import (
 )
 
 MANIFEST = ".instil-checksums"
-"""A line for every version of a result that was written. Chunks and settings speak for
-themselves."""
+"""Holds the checksum of every result file ever written. Chunks and settings need none."""
 
 _HEADERS = {
     "runs.csv": "dataset,degradation,level,method,repeat,",
@@ -71,14 +70,14 @@ def check_replaceable(folder: Path, names: Iterable[str]) -> None:
 
 
 def register(folder: Path, results: Mapping[str, bytes]) -> None:
-    """Before they are written, so that after a crash both the old and the new are known."""
+    """Record the results' checksums before writing, so that a crash leaves no file unrecognised."""
     lines = _manifest(folder) | {"# Instil replaces only the files that match these checksums."}
     lines |= {_line(*each) for files in (own_results(folder), results) for each in files.items()}
     write_atomically(folder / MANIFEST, "".join(f"{line}\n" for line in sorted(lines)).encode())
 
 
 def clear(folder: Path) -> None:
-    """Settings last, so that a crash never leaves runs to be taken for another study's."""
+    """Delete a study's files. Settings go last, so that a crash leaves no runs without them."""
     chunks = [
         file for file in folder.glob(CHUNK_FILES) if file.name == chunk_name(file.read_bytes())
     ]
@@ -99,7 +98,10 @@ def _line(name: str, data: bytes) -> str:
 
 
 def _recognised(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """For a folder from before there were manifests. Its report embeds the figures and LaTeX."""
+    """Recognise Instil's files by their content, in an older folder that has no manifest.
+
+    Its report embeds the figures and the LaTeX, so those are looked for there.
+    """
     page = html.unescape(files.get("report.html", b"").decode(errors="replace"))
 
     def is_own(name: str, data: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""A study's settings: as they are saved."""
+"""The settings, notes and audit that a study saves beside its runs."""
 
 import hashlib
 import json
@@ -64,7 +64,7 @@ def record(plan: Plan, options: Options) -> dict[str, Any]:
 
 
 def calibration(plan: Plan, runs_of: Callable[[str], Measurements]) -> dict[str, Any] | None:
-    """The points of the reliability figure, and the class whose probability they are of."""
+    """The points of the calibration figure, and the class whose probability they show."""
     points = {method: pooled(runs_of(method).values()) for method in plan.methods}
     if not any(points.values()):
         return None
@@ -87,7 +87,7 @@ def uneven_sizes(plan: Plan) -> list[str]:
 
 
 def misread_risks(plan: Plan) -> list[str]:
-    """A note for the report, if a method takes a stated risk for a verdict."""
+    """A note for the report, if a method treats a stated risk as a certain rule."""
     names = [
         name
         for name, method in plan.methods.items()
@@ -104,7 +104,7 @@ def misread_risks(plan: Plan) -> list[str]:
 
 
 def audit_whole_table(plan: Plan, rows: np.ndarray) -> dict[str, Any] | None:
-    """What the first method that audits makes of the undegraded table, whose `rows` were used."""
+    """Audit the clean table with the first method that can. `rows` are its labelled rows."""
     if (method := next((each for each in plan.methods.values() if each.audits), None)) is None:
         return None
     settings, numbers = (
@@ -117,7 +117,7 @@ def audit_whole_table(plan: Plan, rows: np.ndarray) -> dict[str, Any] | None:
         )
     if not found:
         return None
-    # A report is passed around, so it points to a row and holds none of its cells.
+    # A report may be shared, so it gives a row's number and none of its cells.
     suspects = found.suspects[["probability_wrong"]].head(_SUSPECTS_KEPT).reset_index()
     return {
         "wrong_share": found.wrong_share,
