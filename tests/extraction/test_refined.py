@@ -60,12 +60,12 @@ def test_both_ends_of_a_range_move_and_fixed_rules_do_not():
 
 def test_a_constraint_keeps_the_thresholds_of_its_helpers():
     found, _ = shifted("adult :- age > 17. hit :- adult. :- hit, \\+ adult.", -0.35)
-    assert "% training reads age > 17 as age > 7\nadult :- age > 17." in str(found)
+    assert "% training changed age > 17 to age > 7\nadult :- age > 17." in str(found)
 
 
 def test_a_move_between_two_columns_is_a_remark():
     found, _ = shifted("hit :- dose > limit.", 0.5)
-    assert "% training reads dose > limit as dose > limit + 0.2" in str(found)
+    assert "% training changed dose > limit to dose > limit + 0.2" in str(found)
 
 
 def test_no_move_is_no_difference():
@@ -79,7 +79,7 @@ def test_kins_finds_the_true_threshold_and_the_needless_test():
     found = instil.extract(model, X, method="refined")
     age, dose = (test.operands[1].value for test in found.clauses[0].body.operands)
     assert abs(age - 60) < 5
-    assert dose < 0.05 or "dose > 0.5 counts for only" in str(found)
+    assert dose < 0.05 or "dose > 0.5 has a learned weight of only" in str(found)
 
 
 def test_anchor_gives_its_trust_also_from_a_file(tmp_path):

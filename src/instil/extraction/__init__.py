@@ -1,1 +1,1 @@
-"""Models back into rules."""
+"""Extracts rules from a fitted model, or drafts them from labels."""

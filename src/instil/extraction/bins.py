@@ -16,18 +16,21 @@ _FEWEST_BINS, _EVEN_BINS, _MOST_BINS, _BINS_IN_ALL = 30, 128, 254, 30_000
 _MOST_SHARPENED = 6
 _CELLS_AT_ONCE = 1_000_000
 _PENALTY_PER_CATEGORY = 0.15
-"""For each one that a test lists, as a share of the penalty of a test."""
+"""The extra penalty for each category that a test lists, as a share of the test's own."""
 
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    """Bin 0 holds missing cells. The bins of a category end with one for all that are rare."""
+    """A column or helper, and its bins.
+
+    Bin 0 holds missing cells; rare categories share the last.
+    """
 
     column: int | None
     cuts: np.ndarray | None = None
     categories: np.ndarray | None = None
     helper: int | None = None
-    """A literal, whose categories are false and true."""
+    """The literal of a helper, whose two categories are false and true."""
 
     @property
     def size(self) -> int:
@@ -46,12 +49,12 @@ class Feature:
 class Test(NamedTuple):
     feature: int
     passes: np.ndarray
-    """For each bin."""
+    """Whether each bin passes the test."""
     penalty: float
 
 
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""How good it is to pass rows with this total gain and this total weight."""
+"""Scores a test from the total gain and total weight of the rows that pass it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,10 @@ class Bins:
 
     @classmethod
     def of(cls, sample: Sample, columns: Sequence[int], truths: dict[int, np.ndarray]) -> "Bins":
-        """`truths` has 1, -1 or 0 for each row under each helper's literal. Helpers win ties."""
+        """Bin the columns and helpers. Helpers come first, so that they win ties.
+
+        `truths` maps each helper's literal to 1 (true), -1 (false) or 0 (unknown) for each row.
+        """
         features = [Feature(None, categories=np.arange(2), helper=literal) for literal in truths]
         cells = [np.array([np.nan, 1, 0])[truth] for truth in truths.values()]
         most_cuts = int(np.clip(_BINS_IN_ALL // max(len(columns), 1), _FEWEST_BINS, _EVEN_BINS))
@@ -77,11 +83,11 @@ class Bins:
 
     @cached_property
     def codes(self) -> np.ndarray:
-        """uint8 `[features, rows]`."""
+        """Each cell's bin, as uint8 `[features, rows]`."""
         return np.array(list(map(Feature.code, self.features, self.cells, strict=False)))
 
     def part(self, rows: np.ndarray | slice, features: Sequence[Feature]) -> "Bins":
-        """Some of the rows, under features that may have been cut anew."""
+        """Select some rows, and bin them by `features`, whose cuts may be new."""
         cells = {(f.column, f.helper): c for f, c in zip(self.features, self.cells, strict=True)}
         return Bins(features, [cells[each.column, each.helper][rows] for each in features])
 
@@ -127,14 +133,14 @@ class Bins:
         listed = np.minimum(seen, seen[:, -1:] - seen) * is_category
         penalties = penalty * (1 + _PENALTY_PER_CATEGORY * (listed - 1).clip(0))
         scores = score(*passed) - penalties
-        # Letting missing cells pass takes words of its own.
+        # Letting missing cells pass makes the rule longer, so it has a penalty.
         scores[1:] -= penalty / 4
         with_missing, above, feature, cut = np.unravel_index(scores.argmax(), scores.shape)
 
         passes = np.zeros(256, dtype=bool)
         if is_category[feature]:
             passes[1 + order[feature, : cut + 1]] = True
-            # A category that these rows lack goes with the many, so that the few are listed.
+            # A category that these rows lack joins the larger side, since the smaller is listed.
             passes[np.append(counts[feature], np.zeros(256 - counts.shape[1])) == 0] = (
                 2 * seen[feature, cut] > seen[feature, -1]
             )
@@ -150,7 +156,7 @@ class Bins:
         return float(scores.max()), Test(int(feature), passes, float(total))
 
     def _histograms(self, rows: np.ndarray, *weights: np.ndarray) -> np.ndarray:
-        """`[weights, features, bins]`."""
+        """Sum each array of weights in each bin: `[weights, features, bins]`."""
         width = 2 + max(feature.size for feature in self.features)
         found = np.empty((len(weights), len(self.features), width))
         at_once = max(1, _CELLS_AT_ONCE // max(len(rows), 1))

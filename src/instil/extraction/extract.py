@@ -48,17 +48,18 @@ def extract(
     Parameters
     ----------
     model : estimator or torch.nn.Module
-        One of Instil's estimators or educated modules, or any fitted scikit-learn classifier or
-        regressor.
+        One of Instil's estimators, a module that an injector returned, or any fitted scikit-learn
+        classifier or regressor.
     X : pandas.DataFrame or array-like
         Rows like those that the model will meet. They need no labels.
     max_rules : int, optional
         The most rules in a decision list, up to 200. By default it is 12, or twice the number
         of classes if that is more.
     method : {"list", "m-of-n", "refined"}, optional
-        "list", the usual default, gives a decision list. "m-of-n" reads KBANN's units, and is
-        its default unless `max_rules` is given or the model has a threshold or costs. "refined"
-        gives the model's own theory, with the thresholds that it learned.
+        "list", the usual default, gives a decision list. "m-of-n" writes KBANN's units as rules of
+        the form "at least M of these N conditions", and is KBANN's default unless `max_rules` is
+        given or the model has a threshold or costs. "refined" gives the model's own theory, with
+        the thresholds that it learned.
     random_state : int, default 0
         The seed, which decides the held-out rows among other things.
 
@@ -85,7 +86,8 @@ def extract(
     look_up("extraction method", method, dict.fromkeys(["list", "m-of-n", "refined"]))
     if method != "list" and max_rules is not None:
         raise InstilError(
-            f"The method {method!r} follows the model's own rules, so it has no budget."
+            f"The method {method!r} follows the model's own rules, so their number cannot be "
+            "limited. Leave the limit out, or use the method 'list'."
         )
     job = _Job(subject, random_state)
     if method == "list":
@@ -160,7 +162,7 @@ class _Job:
         self.writer = Writer(own.circuit, sample.schema, sample.target)
 
     def _holdout(self, strata: np.ndarray, _seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Not stratified, since a model may give a class to one row alone."""
+        """Hold out random rows, unstratified, since a model may predict a class only once."""
         rows = self._random.permutation(np.flatnonzero(strata != UNLABELLED))
         held = min(round(_HELD_OUT_SHARE * len(rows)), _MOST_HELD_OUT)
         return [(rows[held:], np.sort(rows[:held]))]
@@ -192,7 +194,10 @@ class _Job:
         return self._bound(Theory.parse(rule_file(program, [], {})))
 
     def _consistent(self, program: SyntaxTree) -> tuple[SyntaxTree, list[Declaration]]:
-        """Rules only approximate a model, so they may go against a direction that it keeps."""
+        """Remove the directions that the rules break, and return the program and those removed.
+
+        Rules only approximate a model, so they may break a direction that the model keeps.
+        """
         stated = _directions(program)
         if not stated or self._binds(program):
             return program, []
@@ -211,7 +216,7 @@ class _Job:
         return gaps if self.seen.target.is_numeric else np.sign(gaps)
 
     def finish(self, program: SyntaxTree, remarks: Remarks | None = None) -> ExtractedTheory:
-        """Every figure comes from the text, parsed again."""
+        """Write the rule file, and measure its fidelity by parsing that text again."""
         program, left_out = self._consistent(program)
         sample, knowledge = self._subject.sample, self._parsed(program)
         concluded = answers(knowledge, sample.values)

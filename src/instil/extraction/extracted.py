@@ -1,4 +1,4 @@
-"""A theory that came out of a model or a table, and how true to it the theory is."""
+"""A theory that was extracted from a model or drafted from a table, with its fidelity."""
 
 import os
 import warnings
@@ -54,8 +54,8 @@ class ExtractedTheory(Theory):
     ----------
     fidelity : float
         The share of the held-out rows on which the rules give the model's class or, in regression,
-        R² against the model's predictions. A draft is judged against the labels instead. Fidelity
-        is not accuracy, since faithful rules repeat the model's mistakes.
+        R² against the model's predictions. A draft is compared with the labels instead. Fidelity is
+        not accuracy, since faithful rules repeat the model's mistakes.
     held_out : tuple of int
         The positions in `X` of the rows that were kept from the extraction to measure `fidelity`.
         They are a quarter of the rows, and at most 20,000.
@@ -144,7 +144,10 @@ class ExtractedTheory(Theory):
     def __str__(self) -> str:
         if self.ordered and not parse(self.source, self.dialect).ordered:
             # At the end, so that every clause keeps its line number.
-            return f"{self.source.text}\n% Any figures above are from before this.\n:- ordered.\n"
+            return (
+                f"{self.source.text}\n% Any figures above were measured before the rules were "
+                "ordered.\n:- ordered.\n"
+            )
         return self.source.text
 
     def __repr__(self) -> str:

@@ -20,12 +20,15 @@ from instil.language.syntax import Call, Clause, Name, Operation, SyntaxTree
 _FOLDS, _VALIDATION_ROWS = 4, 1500
 _LABELS_PER_TEST, _VARIANCES_PER_TEST = 1.0, 0.25
 _LEAST_SHARE_OF_EVEN = 0.4
-"""In a draft, a class counts for at least this much of what it would if all were as common."""
+"""In a draft, each class has at least this share of the weight that balanced classes would have."""
 _COMMONLY_MISSING = 0.01
 
 
 def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: bool) -> SyntaxTree:
-    """With `noisy`, the answers are labels, and cross-validation shortens the list."""
+    """Learn a decision list.
+
+    With `noisy`, the answers are labels, and cross-validation prunes it.
+    """
     sample, real = evidence
     weights = np.asarray(sample.weights) * (rare_class_weights(sample) if noisy else 1)
     bins, is_numeric = _bins(writer, sample), sample.target.is_numeric
@@ -41,9 +44,9 @@ def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: boo
     def losses(training: np.ndarray, held: np.ndarray) -> np.ndarray:
         """`[budget, held-out rows]`: the loss of the list that each length would give."""
         found, learner = np.empty((budget, len(held))), started(training)
-        judged = cache(lambda *features: bins.part(held, features))
+        held_out_bins = cache(lambda *features: bins.part(held, features))
         for rules in learner.grow(budget, budget):
-            given = _answers(judged(*learner.bins.features), rules, len(held))
+            given = _answers(held_out_bins(*learner.bins.features), rules, len(held))
             found[len(rules) - 1 :] = sample.target.errors(given, answers[held]) * weights[held]
         return found
 
@@ -68,21 +71,21 @@ def decision_list(writer: Writer, evidence: Evidence, budget: int, *, noisy: boo
 
 
 def _computing(clause: Clause) -> Clause:
-    """`y(Y) :- Y is 3.` makes the theory a regression, where `y(3).` could name a class."""
+    """Write `y(3).` as `y(Y) :- Y is 3.`, so that it is read as a number and not as a class."""
     assert isinstance(clause.head, Call)
     value = Operation("is", (Name("Y"), *clause.head.arguments))
     return Clause(Call(clause.head.name, (Name("Y"),)), value)
 
 
 def rare_class_weights(sample: Sample) -> np.ndarray:
-    """By accuracy alone, no rule for a rare outcome would be worth its false alarms."""
+    """Row weights that favour rare classes, which would otherwise get no rule at all."""
     shares = np.bincount(sample.strata) / len(sample)
     least = _LEAST_SHARE_OF_EVEN / np.count_nonzero(shares)
     return np.maximum(least / shares[sample.strata], 1)
 
 
 def _interleaved(strata: np.ndarray, _seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The rows are shuffled already."""
+    """Deal the rows into folds in turn. They are already shuffled."""
     fold_of = np.arange(len(strata)) % _FOLDS
     for fold in range(min(_FOLDS, math.ceil(_VALIDATION_ROWS * _FOLDS / len(strata)))):
         yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
@@ -113,7 +116,7 @@ def _answers(bins: Bins, rules: Sequence[ListRule], rows: int) -> np.ndarray:
 
 
 def _shortest_as_good(losses: np.ndarray) -> int:
-    """Within half a standard error of the best."""
+    """The shortest length of list whose loss is within half a standard error of the best."""
     gaps = losses - losses[losses.mean(axis=1).argmin()]
     return 1 + int(np.argmax(gaps.mean(axis=1) <= gaps.std(axis=1) / gaps.shape[1] ** 0.5 / 2))
 
@@ -123,7 +126,10 @@ def _rounded(number: float, spread: float) -> float:
 
 
 def _body(writer: Writer, bins: Bins, tests: Sequence[Test]) -> int:
-    """An unknown rule would hold back all after it, so it says where missing cells go."""
+    """Build a rule's body, with explicit tests for missing cells where they matter.
+
+    Otherwise a missing cell would leave the rule unknown, and block all the rules after it.
+    """
     builder, literals = writer.builder, []
     missing = [bins.codes[test.feature] == 0 for test in tests]
     undecided = np.all([bins.passing(t) | gaps for t, gaps in zip(tests, missing, strict=True)], 0)

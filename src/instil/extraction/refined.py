@@ -1,4 +1,4 @@
-"""The user's own theory, with what training made of it."""
+"""The user's own theory, with the thresholds and weights that training learned."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -31,7 +31,10 @@ def refined(
     trust: pd.DataFrame | None,
     misses: Callable[[SyntaxTree], np.ndarray],
 ) -> tuple[SyntaxTree, Remarks]:
-    """`misses` says how far a theory is from the model's answer on each of the rows."""
+    """The theory with its learned thresholds, and remarks on its clauses.
+
+    `misses` says how far a theory is from the model's answer on each row.
+    """
     if moves and not revision.is_binding:
         before, after = (misses(_revised(writer, revision, each, None)[0]) for each in ({}, moves))
         moves = {i: move for i, move in moves.items() if (after - before)[move.rows].sum() < 0}
@@ -48,9 +51,11 @@ def _revised(
     weak: dict[int, list[str]] = defaultdict(list)
     for gate, literal, weight in revision.weights:
         if weight < _WEAK:
-            weak[gate].append(f"{describer.term(literal)} counts for only {weight:.2f}")
+            weak[gate].append(
+                f"{describer.term(literal)} has a learned weight of only {weight:.2f}"
+            )
 
-    # A risk was stated of just these rows, so it would not be true of others.
+    # A stated risk is true only of the rows that its rule selects, so its thresholds stay.
     risks = [rule.clause for rule in circuit.rules if rule.risk is not None]
     pinned = writer.helpers_under([*(each.clause for each in circuit.constraints), *risks])
     trusts = (
@@ -70,7 +75,7 @@ def _revised(
         for index in own if clause.head and not is_fixed else ():
             if move := moves.get(index):
                 was, now = map(describer.term, (literal_of(index), move.literal(writer.builder)))
-                remarks[place] += [f"training reads {was} as {now}"] * (index in pending)
+                remarks[place] += [f"training changed {was} to {now}"] * (index in pending)
                 remarks[place] += [f"all rows are on one side of {now}"] * move.parts_nothing
         remarks[place] += [remark for index in own for remark in weak.get(index, ())]
         if (row := trusts.get(rule)) and not np.isnan(row.trust):
@@ -80,7 +85,7 @@ def _revised(
 
 
 def _own_nodes(writer: Writer, rule: Rule) -> list[int]:
-    """Those that the clause writes itself, and does not have from a helper or a class."""
+    """The nodes that the clause writes itself, and does not take from a helper or a class."""
     circuit = writer.circuit
     literals = [
         circuit.helpers.get(each.name) if isinstance(each, Helper) else circuit.classes[each.label]
@@ -108,9 +113,9 @@ def _rewritten(
     circuit, names = writer.circuit, Names(writer.schema.names)
     columns = sorted({position for each in term.walk() for position in names.matches(each)})
 
-    def moved(part: Term) -> Term:
+    def shifted(part: Term) -> Term:
         if isinstance(part, Operation) and part.operator == "list":
-            return replace(part, operands=tuple(map(moved, part.parts)))
+            return replace(part, operands=tuple(map(shifted, part.parts)))
         value = part.value if isinstance(part, Number) else None
         if isinstance(part, Text) and ISO_DATE.match(part.text):
             value = as_days("", pd.Series([part.text]))[0]
@@ -137,5 +142,5 @@ def _rewritten(
             return date_term(column, move.now - shift, as_moment=False)
         return date_term(column, move.now, as_moment=True)
 
-    parts = tuple(map(moved, term.parts))
+    parts = tuple(map(shifted, term.parts))
     return replace(term, **{"arguments" if is_range else "operands": parts})  # type: ignore[arg-type]

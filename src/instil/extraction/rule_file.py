@@ -12,7 +12,7 @@ from instil.knowledge.knowledge import Knowledge
 from instil.language.syntax import Clause, SyntaxTree
 
 Remarks = Mapping[int, Sequence[str]]
-"""By the place of their clause."""
+"""The comments on each clause, by the clause's position."""
 
 WAS = "was: "
 
@@ -31,7 +31,7 @@ def rule_file(program: SyntaxTree, heading: Sequence[str], remarks: Remarks) -> 
 
 
 def difference(given: Sequence[Clause], found: Sequence[Clause], remarks: Remarks) -> str:
-    """Without the remarks that repeat an old clause."""
+    """A unified diff of the two theories, without the remarks that repeat an old clause."""
     text = rule_file(SyntaxTree(tuple(found)), [], remarks)
     new = [line for line in text.splitlines() if line and not line.startswith(f"% {WAS}")]
     lines = difflib.unified_diff(list(map(str, given)), new, "given", "extracted", lineterm="")
@@ -51,9 +51,15 @@ def heading(sample: Sample, held: np.ndarray, answers: np.ndarray, is_draft: boo
         share = np.bincount(sample.labels[labelled]).max() / len(labelled)
         yield f"Always answering the commonest class would get {share:.3f}."
     if is_draft and rare_class_weights(sample.take(labelled)).max() > 1:
-        yield "Rare classes count for more here, so a rule for one may mostly be wrong."
+        yield (
+            "Rare classes were given extra weight, so a rule for one may be wrong on most of its "
+            "rows."
+        )
     if is_draft:
-        yield "These rules come from the rows, so they flatter any study of the same rows."
+        yield (
+            "These rules were learned from this table, so a study on the same rows will overrate "
+            "them."
+        )
 
 
 def agreement(sample: Sample, rows: np.ndarray, answers: np.ndarray) -> float:
@@ -65,12 +71,12 @@ def agreement(sample: Sample, rows: np.ndarray, answers: np.ndarray) -> float:
 
 
 def counts(knowledge: Knowledge, sample: Sample, is_draft: bool) -> Remarks:
-    """The rows that each rule takes, and how well it does on them."""
+    """A comment for each rule: how many rows it decides, and how well."""
     counted, remarks = tally(knowledge, sample), {}
     for place, rule in enumerate(knowledge.circuit.rules):
         rows, score = int(counted.fires[place]), counted.score[place]
-        quality = f"{score:.0%} {'right' if is_draft else 'as the model'}"
-        quality = f"off by {score:.3g}" if knowledge.target.is_numeric else quality
+        quality = f"{score:.0%} {'right' if is_draft else 'agree with the model'}"
+        quality = f"RMSE {score:.3g}" if knowledge.target.is_numeric else quality
         if rule.label is not None:
             taken = f"{rows:,} row{'s' * (rows != 1)}"
             remarks[place] = [f"{taken}, {quality}" if score >= 0 else taken]

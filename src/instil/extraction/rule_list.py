@@ -1,7 +1,7 @@
 """A short decision list that gives the same answers as some labelled rows.
 
-A large tree proposes rules. The list takes the one that helps most, wherever it helps most, and
-then each of the rule's tests is replaced, dropped or joined by another for as long as that pays.
+The nodes of a large decision tree are the candidate rules. The best one is inserted at its best
+position, and its tests are then replaced, dropped or added to while that lowers the penalised loss.
 """
 
 import heapq
@@ -14,7 +14,7 @@ import numpy as np
 from instil.extraction.bins import Bins, Test
 
 _SHARE_PER_TEST, _SHARE_PER_LIST = 0.001, 0.016
-"""Of the loss with no rules, how much a test must remove. A large budget asks for finer rules."""
+"""The share of the initial loss that a test must remove. A large budget of rules lowers it."""
 _LEAVES_PER_RULE, _LEAST_LEAVES = 4, 48
 _MOST_MOVES = 12
 
@@ -26,7 +26,11 @@ class ListRule(NamedTuple):
 
 
 class RuleList:
-    """Each rule must take one of the `real` rows, and each test remove `least_penalty` of loss."""
+    """Grows a decision list.
+
+    Each rule must decide at least one `real` row, and each test must lower the loss by at least
+    `least_penalty`.
+    """
 
     def __init__(
         self,
@@ -46,7 +50,7 @@ class RuleList:
         self._penalty = max(least_penalty, 1e-12)
 
     def grow(self, budget: int, length: int) -> Iterator[list[ListRule]]:
-        """The list after each step, from one rule up to `length` or until no rule pays."""
+        """Yield the list after each step, until it has `length` rules or no rule improves it."""
         yield list(self.rules)
         share = min(_SHARE_PER_TEST, _SHARE_PER_LIST / budget)
         self._penalty = max(self._penalty, share * self._losses(self._owners()).sum())
@@ -97,7 +101,7 @@ class RuleList:
         return found[1:]
 
     def _split(self, answer: float, rows: np.ndarray) -> tuple[float, Test]:
-        """By variance: of the numbers, or of having the commonest class."""
+        """The split that most lowers the variance of the number, or of the commonest class."""
         weights, answers = self._weights[rows], self._answers[rows]
         aim = answers if self._is_numeric else answers == answer
         gains, total = weights * (aim - np.average(aim, weights=weights)), weights.sum()
@@ -131,7 +135,10 @@ class RuleList:
         return np.inf if idle else self._losses(owners).sum() + penalties
 
     def _insert(self, proposals: list[tuple[ListRule, np.ndarray]]) -> bool:
-        """Try the likeliest few, since a rule may pay only once it is improved."""
+        """Insert one rule, and return whether that helped.
+
+        The best few proposals are tried, since a rule may help only after its tests are improved.
+        """
         owners, before = self._owners(), (self._cost(), self.rules, self._fires)
         losses, places = self._losses(owners), len(self.rules)
         gains = np.array(
@@ -140,7 +147,7 @@ class RuleList:
                 for rule, rows in proposals
             ]
         )
-        # A rule takes its rows from all the rules after it. Of equal places, the last is plainest.
+        # A rule takes its rows from all later rules. Among equal positions, the last is chosen.
         gains = gains[:, ::-1].cumsum(axis=1)
         scores = gains.max(axis=1) - [_penalty(rule.tests) / 2 for rule, _ in proposals]
         for chosen in np.argsort(-np.where(gains.max(axis=1) > 0, scores, -np.inf))[:4]:
@@ -216,7 +223,7 @@ def _penalty(tests: Sequence[Test]) -> float:
 
 
 def _merged(tests: Sequence[Test]) -> tuple[Test, ...]:
-    """One test for each feature."""
+    """Merge the tests, so that there is one for each feature."""
     merged: dict[int, Test] = {}
     for test in tests:
         if other := merged.get(test.feature):

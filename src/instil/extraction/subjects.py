@@ -1,4 +1,4 @@
-"""What rules are extracted from: something that answers for rows."""
+"""The source of an extraction: a model's predictions, or a table's labels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ _MOST_CELLS = 6_000_000
 class Evidence(NamedTuple):
     sample: Sample
     real: np.ndarray
-    """Whether each row is the user's, and not made up."""
+    """Whether each row is one of the user's, and not synthetic."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Subject:
     sample: Sample
     """The user's rows, with the answers as their labels."""
     ask: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
-    """Answers for made-up values, given also the row that each of their cells came from."""
+    """Predicts for synthetic rows. It also gets the real row that each cell was copied from."""
     predictor: Predictor | None = None
 
     @property
@@ -47,7 +47,7 @@ class Subject:
         return self.predictor.knowledge if self.predictor else None
 
     def evidence(self, rows: np.ndarray, random: np.random.Generator) -> Evidence:
-        """These rows, topped up with mixtures of them that the model labels."""
+        """These rows, plus synthetic ones that mix their cells and are labelled by the model."""
         sample, rows = self.sample, rows[:_MOST_ROWS]
         wanted = min(_ENOUGH_ROWS, _MOST_CELLS // sample.values.shape[1])
         count = min(wanted - len(rows), _MADE_PER_ROW * len(rows))
@@ -61,13 +61,14 @@ class Subject:
         both = sample.take(rows).extended(values, self.ask(values, donors))
         both = both.take(both.labelled)
         real = np.arange(len(both)) < len(rows)
-        # The real rows keep a quarter of the weight, since fidelity is to their like.
+        # The real rows get at least a quarter of the weight, since fidelity is measured on real
+        # rows.
         weights = np.where(real, max(1, count / 3 / len(rows)), 1.0)
         return Evidence(replace(both, weights=weights), real)
 
 
 def unwrapped(model: Any) -> Any:
-    """One of Instil's estimators, if it is in a search or a pipeline that adds nothing to it."""
+    """The Instil estimator inside a search or a one-step pipeline, or else the model itself."""
     inner = getattr(model, "best_estimator_", model)
     steps = [step for _, step in getattr(inner, "steps", ()) if step not in (None, "passthrough")]
     inner = unwrapped(steps[0]) if len(steps) == 1 else inner
@@ -77,8 +78,8 @@ def unwrapped(model: Any) -> Any:
     theories = (v for k, v in model.get_params().items() if "__theory" in k) if is_estimator else ()
     if any(clause.head is None for each in theories for clause in as_theory(each).clauses):
         notify(
-            f"The constraints inside this {type(model).__name__} speak of what its other steps "
-            "give, so they are not copied, and the rules may break them."
+            f"The constraints inside this {type(model).__name__} refer to the output of its other "
+            "steps, so they are not copied, and the extracted rules may break them."
         )
     return model
 
@@ -95,8 +96,8 @@ def of_model(model: Any, X: Any) -> Subject:
         return _of_predictor(predictor, predictor.knowledge.schema.values(X))
     if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
         raise InstilError(
-            f"Rules cannot be extracted from a {type(model).__name__}. Pass a fitted classifier or "
-            "regressor, or what one of Instil's injectors gave."
+            f"Rules cannot be extracted from a {type(model).__name__}. Pass a fitted classifier "
+            "or regressor, or a module that one of Instil's injectors returned."
         )
     if hasattr(model, "predictor_"):
         return _of_predictor(model.predictor_, model.coded(X)[1], model.error_costs)
