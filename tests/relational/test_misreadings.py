@@ -26,11 +26,15 @@ def test_a_tables_directive_is_refused_but_a_saved_model_opens(tmp_path, directi
 @pytest.mark.parametrize(
     ("text", "goal", "words"),
     [
-        ("r(5). p :- r(X), X < 10%, X > 6\n.", "p", "10% is no percentage"),
-        ("pay(ann, 900). pay(bo, 1,500).", "pay(X, Y)", "comma parts two numbers"),
-        ("pay(ann, 50.000).", "pay(X, Y)", "two readings"),
+        ("r(5). p :- r(X), X < 10%, X > 6\n.", "p", "10% is not a percentage"),
+        ("pay(ann, 900). pay(bo, 1,500).", "pay(X, Y)", "comma separates two numbers"),
+        ("pay(ann, 50.000).", "pay(X, Y)", "is ambiguous"),
         ("age(ann, 30).", "age(X, A), A = 18-65", "subtraction"),
-        ("age(bo, '17'). minor(X) :- age(X, A), A < 18.", "\\+ minor(bo)", "quotes make a name"),
+        (
+            "age(bo, '17'). minor(X) :- age(X, A), A < 18.",
+            "\\+ minor(bo)",
+            "a name because it is in quotes",
+        ),
     ],
 )
 def test_text_that_would_be_misread_is_refused(text, goal, words):

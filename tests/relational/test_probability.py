@@ -197,7 +197,10 @@ def test_the_layer_agrees_with_a_sum_over_labellings(scale):
         (lambda: Program.parse("0.3::h(_). q :- h(1).").compile(inputs="h(1)"), "also states h.1"),
         (lambda: Program.parse("0.3::h(1).").compile(exclusive="h(2)"), "matches no fact"),
         (lambda: Program.parse("a. :- a.").query("a"), "probability of 0"),
-        (lambda: Program.parse("0.5 :: a.").compile(logic="godel").log_prob(), "gives truths"),
+        (
+            lambda: Program.parse("0.5 :: a.").compile(logic="godel").log_prob(),
+            "gives truth values",
+        ),
     ],
 )
 def test_a_misuse_is_named(attempt, message):

@@ -95,7 +95,7 @@ def test_the_new_forms_print_back_and_compile():
         ("0.5::a. evidence(b).", "defines 'b'"),
         ("0.5::a. evidence(a, maybe).", "true or false"),
         (TWO + "a. evidence(q(_)).", "one atom at a time"),
-        (TWO + "a. evidence(q(2)) :- q(1).", "must not depend on chance"),
+        (TWO + "a. evidence(q(2)) :- q(1).", "cannot have a probability, or a body that"),
         ("a :- p([_|_]).", "no lists"),
         ("p([b]). a :- p(_).", "no lists"),
         (TWO + "a :- findall(X, q(X), _).", "'findall'"),
@@ -130,7 +130,7 @@ def test_queries_are_needed_and_fuzzy_logics_have_no_dice():
 @pytest.mark.parametrize("head", ["0.5::near(X, Y); 0.5::near(X, X)", "P::near(X, Y)"])
 def test_tables_and_graphs_refuse_annotated_heads(head):
     rule = f"{head} :- near(Y, X)."
-    with pytest.raises(InstilError, match="A truth is a decimal number"):
+    with pytest.raises(InstilError, match="A probability is a decimal number"):
         Theory.parse(rule)
     with pytest.raises(InstilError, match="are for programs"):
         instil.embed([("a", "near", "b")], rules=rule, epochs=1)

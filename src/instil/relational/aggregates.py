@@ -31,8 +31,11 @@ class Aggregates:
         is_certain: Callable[[set[Predicate], set[Predicate]], bool],
         solve: Callable[[Clause, list[Clause]], list[Atom]],
     ) -> None:
-        """`is_certain` says whether predicates rest neither on chance nor on certain others.
-        `solve` gives the heads that a rule derives, given more clauses."""
+        """Take two callbacks from the grounding.
+
+        `is_certain(read, avoided)` says whether the predicates `read` depend on nothing uncertain
+        and on none of `avoided`. `solve` gives the heads that a rule derives, given more clauses.
+        """
         self._is_certain, self._solve, self._numbers = is_certain, solve, count(1)
         self._unnamed = count(-1, -1)
 
@@ -62,7 +65,7 @@ class Aggregates:
         self, goal: Term, outside: list[Term], beside: list[Term], clause: Clause, tables: list
     ) -> Term:
         kind, formula = _kind(goal.parts[0])
-        # Numbered below 0, apart from those that the grounding names.
+        # Negative numbers keep these variables distinct from those that the grounding names.
         inner, own = named_apart(goal.parts[1], self._unnamed), defined_by(clause)
         if not self._is_certain(read_by(inner), own):
             raise Mistake(

@@ -29,7 +29,7 @@ def is_uncertain(clause: Clause) -> bool:
 
 
 def checked(clause: Clause) -> Clause:
-    """A single probability that needs no variable becomes the clause's own."""
+    """Check a clause's probabilities. A single constant one becomes the clause's `confidence`."""
     if not (found := [_checked(side) for side in sides(clause.head)]):
         return clause
     assert clause.head
@@ -67,7 +67,7 @@ def _checked(side: Term) -> Term:
 
 
 def chances(head: Term, values: Mapping[str, Ground]) -> list[float]:
-    """Of each side, for these values of the clause's variables."""
+    """The probability of each alternative in a head, for these values of the clause's variables."""
     found = []
     for truth in (side.parts[0] for side in sides(head)):
         try:
@@ -75,7 +75,9 @@ def chances(head: Term, values: Mapping[str, Ground]) -> list[float]:
         except TypeError, ZeroDivisionError:
             chance = "undefined"
         if not (isinstance(chance, float) and -_ROUNDING <= chance <= 1 + _ROUNDING):
-            message = f"A truth before '::' lies between 0 and 1, and this is {written(chance)}."
+            message = (
+                f"The number before '::' must lie between 0 and 1, and this is {written(chance)}."
+            )
             raise Mistake(message, truth.span)
         found.append(min(max(chance, 0.0), 1.0))
     if (total := math.fsum(found)) > 1 + _ROUNDING:

@@ -22,7 +22,7 @@ Goals = tuple[Term, ...]
 
 
 def conjunctions(body: Term | None) -> list[Goals]:
-    """The body holds where any of these does."""
+    """Expand a body into alternatives, each a conjunction of goals. It holds where any does."""
     match body:
         case None | Name("true", False):
             return [()]
@@ -33,7 +33,10 @@ def conjunctions(body: Term | None) -> list[Goals]:
         case Operation("and", operands):
             choices = [conjunctions(operand) for operand in operands]
             if prod(map(len, choices)) > MAX_ALTERNATIVES:
-                message = f"This has over {MAX_ALTERNATIVES:,} alternatives. Name some of them."
+                message = (
+                    f"This has over {MAX_ALTERNATIVES:,} alternatives. Move some of them into a "
+                    "rule of their own."
+                )
                 raise Mistake(message, body.span)
             return [tuple(chain(*chosen)) for chosen in product(*choices)]
         case Operation("=>", (premise, conclusion)):
@@ -76,7 +79,7 @@ def is_atom(goal: Term) -> bool:
 
 
 def named_apart(term: Term, numbers: Iterator[int] | None = None) -> Term:
-    """With each `_` as a variable of its own, by a name that no program can spell."""
+    """Rename each `_` to a distinct variable, with a name that no program can spell."""
     numbers = numbers or count()
     if isinstance(term, Call):
         return replace(term, arguments=tuple(named_apart(each, numbers) for each in term.parts))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_collecting() -> Iterator[None]:
-    """A grounding makes millions of tuples and no cycles. Searching them would double its time."""
+    """Pause garbage collection, which doubles the time of a grounding and finds nothing to free."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

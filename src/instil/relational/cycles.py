@@ -20,7 +20,7 @@ class Cycles:
     def __init__(
         self, schedule: Schedule, nodes: list[int], logic: Logic, *, explores: bool
     ) -> None:
-        """If it `explores`, the alternatives that lose a max get some of its gradient too."""
+        """With `explores`, the alternatives that lose a max get some of its gradient too."""
         lists = [schedule.operands[node] for node in nodes]
         self.outside = sorted({*chain.from_iterable(lists)} - set(nodes))
         """The nodes that it reads."""
@@ -59,7 +59,10 @@ class Cycles:
         return with_gradient_of(truths, truths.lerp(sums, 1 - truths.detach()))
 
     def _settled(self, outside: Tensor) -> tuple[Tensor, Tensor]:
-        """With the operand that last raised each alternative's gate, which is never circular."""
+        """Iterate to the fixed point. Return the truths, and each "or" gate's winning operand.
+
+        The winner is the operand that last raised the gate, so winners never form a cycle.
+        """
         count = len(self._sizes)
         table = torch.cat([outside.new_zeros(count, outside.shape[1]), outside]).double()
         truths, due = table.numpy(), np.arange(count)
@@ -83,7 +86,7 @@ class Cycles:
         return table[:count].to(outside.dtype), torch.from_numpy(winners)
 
     def _bodies(self, gates: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Those of one length at a time, with their operands as `[length, gates]`."""
+        """Group "and" gates by their length, each group with its operands as `[length, gates]`."""
         groups = (gates[self._sizes[gates] == size] for size in np.unique(self._sizes[gates]))
         return [(each, self._operands.of(each)[0].reshape(len(each), -1).T) for each in groups]
 
@@ -126,6 +129,6 @@ class _Lists:
         return self._items[self._starts]
 
     def of(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Their items, where each starts among those, and their sizes."""
+        """The chosen lists' items, where each list starts among them, and the lists' sizes."""
         sizes = self._sizes[chosen]
         return self._items[spans(self._starts[chosen], sizes)], sizes.cumsum() - sizes, sizes

@@ -1,4 +1,4 @@
-"""Where ProbLog has decimals. It tells 2.0 from 2, and Instil does not."""
+"""Tracks which numbers are floats in ProbLog, which tells 2.0 from 2. Instil does not."""
 
 from collections.abc import Iterable, Sequence
 
@@ -11,7 +11,7 @@ _ROUNDING, _DECIMAL = ("floor", "ceiling", "truncate"), ("sqrt", "exp", "log")
 
 
 def is_decimal(term: Term, text: str, variables: Iterable[Term] = ()) -> bool:
-    """Of a number or a formula in this text, given the variables that hold decimals."""
+    """Whether ProbLog makes this number or formula a float, given the `variables` that are."""
     if isinstance(term, Number):
         return not {*".eE"}.isdisjoint(text[term.span.start : term.span.end])
     if isinstance(term, Call) and term.name.text in (*_ROUNDING, *_DECIMAL):

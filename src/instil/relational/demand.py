@@ -1,8 +1,8 @@
 """Rules rewritten to derive only what the goals ask for (magic sets).
 
 A predicate that is called with some arguments known gets a *demand*: a predicate that collects
-those arguments from its callers, and guards its rules. Demands are scaffolding, so an atom that
-is asked for has the ground rules that it would have without them.
+those arguments from its callers, and guards its rules. Demands are removed after grounding,
+so an atom that is asked for has the ground rules that it would have without them.
 """
 
 from collections import defaultdict
@@ -28,11 +28,11 @@ class Plain(NamedTuple):
     head: Term
     goals: Goals
     place: int
-    """Of its clause."""
+    """The position of its clause."""
     side: int | None = None
     """Which head of its clause it has. None for scaffolding."""
     own: tuple[Name, ...] = ()
-    """The variables whose values tell its coins apart."""
+    """The variables for each of whose values an uncertain rule makes an independent choice."""
 
 
 def demanded(rules: Sequence[Plain], goals: Sequence[Term]) -> list[Plain]:
@@ -117,7 +117,7 @@ class _Rewriter:
         return found
 
     def _lifted(self, goals: Goals) -> Iterator[Term]:
-        """`s(T - 1)` as `P = T - 1, s(P)`."""
+        """Move arithmetic out of calls: `s(T - 1)` becomes `P = T - 1, s(P)`."""
         for goal in goals:
             if not (isinstance(goal, Call) and is_atom(goal)):
                 yield goal
@@ -166,7 +166,7 @@ class _Rewriter:
     def _rank(
         self, goal: Term, bound: set[str], shared: set[str], results: set[str], cycle: frozenset
     ) -> tuple[int, ...]:
-        """Tests go as early as they can, and a call after the goals that give what it needs."""
+        """A goal's sort key: tests go as early as they can, and calls after what they need."""
         if is_operation(goal, "not"):
             return (0,) if names([goal]).keys() & shared <= bound else (3,)
         if not is_atom(goal):

@@ -15,7 +15,7 @@ _CONSTANTS = Name("true"), Name("false")
 
 
 def atoms_in(body: Term | None) -> Iterator[Term]:
-    """Those under negations and aggregates too."""
+    """The atoms of a body, including those inside negations and aggregates."""
     if body and is_aggregate(body):
         yield from atoms_in(body.parts[1])
     elif body and is_operation(body, "and", "or", "not", "=>"):

@@ -27,21 +27,24 @@ except ImportError:
 _AS_JSON = str.maketrans("()", "[]")
 _DIGITS = re.compile(r"-?\d+(\.\d+)?")
 _RULES_PER_NEW_NUMBER = 10
-"""A tighter limit, since counting without end would take long to reach the other."""
+"""New numbers have a tighter limit than rules, so that endless counting is stopped early."""
 _FREE_EFFORT, _EFFORT_PER_RULE, _EFFORT_TO_READ = 500_000, 4, 15
-"""Sizing joins up may not take much longer than grounding them. Counting an atom costs 1."""
+"""Limits that keep estimating joins about as fast as grounding them. Counting an atom costs 1."""
 _DECIMALS = 15
 """ProbLog rounds what it computes to these, so that 0.1 + 0.2 is the constant 0.3."""
 _NO, _YES = clingo.Number(0), clingo.Number(1)
 
 
 def _coded(symbols: str) -> Any:
-    """As lists of numbers. Text is much faster to read than clingo's objects."""
+    """Parse clingo's symbols into lists of numbers.
+
+    Text is much faster to read than its objects.
+    """
     return json.loads(re.sub(r"[a-z]\d*", "", symbols).translate(_AS_JSON))
 
 
 class Engine(clingo.Observer):
-    """clingo numbers the atoms from 1, and a negative literal is a negated atom."""
+    """Collects clingo's ground rules. Atoms are numbered from 1, and negation is a minus sign."""
 
     def __init__(self, translation: Translation, depth: int, limit: int) -> None:
         self._translation, self._depth, self._limit = translation, depth, limit
@@ -122,8 +125,8 @@ class Engine(clingo.Observer):
         except TypeError, ZeroDivisionError:
             for name in (n for n in inputs if isinstance(n, str) and _DIGITS.fullmatch(n)):
                 raise InstilError(
-                    f"{formula} met {name!r}, which its quotes make a name. Write the number "
-                    "without them."
+                    f"{formula} met {name!r}, which is a name because it is in quotes. Write the "
+                    "number without them."
                 ) from None
             self.undefined[formula] = None
             return None
@@ -132,7 +135,7 @@ class Engine(clingo.Observer):
         return value
 
     def _shape(self, term: clingo.Symbol) -> tuple[int, int]:
-        """Its depth and its number of parts. clingo shares parts, so text could be far longer."""
+        """A term's depth and number of parts, found without printing it, which could take long."""
         if shape := self._shapes.get(term):
             return shape
         if term.type == clingo.SymbolType.Number:
@@ -204,7 +207,10 @@ class Engine(clingo.Observer):
         return _NO
 
     def affordable(self, number: clingo.Symbol) -> clingo.Symbol:
-        """Sizes a join up before it runs, and again in a recursion that has grown by half."""
+        """Refuse a join that is too large.
+
+        In a recursion, check again when it has grown by half.
+        """
         place, size = number.number, len(self.rules)
         is_due = size > 1.5 * self._sized_at.get(place, -1)
         if is_due and self._effort <= _FREE_EFFORT + size * _EFFORT_PER_RULE:

@@ -65,14 +65,16 @@ class FANN(nn.Module):
                 "FANN takes a program: use Program.parse(text) or Program.read(path)."
             )
         if any(map(is_uncertain, program.clauses)):
-            raise InstilError("FANN's atoms are true or false. For truths, use Program.compile.")
+            raise InstilError(
+                "FANN's atoms are true or false. For values between 0 and 1, use Program.compile."
+            )
         stated = [Stated(clause, program.source) for clause in program.clauses]
         grounding = ground_program(stated, depth, LIMIT, keeps_rules=True)
         grounding.check_is_fuzzy()
         if len(atoms := grounding.atoms) > MOST_ATOMS:
             raise InstilError(
-                f"The program has {len(atoms):,} ground atoms, and one number holds {MOST_ATOMS}. "
-                "Lower the depth, or use Program.compile."
+                f"The program has {len(atoms):,} ground atoms, and FANN can encode at most "
+                f"{MOST_ATOMS}. Lower the depth, or use Program.compile."
             )
         Schedule(grounding, (), {})  # Refuses a program that is not stratified.
         names = list(dict.fromkeys(signature(c.head)[0] for c in program.clauses if c.head))
@@ -134,7 +136,10 @@ class FANN(nn.Module):
             seen.add(last := value)
             value = self(value).item()
         if value != last:
-            raise InstilError("T_P oscillates on this program. Use Program.compile.")
+            raise InstilError(
+                "Applying this program's rules repeatedly oscillates, and reaches no fixed point. "
+                "Use Program.compile."
+            )
         return value
 
     def encode(self, atoms: Iterable[str]) -> float:

@@ -91,8 +91,9 @@ class Fibred(nn.Module):
         potentials = self.potential(x)
         if potentials.shape not in ((len(x),), (len(x), 1)):
             raise InstilError(
-                f"A neuron has one potential for each of the {len(x)} rows, and this network gives "
-                f"the shape {tuple(potentials.shape)}. End it in one output, and pass rows first."
+                f"The network `potential` must give one number for each of the {len(x)} rows, but "
+                f"it gives the shape {tuple(potentials.shape)}. End it in one output, and pass "
+                "rows first."
             )
         return vmap(self._row, randomness="different")(potentials.flatten(), x)
 

@@ -47,7 +47,7 @@ _IN_FORMULAS: dict[str, Callable[[float], float]] = {
     "ceiling": math.ceil,
     "truncate": math.trunc,
 }
-"""Anywhere else, these are a program's own functors."""
+"""Functions that are arithmetic only in a formula. Elsewhere, they are ordinary functors."""
 _ALL = _FUNCTIONS | {name: partial(_finite, each) for name, each in _IN_FORMULAS.items()}
 _ARITIES = {"abs": 1, "mod": 2, "div": 2} | dict.fromkeys(_IN_FORMULAS, 1)
 
@@ -57,7 +57,7 @@ class _Function(Call):
 
 
 def as_formula(term: Term) -> Term:
-    """For a term that stands where only a number can."""
+    """Mark a term's function calls as arithmetic, where only a number can stand."""
     parts = tuple(map(as_formula, term.parts))
     if isinstance(term, Call):
         kind = _Function if term.name.text in _IN_FORMULAS else Call
@@ -100,7 +100,7 @@ def evaluate(term: Term, values: Mapping[str, Ground]) -> Any:
 
 
 def _in_standard_order(value: Ground) -> Any:
-    """Prolog orders compound terms by their arity first."""
+    """A sort key for Prolog's standard order, which compares compound terms by arity first."""
     if not isinstance(value, tuple):
         return value
     return len(value), *map(_in_standard_order, value)

@@ -27,11 +27,18 @@ def parse_goal(text: str) -> tuple[Term, Source]:
 
 
 def parse_goals(texts: Iterable[str]) -> list[tuple[Term, Source]]:
-    """Facts or patterns, which are matched as they are written."""
+    """Parse facts or patterns. They are matched as written, so arithmetic is refused."""
     goals = list(map(parse_goal, [texts] if isinstance(texts, str) else texts))
     for goal, source in goals:
         for term in filter(is_arithmetic, walk(*goal.parts)):
-            raise source.error([Mistake("Nothing is computed here. Write the value.", term.span)])
+            raise source.error(
+                [
+                    Mistake(
+                        "Arithmetic is not computed in a fact or pattern. Write the value.",
+                        term.span,
+                    )
+                ]
+            )
     return goals
 
 

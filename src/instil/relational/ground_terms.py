@@ -18,7 +18,7 @@ LARGEST_NUMBER = 2.0**53
 
 
 def constant(term: Term) -> str | float | None:
-    """`abraham`, `'abraham'` and `"abraham"` are one constant."""
+    """A constant's value, or None. `abraham`, `'abraham'` and `"abraham"` are the same."""
     match term:
         case Number(value) if abs(value) >= LARGEST_NUMBER:
             raise Mistake("This number is too large to be exact. Quote it, as a name.", term.span)
@@ -32,7 +32,7 @@ def constant(term: Term) -> str | float | None:
 
 
 def ground(term: Term) -> Ground | None:
-    """None if it holds a variable or arithmetic."""
+    """A term's value, or None if it holds a variable or arithmetic."""
     if not isinstance(term, Call):
         return constant(term)
     arguments = tuple(map(ground, term.arguments))
@@ -54,7 +54,7 @@ def signature(atom: Term) -> tuple[str, int]:
 
 
 def as_name(text: str) -> Name:
-    """A constant, even if it is spelt like a variable."""
+    """Make a constant from a text, with quotes if it is spelt like a variable."""
     return Name(text, quoted=text in ("", "is") or Name(text).is_variable)
 
 
@@ -65,7 +65,7 @@ def as_term(value: Ground) -> Term:
 
 
 def written(value: Ground) -> str:
-    """As a program would spell it.
+    """Write a value as a program would spell it.
 
     >>> written(("born", "Ada Lovelace", ("year", 1815.0)))
     "born('Ada Lovelace', year(1815))"
@@ -91,7 +91,7 @@ def sort_key(value: Ground) -> tuple[Any, ...]:
 
 
 def matches(pattern: Term, atom: Atom, given: dict[str, Ground] | None = None) -> bool:
-    """If it does, `given` gains the values of the pattern's other variables."""
+    """Whether the pattern matches the atom. If so, `given` gains the values of its variables."""
     bound = dict(given or {})
 
     def checks(term: Term, value: Ground) -> Iterator[bool]:

@@ -39,7 +39,7 @@ from instil.relational.translation import NO_RULE, Negated, Translation
 from instil.relational.truncation import Loss, Losses, losses
 from instil.relational.unsupported import HOW_TO_COUNT, unknown_predicate
 
-DEPTH, LIMIT = 10, 1_000_000
+DEPTH = 10
 VIOLATION = HIDDEN
 """The name of the atom that holds where a constraint is broken."""
 
@@ -59,17 +59,17 @@ class Stated(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Grounding:
-    """Atoms are numbered from 1, and a negative literal is a negated atom."""
+    """A ground program. Atoms are numbered from 1, and a negative literal is a negated atom."""
 
     stated: Sequence[Stated]
     atoms: dict[int, Atom]
     markers: dict[int, int]
     """The atoms that stand for the truth of a clause's groundings, with its place in `stated`."""
     bodies: dict[int, list[Body]]
-    """Of each atom that may hold."""
+    """The bodies of the ground rules of each atom that may hold."""
     depth: int
     losses: Losses
-    """To a depth that the caller did not choose."""
+    """What each predicate lost to the default limit on depth. Empty if the caller set the depth."""
     computed: dict[int, float]
     """The probabilities of the markers of annotated heads."""
     exclusive: list[list[int]]
@@ -102,7 +102,7 @@ class Grounding:
         return [by_place[place] for place in range(count)]
 
     def exclusive_markers(self, families: Mapping[int, object]) -> list[list[int]]:
-        """Those of each family of exclusive facts. A rule's conclusions need none."""
+        """The markers of each family of exclusive facts. Atoms that rules conclude need none."""
         groups: dict[object, list[int]] = defaultdict(list)
         for atom, family in families.items():
             facts = (body for body in self.bodies[atom] if len(body) == 1)
@@ -121,7 +121,10 @@ class Grounding:
         return {atom: number for number, atom in self.atoms.items()}
 
     def select(self, patterns: Iterable[tuple[Term, Source]]) -> list[Atom]:
-        """An atom with no variable is kept even if nothing derives it, so that columns line up."""
+        """The atoms that match the patterns.
+
+        A ground pattern is kept even if nothing derives it.
+        """
         defined = defined_by(*(each.clause for each in self.stated))
         selected = []
         for pattern, source in patterns:
@@ -153,7 +156,7 @@ def ground_clauses(
     *,
     is_prolog: bool = False,
 ) -> Grounding:
-    """What the constraints and the atoms `goals` need, or everything.
+    """Ground what the constraints and the `goals` need, or everything if `goals` is None.
 
     With `is_prolog`, a variable that nothing binds is an error.
     """
@@ -184,22 +187,26 @@ def ground_clauses(
         h: list({frozenset(body): body for body in bodies[h]}.values()) for h in sorted(derived)
     }
     atoms = {number: engine.atoms[number] for number in distinct}
-    return Grounding(stated, atoms, engine.markers, distinct, deepest, lost, *_dice(stated, engine))
+    return Grounding(
+        stated, atoms, engine.markers, distinct, deepest, lost, *_annotated_choices(stated, engine)
+    )
 
 
-def _dice(stated: Sequence[Stated], engine: Engine) -> tuple[dict[int, float], list[list[int]]]:
+def _annotated_choices(
+    stated: Sequence[Stated], engine: Engine
+) -> tuple[dict[int, float], list[list[int]]]:
     """The probability of each annotated head's markers, and those that exclude one another."""
     computed, groups, known = {}, defaultdict(list), {}
     for marker, place in engine.markers.items():
         clause, source, _ = stated[place]
         if clause.head and sides(clause.head):
             side, values = engine.instance(marker)
-            if (die := (place, *values.items())) not in known:
+            if (choice := (place, *values.items())) not in known:
                 with source.reporting():
-                    known[die] = chances(clause.head, values)
-            computed[marker] = known[die][side]
-            groups[die].append((side, marker))
-    several = (sorted(group) for die, group in groups.items() if len(known[die]) > 1)
+                    known[choice] = chances(clause.head, values)
+            computed[marker] = known[choice][side]
+            groups[choice].append((side, marker))
+    several = (sorted(group) for choice, group in groups.items() if len(known[choice]) > 1)
     return computed, [[marker for _, marker in group] for group in several]
 
 
@@ -301,11 +308,11 @@ def _undefined(body: Term | None, defined: set[Predicate]) -> Iterator[Mistake]:
                 case Call(Name("count" | "sum" as name), (*_, Call() as counted)) if (
                     signature(counted) in defined
                 ):
-                    yield Mistake(f"{name}(...) is no function. {HOW_TO_COUNT}", side.span)
+                    yield Mistake(f"{name}(...) is not a function. {HOW_TO_COUNT}", side.span)
 
 
 def _depth(stated: Sequence[Stated], asked: int | None) -> int:
-    """What is asked for, or what the clauses spell out if that is deeper."""
+    """The depth limit: the one asked for, or that of the deepest written term if it is more."""
     terms = (term for clause, *_ in stated for term in walk(clause.head, clause.body))
     atoms = (term for term in terms if isinstance(term, Call))
     inner = (ground(each) for atom in atoms for each in atom.parts if each.parts)

@@ -33,7 +33,7 @@ class TermGrowth:
         if is_new and recursion and not recursion.bounds_terms:
             levels = self._levels.get(recursion) or self._levels.setdefault(recursion, Counter())
             levels[depth] += 1
-            # A join may run out of matches at any level, so it gets longer to do so.
+            # A join may run out of matches at any level, so its growth is checked less often.
             step = max(1, self._limit // (10 if recursion.has_joins else 200))
             if levels[depth] % step == 0 and self._projected(levels) > self._limit:
                 raise too_large(
@@ -64,7 +64,10 @@ class NumberGrowth:
         self._generations: dict[float, int] = {}
 
     def is_endless(self, inputs: list, new: float | None, constants: int) -> bool:
-        """A chain of new numbers that outlasts the other constants has gone round a cycle."""
+        """Record a computed number, and return whether the recursion seems to count without end.
+
+        A chain of new numbers that is longer than the other constants allow must have looped.
+        """
         self._calls += 1
         if new is None:
             return False

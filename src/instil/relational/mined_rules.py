@@ -127,7 +127,7 @@ def _amie_confidence(cells: list[str], header: list[str], span: Span) -> float:
 
 
 def _fraction(cell: str) -> float:
-    """-1 if it is no number. Java writes the decimal mark of its locale."""
+    """Parse a share, or give -1 if it is no number. Java may write a decimal comma."""
     text = cell.strip().replace(",", ".")
     try:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
@@ -136,7 +136,7 @@ def _fraction(cell: str) -> float:
 
 
 def _triples(text: str, span: Span) -> list[_Link]:
-    """AMIE puts two spaces between names, so a name may hold one."""
+    """Parse AMIE's triples. It puts two spaces between names, so a name may contain one."""
     for words in (re.split(r"\s{2,}", text.strip()), re.findall(r"<[^<>]*>(?!\S)|\S+", text)):
         ends = [_end(word, _AMIE_VARIABLE.pattern, span) for word in words if word]
         links = [
@@ -154,7 +154,7 @@ def _atoms(body: str) -> list[str]:
 
 
 def _atom(text: str, variable: str, span: Span) -> _Link:
-    """Names may hold commas and brackets unquoted, so the variable shows where they end."""
+    """Parse `r(a,X)`. Names may hold unquoted commas, so the variable shows where they end."""
     balanced = r"(?:[^()]|\([^()]*\))+?"
     for ends in (f"({variable}), *(.+)", f"({balanced}), *({variable})", f"(.+), *({variable})"):
         if found := re.fullmatch(rf"(.+?)\({ends}\)", text.strip()):
@@ -175,7 +175,7 @@ def _bare(name: str) -> str:
 
 
 def _renamed(links: list[_Link]) -> list[_Link]:
-    """With X and Y in the conclusion, as `mine` writes them."""
+    """Rename the variables, with X and Y in the conclusion, as `mine` writes them."""
     spare = chain("ZABCDEFGH", (f"V{n}" for n in count()))
     letters = {links[0].tail: "Y", links[0].head: "X"}
 

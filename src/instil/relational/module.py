@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from instil.errors import InstilError
 from instil.knowledge.circuit.logics import Logic
 from instil.relational.ground_terms import written
-from instil.relational.grounding import LIMIT, Grounding
+from instil.relational.grounding import Grounding
 from instil.relational.probability.inference import Inference
 from instil.relational.probability.sweeps import summing
+from instil.relational.program import LIMIT
 from instil.relational.propagation import Propagation
 from instil.relational.schedule import FALSE, Schedule
 
@@ -141,8 +142,8 @@ class CompiledProgram(nn.Module):
     def log_prob(self, truths: Tensor | None = None) -> Tensor:
         """Compute the logarithms of the outputs' probabilities, however small those are.
 
-        A sigmoid or a softmax in float32 rounds a sure network's outputs to 0 and 1. To keep them
-        apart from those, apply it to ``logits.double()``.
+        A sigmoid or a softmax in float32 rounds a confident network's outputs to exactly 0 and 1.
+        To avoid that, apply it to ``logits.double()``.
 
         Parameters
         ----------
@@ -160,7 +161,10 @@ class CompiledProgram(nn.Module):
             If the logic is fuzzy, and so gives no probabilities.
         """
         if not self._inference:
-            raise InstilError("A fuzzy logic gives truths. For log_prob, use logic='probability'.")
+            raise InstilError(
+                "A fuzzy logic gives truth values, not probabilities. For log_prob, use "
+                "logic='probability'."
+            )
         return self._run(truths, in_logs=True)
 
     def _run(self, truths: Tensor | None, *, in_logs: bool) -> Tensor:

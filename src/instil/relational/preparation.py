@@ -26,7 +26,10 @@ def ground_program(
     keeps_rules: bool = False,
     is_prolog: bool = False,
 ) -> Grounding:
-    """With `keeps_rules`, nothing is simplified, and each ground rule has its clause's marker.
+    """Ground a program.
+
+    With `keeps_rules`, nothing is simplified, and each ground rule has its clause's marker. With
+    `is_prolog`, anything that ProbLog would read differently is refused.
 
     With `is_prolog`, what ProbLog would read in another way is refused.
     """
@@ -72,7 +75,10 @@ class _Preparation:
             if is_uncertain(clause) or (
                 clause.body and not self._is_certain(read_by(clause.body), set())
             ):
-                raise Mistake("What is evidence must not depend on chance.", clause.span)
+                raise Mistake(
+                    "An evidence clause cannot have a probability, or a body that depends on one.",
+                    clause.span,
+                )
             return [each._replace(clause=new) for new in constraints(clause)]
 
     def _without_aggregates(
@@ -96,8 +102,10 @@ class _Preparation:
                 yield each
 
     def _is_certain(self, predicates: set[Predicate], avoided: set[Predicate]) -> bool:
-        chancy = (each.clause for each in self._stated if each.is_open or is_uncertain(each.clause))
-        return reached(predicates, self._uses).isdisjoint(avoided | defined_by(*chancy))
+        uncertain = (
+            each.clause for each in self._stated if each.is_open or is_uncertain(each.clause)
+        )
+        return reached(predicates, self._uses).isdisjoint(avoided | defined_by(*uncertain))
 
     def _solve(self, rule: Clause, tables: list[Clause]) -> list[Atom]:
         assert rule.head

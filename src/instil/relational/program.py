@@ -273,7 +273,10 @@ class Program:
         families = {}
         for family, pattern in enumerate(patterns):
             if not (members := [numbers[a] for a in grounding.select([pattern]) if a in numbers]):
-                raise InstilError(f"The exclusive pattern {pattern[0]} matches no fact. Mend it.")
+                raise InstilError(
+                    f"The exclusive pattern {pattern[0]} matches no fact. Check its spelling and "
+                    "arguments."
+                )
             families |= dict.fromkeys(members, family)
         trained = {atom: starts[atom] for atom in opened[len(fed) :]}
         return CompiledProgram(
@@ -288,7 +291,10 @@ class Program:
 
 
 def _states_too(clause: Clause, facts: Collection[Atom]) -> list[Atom]:
-    """Among alternatives, or by a fact with variables. A rule only adds a way for one to hold."""
+    """The `facts` that a clause also states, as an alternative or by a fact with variables.
+
+    An ordinary rule does not count, since it only adds a way for a fact to hold.
+    """
     if clause.body and not sides(clause.head):
         return []
     found = []

@@ -27,7 +27,7 @@ _IS, _COMPARES = re.compile(r"\bis\b"), re.compile(r"=:=|=\\=")
 
 
 def refuse_differences(stated: Sequence[Stated], goals: Sequence[Term]) -> None:
-    """Follows the calls from left to right, as Prolog makes them."""
+    """Check each call for such differences, from left to right, as Prolog makes them."""
     clauses: dict[Predicate | None, list[Stated]] = defaultdict(list)
     for each in stated:
         for predicate in defined_by(each.clause) if each.clause.head else [None]:
@@ -99,8 +99,8 @@ class _Reader:
                 met = tuple(part for n, part in enumerate(goal.parts) if (name, n) in self._whole)
             for part in decimals.intersection(met):
                 raise Mistake(
-                    "This holds a decimal and meets a whole number, and ProbLog tells 2.0 from 2. "
-                    "Divide with '//', or compare with '=:='.",
+                    "This value is a decimal and is matched with a whole number, but ProbLog "
+                    "tells 2.0 from 2. Divide with '//', or compare with '=:='.",
                     part.span,
                 )
 
@@ -123,7 +123,7 @@ class _Reader:
 
 
 def _as_goal(goal: Term) -> Term:
-    """An aggregate gives a value only to its result."""
+    """Replace an aggregate by a goal that binds only its result."""
     return Operation("=", (goal.parts[2], Number(0.0))) if is_aggregate(goal) else goal
 
 

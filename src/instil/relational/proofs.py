@@ -68,7 +68,7 @@ class Proofs:
         return self._grounding.stated[markers[marker]].clause
 
     def _premises(self, atom: int) -> list[int]:
-        """In the order of their clause, which the grounder does not keep."""
+        """The literals that prove an atom, put back in the order of their clause."""
         atoms, clause, values = self._grounding.atoms, self._clause(atom), dict[str, Ground]()
         left, ordered = [each for each in self._reasons[atom] if abs(each) in atoms], []
         matches(clause.head or Name("_"), atoms[atom], values)

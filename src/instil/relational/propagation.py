@@ -1,4 +1,4 @@
-"""Truths through a schedule's gates, at a cost in proportion to their number, not depth."""
+"""Propagates truths through a schedule's gates, in time proportional to the number of gates."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -180,7 +180,10 @@ def _check_query(clause: Clause, atom: Term, negates_variables: bool) -> None:
 
 
 def _instances(atom: Term, values: dict[str, Ground], candidates: list[Atom]) -> list[Atom]:
-    """A ground query is answered even if nothing derives it."""
+    """The ground atoms that a query asks about.
+
+    A ground query counts even if nothing derives it.
+    """
     if not names([atom]).keys() <= values.keys():
         return sorted(
             (each for each in candidates if matches(atom, each, dict(values))), key=sort_key

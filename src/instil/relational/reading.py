@@ -1,4 +1,4 @@
-"""A program's text as clauses, unless it would not mean what was typed."""
+"""Reads a program's text into clauses, and refuses text that would be misread."""
 
 import os
 import re
@@ -38,11 +38,14 @@ def not_a_program(name: str) -> InstilError:
 
 
 def read_clauses(source: Source, *, is_saved: bool = False) -> tuple[Source, tuple[Clause, ...]]:
-    """The rules that a model was saved with must load, whatever is refused since."""
+    """Parse a program or a miner's rule file.
+
+    `is_saved` skips the checks for likely typing mistakes, since a saved model must always load.
+    """
     try:
         tree = parse(source, PROGRAM)
     except InstilError:
-        # Asked second, since a valid program may quote a miner's rule.
+        # This is checked second, since a valid program may quote a miner's rule.
         if not is_mined(source.text):
             raise
         return read_mined(source)

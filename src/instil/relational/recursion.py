@@ -1,4 +1,4 @@
-"""Which rules feed themselves, and whether anything in them could stop that."""
+"""Finds the recursive rules, and whether anything in them could end the recursion."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ UNIVERSE = Recursion(frozenset(), bounds_terms=False, bounds_numbers=True, has_j
 
 
 def recursions(rules: Sequence[tuple[Term, Goals]]) -> dict[tuple[str, int], Recursion]:
-    """For each predicate that depends on itself."""
+    """The recursion of each predicate that depends on itself."""
     uses: dict[tuple[str, int], set[tuple[str, int]]] = defaultdict(set)
     for head, goals in rules:
         uses[signature(head)].update(map(signature, filter(is_atom, goals)))

@@ -50,7 +50,7 @@ def is_cross_product(goals: Goals) -> bool:
 def excess(
     head: set[str], goals: Goals, extent: Callable[[Term], Extent], limit: int
 ) -> str | None:
-    """What the join all but surely needs over `limit` of: "ground rules" or "computations"."""
+    """What the join almost surely needs more than `limit` of: "ground rules" or "computations"."""
     sources = generators(goals)
     extents = [extent(goal) if is_atom(goal) else _range(goal) for goal in sources]
     if math.prod(each.size for each in extents) < limit:
@@ -155,7 +155,10 @@ class _Join:
         return any(isinstance(side, Name) and side.text in self._uses for side in test.parts)
 
     def _passes(self, rows: list[tuple], tests: list[Term]) -> bool:
-        """False too where that cannot be told, so that no estimate is too high."""
+        """Whether the rows pass the tests.
+
+        If unsure it says no, so that no estimate is too high.
+        """
         values: Values = {}
         if any(values.setdefault(name, value) != value for row in rows for name, value in row):
             return False

@@ -29,11 +29,14 @@ class Schedule:
     def __init__(
         self, grounding: Grounding, wanted: Iterable[int], families: Mapping[int, object]
     ) -> None:
-        """At most one atom of a family holds, so alternatives that differ in one add up."""
+        """Build the gates.
+
+        At most one atom of a family holds, so alternatives that differ in one are added up.
+        """
         self._grounding = grounding
         self._families = dict(families)
         self.node_of = {atom: TRUE + n for n, atom in enumerate(grounding.markers, start=1)}
-        """By literal."""
+        """The node of each literal."""
         self.sources = TRUE + 1 + len(self.node_of)
         self.ops: dict[int, Op] = {}
         self.operands: dict[int, list[int]] = {}
@@ -91,7 +94,7 @@ class Schedule:
                 yield families, choice, body
 
     def _find_families(self, atoms: Sequence[int]) -> None:
-        """Atoms that no one choice derives together are a family too, such as the sums."""
+        """Make a family of derived atoms that exclude each other, such as the sums of digits."""
         derived: dict[tuple, list[tuple[frozenset, int]]] = defaultdict(list)
         for atom in atoms:
             choices = list(self._choices(self._grounding.bodies[atom]))

@@ -53,7 +53,7 @@ class Rule:
     head: Term
     goals: Goals
     recursion: Recursion | None
-    """The one that it takes part in."""
+    """The recursion that the rule is part of, if any."""
     unbound: list[Name] = field(default_factory=list)
 
 
@@ -62,7 +62,7 @@ class Translation:
     recursions: dict[tuple[str, int], Recursion]
     rules: list[Rule] = field(default_factory=list)
     joins: list[tuple[set[str], Goals]] = field(default_factory=list)
-    """The bodies to size up before they are grounded, with their heads' variables."""
+    """The bodies whose size is estimated before grounding, with their heads' variables."""
     lines: list[str] = field(default_factory=list)
     constants: Numbering = field(default_factory=Numbering)
     predicates: Numbering = field(default_factory=Numbering)
@@ -77,7 +77,7 @@ class Translation:
     _variables: Numbering = field(default_factory=Numbering)
 
     def add(self, rule: Plain, has_marker: bool) -> None:
-        """Each grounding of an uncertain rule has a marker of its own."""
+        """Translate a rule. Each ground instance of an uncertain rule gets its own marker."""
         head, goals = rule.head, rule.goals
         recursion = self.recursions.get(signature(head)) if goals else None
         fed = recursion.atoms(goals) if recursion else []
@@ -130,7 +130,7 @@ class Translation:
         return f"@nests({rule},{part})=1"
 
     def _body(self, goals: Goals, head: dict[str, Name], source: str | None = None) -> list[str]:
-        """`source` is an atom that gives the head's variables their values."""
+        """Translate a body. `source` is an atom that gives the head's variables their values."""
         shared, bound = head | outside_negation(goals), bound_by(goals, head if source else ())
         free = {name: variable for name, variable in shared.items() if name not in bound}
         _refuse_computing_with(free, goals)
@@ -143,7 +143,7 @@ class Translation:
             literals += [] if is_operation(goal, "not") else self._literals(goal)
         negated = [goal.parts[0] for goal in goals if is_operation(goal, "not")]
         literals += [self._negation(each, shared, literals) for each in negated]
-        # In a recursion the check is called for each new atom, which only a cross product repays.
+        # In a recursion the check runs for each new atom, so only a cross product is worth it.
         if len(generators(goals)) > 1 and (not self.rules[-1].recursion or is_cross_product(goals)):
             self.joins.append((set(head), goals))
             literals.insert(0, f"@affordable({len(self.joins) - 1})=1")
@@ -164,7 +164,7 @@ class Translation:
         return [f"{left[0]}!={right}"]
 
     def _negation(self, formula: Term, shared: dict[str, Name], context: list[str]) -> str:
-        """A variable that stands only inside a negation is local to it: there is no such one."""
+        """Translate a negation. A variable that occurs only inside it means "for no value"."""
         used, options = names([formula]), conjunctions(formula)
         outer = {name: variable for name, variable in used.items() if name in shared}
         is_single = len(options) == 1 == len(options[0]) and len(outer) == len(used)

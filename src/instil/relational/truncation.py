@@ -1,4 +1,4 @@
-"""Which predicates the depth of terms has changed."""
+"""Finds the predicates whose atoms the limit on the depth of terms may have changed."""
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
@@ -12,7 +12,7 @@ from instil.relational.translation import Rule
 class Loss(IntEnum):
     NONE = 0
     DEEP_ATOMS = 1
-    """Those within the depth have the truth that they would have at any depth."""
+    """Only atoms past the depth limit are lost. The others have their correct truth."""
     ANY_ATOM = 2
 
 

@@ -1,4 +1,4 @@
-"""Why a goal has no definition: a slip, or a part of Prolog that programs lack."""
+"""Explains an undefined goal: a typing mistake, or a part of Prolog that programs lack."""
 
 from collections.abc import Iterable
 

@@ -15,7 +15,7 @@ SAFE = 1e-250
 ROUNDING = 1e-12
 
 type Pull = Callable[[np.ndarray], np.ndarray]
-"""From a gradient in a function's result to that in its argument."""
+"""A backward pass: maps the gradient of a function's result to that of its argument."""
 
 
 def impossible() -> InstilError:
@@ -26,7 +26,7 @@ def impossible() -> InstilError:
 
 
 def probabilities(grounding: Grounding, atoms: Sequence[int], limit: int) -> list[float]:
-    """Each atom's, given that no constraint is broken."""
+    """Each atom's probability, given that no constraint is broken."""
     choices = Choices(grounding)
     sums = compile_sums(grounding, choices, atoms, limit)
     weights, _ = choices.weights(np.fromiter(grounding.chances.values(), float)[:, None], ROUNDING)

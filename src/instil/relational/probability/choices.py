@@ -52,13 +52,14 @@ class Choices:
         return summing(self.owners, len(self.members) + 1)
 
     def totals(self, chances: np.ndarray) -> np.ndarray:
-        """Of each choice's markers, and last of those that are in none."""
+        """The total probability of each choice's markers, and last that of the markers in none."""
         return self._summing @ chances
 
     def weights(self, chances: np.ndarray, rounding: float) -> tuple[np.ndarray, np.ndarray]:
-        """From `[markers, batch]`; and where each choice may take none of its markers.
+        """The weights, from probabilities `[markers, batch]`, and where a choice may take "none".
 
-        What a softmax lacks of 1 is rounding. As an outcome, it would swamp a tiny answer.
+        A softmax may fall short of 1 by a rounding error. That is not counted as an outcome, since
+        it would swamp a tiny probability.
         """
         none = 1 - self.totals(chances)[:-1]
         is_open = ~self.is_several[:, None] | (none >= rounding)

@@ -1,8 +1,8 @@
 """Finds an order of the variables in which a program's diagrams are small, or gives up soon.
 
-OxiDD's cache forgets, and one operation that outgrows it can take exponential time, which nothing
-interrupts. So a small try has a cache of many times its nodes, and a large one runs in a process
-that can be stopped.
+An OxiDD operation that outgrows its cache can take exponential time, and cannot be interrupted.
+So a small attempt gets a cache many times its size, and a large one runs in a subprocess that can
+be stopped.
 """
 
 import os
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from instil.errors import InstilError
 from instil.relational.probability.choices import Choices
-from instil.relational.probability.diagrams import Task, attempt
+from instil.relational.probability.diagrams import Problem, attempt
 from instil.relational.probability.orders import Reads, orders
 from instil.relational.probability.sums import Sums, too_hard
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from instil.relational.grounding import Grounding
 
 NODES_PER_RULE, SECONDS_PER_RULE, LEAST_SECONDS = 8, 6e-6, 2.0
-"""What each ground rule of `limit` allows: nodes made, and processor time."""
+"""The nodes and processor seconds that are allowed for each ground rule of `limit`."""
 _FIRST_TRY, _NODES_PER_BODY, _GROWTH = 3000, 20, 5
 _MOST_HERE, _CACHE_PER_NODE, _LARGE_CACHE = 100_000, 32, 2**24
 
@@ -32,7 +32,7 @@ _MOST_HERE, _CACHE_PER_NODE, _LARGE_CACHE = 100_000, 32, 2**24
 def compile_sums(
     grounding: "Grounding", choices: Choices, wanted: Sequence[int | None], limit: int
 ) -> Sums:
-    """Its roots are each wanted atom together with the constraints, and last those alone.
+    """Compile sums whose roots are each wanted atom with the constraints, then those alone.
 
     None is an atom that cannot hold.
     """
@@ -42,50 +42,52 @@ def compile_sums(
     layers = strata(grounding, roots)
     steps: list[Sequence[int]] = [s for atoms, cycles in layers for s in (*zip(atoms), *cycles)]
     bodies = {atom: grounding.bodies[atom] for step in steps for atom in step}
-    task = Task(bodies, steps, choices, wanted, grounding.violation, limit)
+    problem = Problem(bodies, steps, choices, wanted, grounding.violation, limit)
     candidates: Iterable[tuple[int, ...]] = (
-        tuple(~each for each in order) for order in orders(_reads(task), roots)
+        tuple(~each for each in order) for order in orders(_reads(problem), roots)
     )
     most = max(NODES_PER_RULE * limit, _FIRST_TRY)
     nodes = _FIRST_TRY + _NODES_PER_BODY * sum(map(len, bodies.values()))
     while nodes <= min(most, _MOST_HERE):
-        found = _race(task, candidates, nodes, _CACHE_PER_NODE * nodes)
+        found = _try_orders(problem, candidates, nodes, _CACHE_PER_NODE * nodes)
         if isinstance(found, Sums):
             return found
         candidates = found
         nodes = min(nodes * _GROWTH, _MOST_HERE) if nodes < _MOST_HERE else nodes * _GROWTH
-    return _apart(task, list(candidates), min(nodes, most), most)
+    return _in_subprocess(problem, list(candidates), min(nodes, most), most)
 
 
-def _reads(task: Task) -> Reads:
-    """A choice is known by a negative number."""
-    of, certain = task.choices.of, task.choices.certain
+def _reads(problem: Problem) -> Reads:
+    """The atoms and choices that each atom's bodies read. A choice has a negative number."""
+    of, certain = problem.choices.of, problem.choices.certain
     return {
         atom: [
             [~of[n] if n in of else n for n in map(abs, body) if n not in certain] for body in own
         ]
-        for atom, own in task.bodies.items()
+        for atom, own in problem.bodies.items()
     }
 
 
-def _race(
-    task: Task, candidates: Iterable[tuple[int, ...]], nodes: int, cache: int
+def _try_orders(
+    problem: Problem, candidates: Iterable[tuple[int, ...]], nodes: int, cache: int
 ) -> Sums | list[tuple[int, ...]]:
-    """If no order will do, they are given back with the one that got furthest first."""
+    """The sums from the first order that fits, or else all the orders, most promising first."""
     progress: dict[tuple[int, ...], int] = {}
     for order in (order for order in candidates if order not in progress):
-        if isinstance(found := attempt(task, order, nodes, cache), Sums):
+        if isinstance(found := attempt(problem, order, nodes, cache), Sums):
             return found
         progress[order] = found
     return sorted(progress, key=lambda order: -progress[order])
 
 
-def _apart(task: Task, candidates: list[tuple[int, ...]], nodes: int, most: int) -> Sums:
+def _in_subprocess(
+    problem: Problem, candidates: list[tuple[int, ...]], nodes: int, most: int
+) -> Sums:
     import psutil
 
-    seconds = max(SECONDS_PER_RULE * task.limit, LEAST_SECONDS)
+    seconds = max(SECONDS_PER_RULE * problem.limit, LEAST_SECONDS)
     with TemporaryDirectory() as folder:
-        (file := Path(folder, "work")).write_bytes(pickle.dumps((task, candidates, nodes, most)))
+        (file := Path(folder, "work")).write_bytes(pickle.dumps((problem, candidates, nodes, most)))
         paths = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
         worker = psutil.Popen([sys.executable, "-P", "-m", __name__, str(file)], env=paths)
         family = [worker]
@@ -109,12 +111,12 @@ def _apart(task: Task, candidates: list[tuple[int, ...]], nodes: int, most: int)
 
 
 def _work(file: Path) -> None:
-    task, candidates, nodes, most = pickle.loads(file.read_bytes())
+    problem, candidates, nodes, most = pickle.loads(file.read_bytes())
     found: object
     try:
-        found = _race(task, candidates, nodes, min(_CACHE_PER_NODE * nodes, _LARGE_CACHE))
+        found = _try_orders(problem, candidates, nodes, min(_CACHE_PER_NODE * nodes, _LARGE_CACHE))
         if isinstance(found, list) and nodes < most:
-            found = _race(task, found[:1], most, max(_LARGE_CACHE, 2 * most))
+            found = _try_orders(problem, found[:1], most, max(_LARGE_CACHE, 2 * most))
         if isinstance(found, list):
             raise too_hard(f"its decision diagrams need more than {most:,} nodes")
     except InstilError as error:

@@ -24,10 +24,10 @@ except ImportError:
 type Body = tuple[int, ...]
 
 _STACK, _DEEP = 250 * 2**20, 1000
-"""OxiDD recurses once for each variable, so this many need a thread with such a stack."""
+"""OxiDD recurses once per variable, so `_DEEP` or more need a thread with a stack of `_STACK`."""
 
 
-class Task(NamedTuple):
+class Problem(NamedTuple):
     bodies: dict[int, list[Body]]
     steps: list[Sequence[int]]
     """In the order of the strata: a tuple of one atom, or a list of the atoms of a cycle."""
@@ -37,13 +37,13 @@ class Task(NamedTuple):
     limit: int
 
 
-def attempt(task: Task, order: Sequence[int], nodes: int, cache: int) -> Sums | int:
+def attempt(problem: Problem, order: Sequence[int], nodes: int, cache: int) -> Sums | int:
     """The sums, or how many steps were made before the nodes ran out."""
 
     def run() -> Sums | int:
-        diagrams = _Diagrams(task, order, nodes, cache)
+        diagrams = _Diagrams(problem, order, nodes, cache)
         try:
-            return sums_of(diagrams.roots(), task.choices, diagrams.levels, task.limit)
+            return sums_of(diagrams.roots(), problem.choices, diagrams.levels, problem.limit)
         except DDMemoryError:
             return diagrams.steps
 
@@ -58,13 +58,13 @@ def attempt(task: Task, order: Sequence[int], nodes: int, cache: int) -> Sums | 
 
 
 class _Diagrams:
-    """A choice among k outcomes takes the bits of a number below k, on neighbouring levels."""
+    """Builds the diagrams. A choice among k outcomes is encoded in bits on neighbouring levels."""
 
-    def __init__(self, task: Task, order: Sequence[int], nodes: int, cache: int) -> None:
-        self._task, self._order, self._nodes = task, order, nodes
+    def __init__(self, problem: Problem, order: Sequence[int], nodes: int, cache: int) -> None:
+        self._problem, self._order, self._nodes = problem, order, nodes
         self._manager = manager = BCDDManager(5 * nodes // 4, cache, 1)
         self._true, self._false = manager.true(), manager.false()
-        certain = task.choices.certain.items()
+        certain = problem.choices.certain.items()
         self._known = {marker: self._true if holds else self._false for marker, holds in certain}
         self.levels: list[tuple[int, range]] = []
         """For each variable: its choice, and all the variables of that."""
@@ -73,19 +73,20 @@ class _Diagrams:
     def roots(self) -> list[Any]:
         for choice in self._order:
             self._add_choice(choice)
-        for atoms in self._task.steps:
+        for atoms in self._problem.steps:
             if isinstance(atoms, tuple):
-                self._known[atoms[0]] = self._any(self._task.bodies[atoms[0]])
+                self._known[atoms[0]] = self._any(self._problem.bodies[atoms[0]])
             elif not self._solve_cycle(atoms):
                 self._iterate_cycle(atoms)
-        allowed = ~self._known.get(self._task.violation or 0, self._false)
+        allowed = ~self._known.get(self._problem.violation or 0, self._false)
         found = (
-            self._counted(self._known.get(a or 0, self._false) & allowed) for a in self._task.wanted
+            self._counted(self._known.get(a or 0, self._false) & allowed)
+            for a in self._problem.wanted
         )
         return [*found, allowed]
 
     def _add_choice(self, choice: int) -> None:
-        members = self._task.choices.members[choice]
+        members = self._problem.choices.members[choice]
         bits = self._manager.add_vars(len(members).bit_length())
         self.levels += [(choice, bits)] * len(bits)
         codes = [self._true]
@@ -112,19 +113,19 @@ class _Diagrams:
     @cached_property
     def _read_outside(self) -> set[int | None]:
         """The atoms that are wanted, or that a later step reads."""
-        task = self._task
-        found = {*task.wanted, task.violation}
-        for atoms in task.steps:
-            read = {abs(each) for atom in atoms for body in task.bodies[atom] for each in body}
+        problem = self._problem
+        found = {*problem.wanted, problem.violation}
+        for atoms in problem.steps:
+            read = {abs(each) for atom in atoms for body in problem.bodies[atom] for each in body}
             found |= read.difference(atoms)
         return found
 
     def _solve_cycle(self, atoms: Sequence[int]) -> bool:
-        """Whether it is linear and sparse enough."""
+        """Solve a cycle by elimination. Return False if it is not linear, or is too dense."""
         inside = set(atoms)
         terms: dict[int, dict[int, list[Body]]] = {atom: defaultdict(list) for atom in atoms}
         for atom in atoms:
-            for body in self._task.bodies[atom]:
+            for body in self._problem.bodies[atom]:
                 read, *others = inside.intersection(body) or [CONSTANT]
                 if others:
                     return False
@@ -138,7 +139,7 @@ class _Diagrams:
 
     def _iterate_cycle(self, atoms: Sequence[int]) -> None:
         """The least fixed point. A body is tried again only when an atom of it has grown."""
-        known, bodies, inside = self._known, self._task.bodies, set(atoms)
+        known, bodies, inside = self._known, self._problem.bodies, set(atoms)
         known |= dict.fromkeys(atoms, self._false)
         readers: dict[int, list[tuple[int, Body]]] = defaultdict(list)
         for atom in atoms:

@@ -21,7 +21,7 @@ _FREE_STEPS, _STEPS_PER_TERM = 5000, 10
 def elimination_order(
     reads: Mapping[int, Collection[int]], last: Collection[int]
 ) -> list[int] | None:
-    """Least fill first (Markowitz). None if the equations would still grow too dense."""
+    """Order the atoms by least fill-in (Markowitz). None if the equations would grow too dense."""
     rows = {atom: {*own} - {atom} for atom, own in reads.items()}
     readers = _readers(rows)
     steps = _FREE_STEPS + _STEPS_PER_TERM * sum(map(len, rows.values()))
@@ -52,7 +52,7 @@ def elimination_order(
 def solved(
     equations: Equations, order: list[int], count: int, true: Any, counted: Callable[[Any], Any]
 ) -> dict[int, Any]:
-    """For the last `count` atoms of the order. It uses the equations up."""
+    """Solve for the last `count` atoms of the order. This changes `equations`."""
     readers = _readers(equations)
     for atom in order:
         # An atom gains nothing from itself.

@@ -29,7 +29,7 @@ class Inference:
         given: Sequence[int],
         limit: int,
     ) -> None:
-        """The chances of the markers `given` come later."""
+        """Compile the program. The probabilities of the markers `given` are passed to each call."""
         self.choices = Choices(grounding, families, given)
         self.sums = compile_sums(grounding, self.choices, outputs, limit)
         self.rows = np.array([self.choices.rows[marker] for marker in given], dtype=int)
@@ -55,14 +55,14 @@ class Inference:
         return applied(run, given, self.sums)
 
     def normalised(self, given: Tensor) -> Tensor:
-        """Learned facts that exclude one another may come to add up to more than 1."""
+        """Rescale each group of exclusive facts whose learned probabilities add up to over 1."""
         owners = torch.from_numpy(self.owners).to(given.device)
         totals = given.new_zeros(len(given), len(self.choices.members)).index_add(1, owners, given)
         return given / torch.where(totals > 1, totals, 1)[:, owners]
 
 
 def applied(function: Function, rows: Tensor, sums: Sums) -> Tensor:
-    """To `[batch, inputs]` of any type and device, a block of rows at a time."""
+    """Apply `function` to `[batch, inputs]` of any dtype and device, in blocks of rows."""
     most = max(16, _CELLS_PER_BLOCK // max(len(sums.weights), 1))
     if len(rows) <= most:
         return _Step.apply(rows, function)

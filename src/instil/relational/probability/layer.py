@@ -12,11 +12,10 @@ from instil.errors import InstilError, suggest
 from instil.language.source import Mistake
 from instil.relational.dependencies import atoms_in, defined_by
 from instil.relational.ground_terms import as_atom, signature, written
-from instil.relational.grounding import LIMIT
 from instil.relational.probability.answers import ROUNDING, conditional, impossible
 from instil.relational.probability.inference import Inference, applied
 from instil.relational.probability.sums import ALWAYS, NEVER
-from instil.relational.program import Program
+from instil.relational.program import LIMIT, Program
 
 
 class ConstraintLayer(nn.Module):
@@ -157,8 +156,8 @@ class ConstraintLayer(nn.Module):
         counts = torch.zeros_like(seen).index_add(0, self.others, holds)[self.others]
         if len(broken := (allowed.isneginf() | (~is_alone & (counts != 1)).any(0)).nonzero()):
             raise InstilError(
-                f"The labels at index {int(broken[0])} break a constraint, or have not exactly "
-                "one of an exclusive group. Correct them, or the constraint."
+                f"The labels at index {int(broken[0])} break a constraint, or do not have exactly "
+                "one true label in an exclusive group. Correct them, or the constraint."
             )
         absent = torch.where(is_alone, logs[self.others], 0)
         own = torch.where(holds > 0, logs[self.rows], absent).sum(0)
@@ -181,7 +180,7 @@ class ConstraintLayer(nn.Module):
         logs, sums = self._log_weights(logits).cpu().numpy(), self._allowed
         owners = np.append(self._choices.owners, np.arange(len(self._choices.members)))
         order, batch = np.argsort(owners, kind="stable"), np.arange(logs.shape[1])
-        # A choice that a path skips takes its best outcome, so that one is made to count as 0.
+        # A choice that a path skips takes its best outcome, so that outcome's log is shifted to 0.
         peaks, taken = _best(logs[order], owners[order])
         logs, taken = logs - peaks[owners], order[taken]
         values = sums.evaluate(logs, np.maximum)
@@ -234,7 +233,7 @@ class ConstraintLayer(nn.Module):
 
 
 def _check_constraints(program: Program, labels: list[str]) -> None:
-    """A misspelt label could never hold, so its constraint would silently do nothing."""
+    """Refuse a constraint on an unknown atom. A misspelt label would silently never hold."""
     known, defined = set(labels), defined_by(*program.clauses)
     bodies = (clause.body for clause in program.clauses if clause.head is None)
     for goal in (goal for body in bodies for goal in atoms_in(body)):

@@ -14,7 +14,10 @@ is not a key."""
 
 
 def orders(reads: Reads, roots: Sequence[int]) -> Iterator[list[int]]:
-    """What is needed last lies on top, where a new rule adds nodes and rebuilds none."""
+    """Yield the orders to try.
+
+    What is needed last goes on top, where adding it rebuilds nothing.
+    """
     deep = _deepest_first(reads, roots)
     yield deep[::-1]
     for is_breadth_first in (True, False):
@@ -22,7 +25,7 @@ def orders(reads: Reads, roots: Sequence[int]) -> Iterator[list[int]]:
 
 
 def _deepest_first(reads: Reads, roots: Sequence[int]) -> list[int]:
-    """Suits chains, such as a carry or a hidden Markov model."""
+    """Order the choices by a depth-first walk. It suits chains, such as a hidden Markov model."""
     heights: dict[int, int] = defaultdict(int)
     for atom, bodies in reads.items():
         heights[atom] = 1 + max((heights[each] for body in bodies for each in body), default=0)
@@ -42,7 +45,7 @@ def _deepest_first(reads: Reads, roots: Sequence[int]) -> list[int]:
 
 
 def _narrowest(reads: Reads, start: int, is_breadth_first: bool) -> list[int]:
-    """Takes next the rule that leaves the fewest atoms and choices with rules still to come.
+    """Order the choices greedily, by the rule that leaves the fewest atoms and choices unfinished.
 
     Among equals, the one that has waited longest suits a grid, and the newest suits a tree.
     """

@@ -22,7 +22,7 @@ NEVER, ALWAYS = 0, 1
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """Edges are in the order of their parents, and nodes in the order of their heights."""
+    """A graph of sums and products. Edges are sorted by parent, and nodes by height."""
 
     parents: np.ndarray
     children: np.ndarray
@@ -62,7 +62,10 @@ class Sums:
         return summing(self.weights)
 
     def evaluate(self, weights: np.ndarray, add: np.ufunc | None = None) -> np.ndarray:
-        """`[nodes, batch]`, from weights `[rows, batch]`. With `add`, both are logarithms."""
+        """Every node's value `[nodes, batch]`, from weights `[rows, batch]`.
+
+        With `add`, both are logarithms.
+        """
         (sweep, rows), nothing = self._up, 0.0 if add is None else -np.inf
         values = np.full((self.size, weights.shape[1]), nothing)
         values[ALWAYS], factors = add is None, _padded(weights, nothing).take(rows, 0)
@@ -75,7 +78,7 @@ class Sums:
     def gradient(
         self, values: np.ndarray, weights: np.ndarray, at_roots: np.ndarray, *, in_logs: bool
     ) -> np.ndarray:
-        """In the weights, from that in the roots' values."""
+        """The gradient with respect to the weights, given that with respect to the roots."""
         flows, below = np.zeros_like(values), values.take(self.children, 0)
         np.add.at(flows, self.roots, at_roots)
         factors = weights.take(self.weights, 0)
@@ -90,7 +93,7 @@ class Sums:
         return found
 
     def of(self, roots: Sequence[int]) -> "Sums":
-        """Only what these of its roots need, and with no condition."""
+        """The part of the graph that these roots need, with no condition to divide by."""
         is_needed = np.zeros(self.size, dtype=bool)
         is_needed[[NEVER, ALWAYS, *self.roots[roots]]] = True
         for edges in reversed([*self.levels()]):
@@ -168,7 +171,7 @@ def sums_of(
 
 
 def _outcomes(diagram: Any, bits: range) -> list[Any]:
-    """What is left of it after each code of a choice. Every code past the markers is "none"."""
+    """The diagram that remains after each outcome of a choice. Spare codes mean "none"."""
     found = [diagram]
     for bit in bits:
         pairs = (each.cofactors() if each.node_var() == bit else (each, each) for each in found)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 _PADDING = 64
-"""Nodes with unequal numbers of edges share a step while that wastes about this few places."""
+"""In a level of at most this many edges, all nodes are padded to one width and share a step."""
 
 
 class Sweep:
@@ -16,7 +16,7 @@ class Sweep:
     """
 
     def __init__(self, targets: np.ndarray, sources: np.ndarray, levels: np.ndarray) -> None:
-        """All three have an entry for each edge."""
+        """Plan the steps. Each argument has one entry per edge."""
         counts = np.bincount(targets)[targets]
         widths = np.ceil(np.log2(counts.clip(1))).astype(int)
         sizes = np.bincount(levels)[levels]
@@ -28,7 +28,7 @@ class Sweep:
         for edges in (order[low:high] for low, high in pairwise(ends) if high > low):
             nodes, firsts, own = np.unique(targets[edges], return_index=True, return_counts=True)
             ranks = np.arange(own.max())[:, None]
-            # A place with no edge has -1, and so takes the last factor, which is nothing.
+            # A padded place has -1, and so takes the last factor, which adds nothing.
             padded = np.where(ranks < own, edges[(firsts + ranks).clip(max=len(edges) - 1)], -1)
             is_run = nodes[-1] - nodes[0] < len(nodes)
             where = slice(int(nodes[0]), int(nodes[-1]) + 1) if is_run else nodes
@@ -44,7 +44,7 @@ class Sweep:
             values[nodes] += terms[0] + terms[1] if len(terms) == 2 else terms.sum(0)
 
     def run_in_logs(self, values: np.ndarray, factors: np.ndarray, add: np.ufunc) -> None:
-        """It replaces the targets' values."""
+        """Like `run`, but in logarithms, and it replaces the targets' values."""
         for nodes, sources, own in self._steps:
             terms = values.take(sources, 0)
             values[nodes] = add.reduce(terms + factors[own].reshape(terms.shape))
