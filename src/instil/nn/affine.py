@@ -16,9 +16,9 @@ _LEAST_WEIGHTS, _LEAST_PRODUCTS = 128, 1_500_000
 
 
 def affine(weight: Tensor, bias: Tensor, columns: Tensor) -> Tensor:
-    """`[..., out, in] @ [..., in, rows] + [..., out, 1 or rows]`.
+    """Compute `[..., out, in] @ [..., in, rows] + [..., out, 1 or rows]`.
 
-    Rows come last, where a few features would leave vector instructions idle.
+    Rows are on the last axis, because there may be too few features to fill a vector register.
     """
     if weight.dim() == 2:
         return weight @ columns + bias
@@ -33,7 +33,7 @@ def affine(weight: Tensor, bias: Tensor, columns: Tensor) -> Tensor:
 
 
 class _WideAffine(torch.autograd.Function):
-    """Through oneDNN, which uses AVX-512 on every make of processor. MKL does on Intel's only."""
+    """The product by oneDNN, which uses AVX-512 on any processor. MKL does so only on Intel's."""
 
     @staticmethod
     def forward(context: Any, weight: Tensor, bias: Tensor, columns: Tensor) -> Tensor:
@@ -55,7 +55,7 @@ class _WideAffine(torch.autograd.Function):
 
 @contextmanager
 def _onednn() -> Iterator[None]:
-    """torch sends float32 products to oneDNN only once that is allowed to round them."""
+    """Send float32 products to oneDNN, which torch does only if it may round them to bfloat16."""
     settings: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     before, settings.fp32_precision = settings.fp32_precision, "bf16"
     try:
@@ -66,7 +66,7 @@ def _onednn() -> Iterator[None]:
 
 @cache
 def _onednn_is_exact() -> bool:
-    """It rounds only where it has matrix units to gain by it, such as Intel's AMX."""
+    """Whether oneDNN keeps full precision here. It rounds only on matrix units, such as AMX."""
     if torch.backends.cpu.get_cpu_capability() != "AVX512":
         return False
     finest = torch.full((8, 256, 256), 1 + 2**-23, dtype=torch.float32)

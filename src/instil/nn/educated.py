@@ -1,4 +1,4 @@
-"""What every injector gives: a module that also reads facts, and knows its own loss."""
+"""The module that an injector returns. It takes facts as well as inputs, and has its own loss."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -14,7 +14,9 @@ from instil.nn.staged import BATCH, Staged
 
 
 class Educated(Staged, ABC):
-    """Users call `forward`, `loss` and `predict_proba`, with the facts of `Knowledge.encode`.
+    """A network with rules in it.
+
+    Users call `forward`, `loss` and `predict_proba`, with the facts of `Knowledge.encode`.
 
     The trainer calls `objective` for each batch, and `penalty` once for several.
     """
@@ -26,7 +28,7 @@ class Educated(Staged, ABC):
     reads_rows_last = True
     """Whether `read` is faster on a copy of its input that is laid out with rows last."""
     has_only_own_layers = False
-    """Instil's layers take float64, and read the table's inputs rather than, say, an image."""
+    """Whether all its layers are Instil's, which support float64 and take the table's inputs."""
     write_rules: RuleWriter | None = None
 
     def __init__(self, knowledge: Knowledge) -> None:
@@ -39,7 +41,7 @@ class Educated(Staged, ABC):
         return self
 
     def augmented(self, sample: Sample, seed: int) -> Sample:
-        """The training rows, with any that the method makes up."""
+        """The training rows, plus any synthetic ones that the method adds."""
         return sample
 
     @abstractmethod
@@ -78,7 +80,9 @@ class Educated(Staged, ABC):
         return self.whole_loss(x, self.signals(facts), targets)
 
     def predict_proba(self, x: Tensor, facts: Tensor | None = None) -> Tensor:
-        """`[rows, classes]`, whether the network ends in logits, a softmax or one output."""
+        """Probabilities `[rows, classes]`, whether the network gives logits, a softmax or one
+        logit.
+        """
         if self.knowledge.target.is_numeric:
             raise InstilError("A regression has no probabilities. Call the module itself.")
         signals: Any = self.signals(facts) if self.predicts_from_facts else facts  # type: ignore[arg-type]

@@ -40,17 +40,17 @@ class Head(Stackable, ABC):
 
     @abstractmethod
     def errors(self, predictions: Tensor, targets: Tensor) -> Tensor:
-        """What a user cares about, as `[..., rows]`."""
+        """Each row's misclassification or squared error, as `[..., rows]`."""
 
     @abstractmethod
     def present(self, raw: Tensor, facts: Tensor | None) -> Tensor:
-        """A network's output, with rows first, as the user gets it: within the constraints."""
+        """Apply the constraints to a network's output, with rows first, and keep its shape."""
 
     def loss(self, predictions: Tensor, targets: Tensor) -> Tensor:
         return self.losses(predictions, targets).sum((-2, -1)) / targets.shape[-2]
 
     def restricted(self, outputs: Tensor, facts: Tensor | None) -> Tensor:
-        """`[rows, outputs]`, within the constraints."""
+        """Apply the constraints to `[rows, outputs]`."""
         knowledge = self._knowledge
         # Inside a user's module, the predictor applies them afterwards, as for every method.
         if not knowledge.constraints.each or BATCH.get():
@@ -97,7 +97,7 @@ class ClassHead(Head):
 
 
 class NumberHead(Head):
-    """Losses are in standard deviations of the target, so no setting depends on its unit."""
+    """The head of a regression. Losses use the standardised target, so its unit does not matter."""
 
     target: Tensor
     rescaled: Tensor
@@ -108,7 +108,7 @@ class NumberHead(Head):
         self.register_buffer("rescaled", torch.tensor(0.0))
 
     def rescale(self) -> None:
-        """Take the network's output to be standardised, as suits an untrained one."""
+        """Treat the network's output as standardised, which suits an untrained network."""
         self.rescaled.fill_(1)
 
     def standardised(self, numbers: Tensor) -> Tensor:

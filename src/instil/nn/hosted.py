@@ -1,4 +1,4 @@
-"""An educated module that is built around a network."""
+"""A module that adds the rules to an existing network."""
 
 from abc import ABC
 from functools import partial
@@ -11,7 +11,7 @@ from instil.nn.network_adapter import NetworkAdapter
 
 
 class Hosted(Educated, ABC):
-    """Its output has the form of the network's own."""
+    """Wraps a copy of a network. Its output has the same form as the network's own."""
 
     def __init__(
         self, network: nn.Module, knowledge: Knowledge, at: str | None = None, extra_inputs: int = 0

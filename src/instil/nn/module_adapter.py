@@ -22,7 +22,7 @@ _STAND_IN = object()
 
 
 class ModuleAdapter(Educated):
-    """Its signals are the facts, and then those of each staged part."""
+    """Adapts a user's module. Its signals are the facts, then those of each `Staged` part."""
 
     reads_rows_last = False
 
@@ -44,11 +44,13 @@ class ModuleAdapter(Educated):
         self.calls = _Calls(module, knowledge, self._parts, self._read_widths)
         self._gives_weights = "weights" in signature(module.loss).parameters  # type: ignore[arg-type]
         probe = torch.cat([facts, *signals], dim=1)
-        # Then the wrapped modules' losses can be worked out for the whole population at once.
+        # If the loss only passes x and y on, the wrapped modules' losses can be computed for the
+        # whole population at once.
         self._gives_losses = all(part.has_only_own_layers for part in self._wrapped) and (
             self._loss_runs_on(signals=probe, losses=torch.zeros(len(self._wrapped)))
         )
-        # Then it takes what the wrapped modules take: weights, and rows with no label.
+        # A loss that only passes y on supports what the wrapped modules do: weights, and rows with
+        # no label.
         passes_labels_on = self._gives_losses or self._loss_runs_on(
             signals=probe,
             x=torch.zeros(2, knowledge.encoder.width),
@@ -66,7 +68,10 @@ class ModuleAdapter(Educated):
 
     @torch.no_grad()
     def _loss_runs_on(self, **inputs: Tensor) -> bool:
-        """With a stand-in for `y`, and perhaps for `x`. If so, it only hands those on."""
+        """Whether the user's loss runs with a placeholder for `y`, and perhaps for `x`.
+
+        If it does, it only passes them on to the modules that it wraps.
+        """
         before = [(part, vars(part).copy()) for part in self.modules()]
         buffers = {name: each.clone() for name, each in self.named_buffers()}
         try:
@@ -85,7 +90,7 @@ class ModuleAdapter(Educated):
         return self.calls.module
 
     def augmented(self, sample: Sample, seed: int) -> Sample:
-        # If the loss were to read them later on, it would silently ignore the weights.
+        # Hide the labels, since a loss that read them directly would silently ignore the weights.
         self._hides_labels |= sample.weights is not None and not self._gives_weights
         is_wanted = self.learns_from_unlabelled and self._wrapped
         return self._wrapped[0].augmented(sample, seed) if is_wanted else sample
@@ -138,7 +143,7 @@ def _staged_parts(module: nn.Module) -> Iterator[Staged]:
 
 
 class _Calls(nn.Module):
-    """Both of the module's methods behind `forward`, which is all that a population can map."""
+    """Routes the module's `forward` and `loss` through `forward`, which a population can vmap."""
 
     def __init__(
         self, module: nn.Module, knowledge: Knowledge, parts: list[Staged], widths: list[int]
@@ -165,5 +170,5 @@ class _Calls(nn.Module):
             raw = raw_outputs(lambda: self.module(x, facts), self._target)
         finally:
             BATCH.reset(token)
-        # No held-out loss could bear an infinite logit.
+        # An infinite logit would make the held-out loss infinite.
         return raw if self._target.is_numeric else raw.clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT)

@@ -41,7 +41,7 @@ class NetworkAdapter(Stackable):
             return raw_outputs(lambda: self.network(x), self.target)
 
     def output(self, x: Tensor, extra: Tensor | None, change: Callable[[Tensor], Tensor]) -> Tensor:
-        """The network's output in its own form, had its logits or number been changed."""
+        """Run the network, with `change` applied to its logits or number before any activation."""
         with self._feeding(extra), LastActivation() as activation:
             output = self.network(x)
         _by_output(output, self.target)
@@ -64,7 +64,7 @@ def raw_outputs(run: Callable[[], Tensor], target: Target) -> Tensor:
 
 
 def _by_output(output: Tensor, target: Target) -> Tensor:
-    """One logit is the second of two classes."""
+    """Check an output and transpose it to `[outputs, rows]`. A single logit is that of class 1."""
     if not isinstance(output, Tensor):
         raise InstilError(f"The network must return one tensor, not a {type(output).__name__}.")
     output = output.unsqueeze(-1) if output.dim() == 1 else output

@@ -1,4 +1,4 @@
-"""What regression rules say together."""
+"""The combined prediction of a regression's rules."""
 
 import torch
 from torch import Tensor

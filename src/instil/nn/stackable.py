@@ -1,4 +1,4 @@
-"""The mark of a module that can stand for a whole population of its kind."""
+"""The base of modules that can run a population: many copies, each with its own weights."""
 
 import torch
 from numpy.typing import ArrayLike
@@ -16,5 +16,5 @@ class Stackable(nn.Module):
         return True
 
     def share(self, name: str, values: ArrayLike | Tensor, dtype: torch.dtype) -> None:
-        """Keep structure, which all members have in common and which is not saved."""
+        """Register a buffer that all members of a population share, and that is not saved."""
         self.register_buffer(name, torch.as_tensor(values, dtype=dtype), persistent=False)

@@ -1,4 +1,4 @@
-"""A module that reads the rules in stages, so that the trainer can run each one seldom."""
+"""A module that evaluates the rules in stages, so that the trainer can reuse their results."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping

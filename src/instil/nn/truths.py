@@ -43,7 +43,7 @@ class Leaves(Stackable):
         self._sizes = [count, len(fixed), len(outputs)]
 
     def shifts(self) -> dict[int, float]:
-        """How far training has moved each comparison's threshold, in standard deviations."""
+        """How far training has compared each comparison's threshold, in standard deviations."""
         shifts = self.thresholds.shift.tolist() if self.thresholds else []
         return dict(zip(self.comparisons, shifts, strict=True))
 
@@ -56,8 +56,8 @@ class Leaves(Stackable):
         margins, fixed, known = prepared.movedim(-1, 0).contiguous().split(self._sizes)
         if self.thresholds is None:
             return fixed, known
-        moved = self.thresholds(margins)
-        return torch.cat([moved, fixed]) if len(fixed) else moved, known
+        compared = self.thresholds(margins)
+        return torch.cat([compared, fixed]) if len(fixed) else compared, known
 
 
 class TrainableReading(Stackable):
@@ -98,7 +98,7 @@ class RuleTruths(Staged):
     knowledge : Knowledge
         The theory, bound to a table.
     logic : str or Logic, default "godel"
-        How truths combine.
+        The fuzzy logic that combines truth values.
     helpers : bool, default False
         Whether to add each helper's truth.
     trainable : bool, default True

@@ -1,6 +1,6 @@
 """Gives one layer of any network extra inputs, whose weights start at zero.
 
-The network's own code runs untouched: a hook on the layer adds the extra inputs' share.
+The network's own code runs untouched: a hook on the layer adds the extra inputs' contribution.
 """
 
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ _DELIVERY: ContextVar[_Delivery | None] = ContextVar("delivery", default=None)
 
 class Widening(Stackable):
     def __init__(self, network: nn.Module, at: str | None, extra_inputs: int) -> None:
-        """Changes `network`, so pass a copy."""
+        """Add the inputs to a layer. This changes `network`, so pass a copy."""
         super().__init__()
         self.layer_name, layer = _find_layer(network, at)
         self.weight: nn.Parameter | None = None
@@ -116,7 +116,8 @@ def _join_sequence(layer: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
     if delivery is None or not isinstance(steps, Tensor):
         raise InstilError(
             "Rules enter a recurrent layer only with facts, and with a padded tensor rather than "
-            "a packed sequence. Call the educated module, or name a later layer with at=."
+            "a packed sequence. Call the module that inject returned, or name a later layer with "
+            "at=."
         )
     repeated = delivery.extra.unsqueeze(int(layer.batch_first)).expand(*steps.shape[:2], -1)
     return torch.cat([steps, repeated], dim=-1), *inputs[1:]
