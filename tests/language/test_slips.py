@@ -11,13 +11,13 @@ LOANS = pd.DataFrame(
     {"debt": [5, 20, 1], "age": [70, 70, 30], "debt-age": [0, 1, 2], "job": ["5%", "1-2", "x"]}
 )
 SLIPS = [
-    ("hit :- debt < 10%, age > 60\n ; debt < 2.", "10% is no percentage"),
-    ("hit :- debt < 10 %, age > 60\n ; debt < 2.", "10% is no percentage"),
-    ("hit :- debt < 1.5\u202f%\n, age > 60.", "1.5% is no percentage"),
-    ("hit :- debt < 10 % of age\n.", "no percentage"),
-    ("hit :- debt < 10 % * age\n.", "no percentage"),
-    ("hit :- debt < 10 % APR, age > 60\n; debt < 2.", "no percentage"),
-    ("hit :- 1 < debt % 3 < 2\n; age > 3.", "no remainder"),
+    ("hit :- debt < 10%, age > 60\n ; debt < 2.", "10% is not a percentage"),
+    ("hit :- debt < 10 %, age > 60\n ; debt < 2.", "10% is not a percentage"),
+    ("hit :- debt < 1.5\u202f%\n, age > 60.", "1.5% is not a percentage"),
+    ("hit :- debt < 10 % of age\n.", "not a percentage"),
+    ("hit :- debt < 10 % * age\n.", "not a percentage"),
+    ("hit :- debt < 10 % APR, age > 60\n; debt < 2.", "not a percentage"),
+    ("hit :- 1 < debt % 3 < 2\n; age > 3.", "not the remainder operator"),
     ("hit :- 1 < debt% < 9\n; age > 3.", "needs single quotes"),
     ("hit :- debt in [1,000, 2,000].", "no comma"),
     ("hit :- debt in [1,5, 2,5].", "no comma"),
@@ -59,7 +59,7 @@ def test_a_model_that_was_saved_with_such_text_still_loads(rules, tmp_path, monk
     ("rules", "words"),
     [
         ("hit :- debt < 10%.\nmiss :- age > 3.", "<rules>:1:15: '%' starts a comment"),
-        ("hit :- debt < 10 %.\n", "no percentage"),
+        ("hit :- debt < 10 %.\n", "not a percentage"),
         ("hit :- debt > 50,000.", "no comma"),
         ("hit :- debt > $50.", "Write the number alone"),
         ("hit :- debt > 50 €.", "Write the number alone"),

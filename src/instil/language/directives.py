@@ -59,7 +59,7 @@ def directed(program: SyntaxTree, goal: Term | None, source: Source) -> SyntaxTr
 
 
 def _is_list(term: Term) -> bool:
-    """Of one constant or more."""
+    """Whether the term is a list of one or more constants."""
     match term:
         case Operation("list", items) if items:
             return all(isinstance(item, Name | Text | Number) for item in items)

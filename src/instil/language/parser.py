@@ -1,4 +1,4 @@
-"""Rule text to a program, with every syntax error of the text in one message."""
+"""Parses rule text, and reports all its syntax errors in one message."""
 
 import re
 from functools import cache
@@ -44,7 +44,7 @@ _HINTS = (
     (r"mod\b|(?<=/)/\s*\w+\s*[,.)]", "Only a relational program has mod and //."),
     (r"!\s*[,.;)]", "There are no cuts: the order of rules does not matter."),
     (r"\w+/\d+\s*[,.]", "Predicates need no declaration. Delete this directive."),
-    (r"::(?!-)", "A truth is a decimal number at the start of a clause: '0.5 :: a.'"),
+    (r"::(?!-)", "A probability is a decimal number at the start of a clause: '0.5 :: a.'"),
     (r"(?<=\d)_\d", "Write numbers like 50000."),
     (r"(?<=\d)[^\W\d]", "Write a number in full, with no unit, and a category in quotes."),
     (r"(?i:then\b|if\b)", "Write 'conclusion :- condition.'"),
@@ -112,7 +112,7 @@ def _looks_whole(last: Statement, text: str, end: int) -> bool:
     if last.right is None or (not text[end:].isspace() and end < len(text)):
         return False
     written = text[last.span.start : end]
-    # PSyKE ends a theory so, with no line end. Any other word or number may have lost its end.
+    # PSyKE's files end like this, with no newline. Any other ending may have been cut short.
     lists_columns = isinstance(last.left, Call) and len(last.left.arguments) > 1
     if last.right == Name("true") or (lists_columns and written.endswith((")", "]"))):
         return True
@@ -129,7 +129,7 @@ class _StatementBuilder(TermBuilder):
         if not (pieces and isinstance(written := pieces[0], Token)):
             return Prefix(names)
         if (confidence := float(written.removesuffix("::"))) > 1:
-            raise Mistake("A truth before '::' lies between 0 and 1.", span_of(written))
+            raise Mistake("The number before '::' must lie between 0 and 1.", span_of(written))
         return Prefix(names, confidence)
 
     def sentence(self, prefix: Prefix, formula: Term) -> Statement:

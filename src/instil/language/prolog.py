@@ -1,4 +1,4 @@
-"""The spellings that a relational program has from ProbLog, and a table's rules lack."""
+"""The syntax from ProbLog that relational programs allow, and rules about a table do not."""
 
 import re
 from dataclasses import replace
@@ -29,7 +29,7 @@ _NECK = re.compile(r":-|=>|[←→]")
 
 
 def with_usual_necks(text: str) -> str:
-    """`<-` is `:-`, except in a clause that has its neck, where `X<-1` compares."""
+    """Replace `<-` by `:-`, except after a clause's own `:-` or arrow, where `X<-1` compares."""
     if "<-" not in text:
         return text
     letters = list(text)

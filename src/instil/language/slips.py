@@ -39,7 +39,7 @@ _LOOK_BACK = 200
 
 
 def without_comments(text: str) -> str:
-    """With spaces for comments and quoted texts."""
+    """The text with its comments and quoted texts replaced by spaces."""
     return _QUOTE_OR_COMMENT.sub(lambda match: " " * len(match[0]), text)
 
 
@@ -54,38 +54,38 @@ def slips(text: str, clauses: Sequence[Clause]) -> list[Mistake]:
 
 
 def percent_signs(text: str) -> Iterator[Mistake]:
-    """Comments that start in the middle of a goal, and so swallow the rest of it."""
+    """Find comments that start in the middle of a goal, and so swallow the rest of it."""
     code_start = 0
     for match in _QUOTE_OR_COMMENT.finditer(text):
         start, rest = match.start(), match[0][1:_LOOK_BACK]
         earliest, code_start = max(code_start, start - _LOOK_BACK), match.end()
         if text[start] != "%" or not (last := _LAST_OPERAND.search(text, earliest, start)):
             continue
-        # A comment that stands well apart is one, unless it starts with the clause's punctuation.
+        # A % after a wide gap is a real comment, unless the clause's punctuation follows it.
         gap, span = len(last["gap"]), Span(last.start(), start + 1)
         if number := last["number"]:
             if rest.lstrip().startswith("::"):
-                yield Mistake("A risk is a share of 1, so write 15% as 0.15.", span)
+                yield Mistake("A risk is a number between 0 and 1, so write 15% as 0.15.", span)
             elif (
                 not gap or _PUNCTUATION.match(rest) or (gap == 1 and _MORE_OF_A_CLAUSE.match(rest))
             ):
                 yield Mistake(
-                    f"'%' starts a comment, so {number}% is no percentage, and the rest of the "
+                    f"'%' starts a comment, so {number}% is not a percentage, and the rest of the "
                     f"line is lost. Write {number} alone, in the unit of the column. To keep a "
                     "comment here, write it as /* ... */.",
                     span,
                 )
         elif gap < 2 and _AFTER_A_NAME.match(rest):
             yield Mistake(
-                "'%' starts a comment, so the rest of the line is lost. It gives no remainder, "
-                "and a name that holds it needs single quotes. To keep a comment here, write it "
-                "as /* ... */.",
+                "'%' starts a comment, so the rest of the line is lost. It is not the remainder "
+                "operator, and a name that holds it needs single quotes. To keep a comment here, "
+                "write it as /* ... */.",
                 span,
             )
 
 
 def _subtractions(code: str) -> Iterator[Mistake]:
-    """Dates and ranges, which read as arithmetic."""
+    """Find dates and ranges that would be read as arithmetic."""
     dates = set()
     for date in _DATE.finditer(code):
         dates.add(date.start())
@@ -106,7 +106,7 @@ def _subtractions(code: str) -> Iterator[Mistake]:
 
 
 def _thousands_points(code: str) -> Iterator[Mistake]:
-    """`1.000.000`; and `50.000`, unless another number shows that the point is a decimal one."""
+    """Find `1.000.000`, and `50.000` unless another number shows that points are decimal."""
     for each in _TWO_POINTS.finditer(code):
         yield Mistake(
             f"The second point in {each[0]} ends the clause. Write numbers like 1000000, and "
@@ -118,14 +118,14 @@ def _thousands_points(code: str) -> Iterator[Mistake]:
         for each in decimals:
             if _ROUND_THOUSANDS.fullmatch(written := each[0]):
                 yield Mistake(
-                    f"{written} has two readings. Write {written.replace('.', '')} or "
-                    f"{float(written):g}.",
+                    f"{written} is ambiguous, since the point may separate thousands. Write "
+                    f"{written.replace('.', '')} or {float(written):g}.",
                     Span(*each.span()),
                 )
 
 
 def _commas_in_numbers(code: str, clauses: Sequence[Clause]) -> Iterator[Mistake]:
-    """Where any count of items would do, the halves of `1,500` pass as two."""
+    """Find numbers such as `1,500` in lists and calls, where they would be read as two items."""
     terms = [term for clause in clauses for term in walk(clause.head, clause.body) if term.parts]
     arities = defaultdict(set)
     for call in terms:
@@ -146,8 +146,8 @@ def _commas_in_numbers(code: str, clauses: Sequence[Clause]) -> Iterator[Mistake
         for first, second in tight:
             if is_split or _LEADING_ZERO.match(code, second.span.start):
                 yield Mistake(
-                    "This comma parts two numbers. Numbers have no comma, as in 50000 or 1.5. "
-                    "If you mean two, put a space after it.",
+                    "This comma separates two numbers. Write a single number with no comma, as in "
+                    "50000 or 1.5. If you mean two, put a space after it.",
                     Span(first.span.end, second.span.start),
                 )
 

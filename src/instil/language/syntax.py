@@ -1,4 +1,4 @@
-"""The syntax tree. Nodes are immutable, compare by meaning and print as rules that parse again."""
+"""The syntax tree. Nodes are immutable, compare by content, and print as valid rules."""
 
 import re
 from collections.abc import Iterator
