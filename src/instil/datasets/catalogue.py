@@ -12,8 +12,8 @@ from instil.errors import look_up
 from instil.knowledge.theory import Theory
 
 _FROM_THE_SAME_DATA = (
-    "These rules were extracted from this same data set, test rows included, so they flatter "
-    "any method that uses them."
+    "These rules were extracted from this same data set, test rows included, so any method that "
+    "uses them will score too well."
 )
 
 
@@ -40,14 +40,15 @@ BUILT_IN = {
         "diagnosis",
         "Wisconsin diagnostic breast cancer: W. H. Wolberg, W. N. Street and O. L. Mangasarian",
         "The rules' thresholds are rounded midpoints between the two classes' medians over all "
-        "569 rows, test rows included. That flatters the rules a little, and they are no "
-        "clinical guideline.",
+        "569 rows, test rows included. The rules therefore score a little too well. They are not "
+        "a clinical guideline.",
     ),
     "iris": BuiltIn(
         tables.iris,
         "species",
         "Iris: E. Anderson and R. A. Fisher",
-        "The rules' thresholds were chosen with all 150 rows in view, which flatters them.",
+        "The rules' thresholds were chosen with all 150 rows in view, test rows included, so the "
+        "rules score too well.",
     ),
     "bcw": BuiltIn(
         tables.bcw,
@@ -81,7 +82,8 @@ BUILT_IN = {
         tables.auto_mpg,
         "mpg",
         "Fuel use of cars: StatLib and R. Quinlan (UCI, CC BY 4.0)",
-        "The rules' constants were rounded from a fit to all 398 rows, which flatters them.",
+        "The rules' constants were rounded from a fit to all 398 rows, test rows included, so the "
+        "rules score too well.",
     ),
 }
 
@@ -111,7 +113,7 @@ def load_dataset(name: str) -> Dataset:
     Notes
     -----
     The rules of "iris", "wdbc", "bcw", "census" and "auto-mpg" were made with the same data in
-    view, so they flatter any method that uses them.
+    view, so any method that uses them will score better than it would on new data.
 
     Examples
     --------
