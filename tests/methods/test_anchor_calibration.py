@@ -89,7 +89,7 @@ def test_a_draft_has_a_rule_for_a_rare_class():
     flagged = found.predict(X) == "fraud"
     assert flagged[is_fraud].mean() > 0.7
     assert flagged.mean() < 0.12
-    assert "Rare classes count for more" in str(found)
+    assert "Rare classes were given extra weight" in str(found)
 
 
 @pytest.mark.parametrize("noise", [0.3, 1])

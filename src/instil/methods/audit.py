@@ -16,7 +16,7 @@ _REASONS = {CONTRADICTED: CONTRADICTED, UNINFORMATIVE: f"it is {UNINFORMATIVE}"}
 class Audit:
     wrong_share: float
     is_upper_bound: bool
-    """Unless the user says that labels are wrong, chance cannot be told from error."""
+    """True unless the user says that labels are wrong, since random outcomes look like errors."""
     suspects: pd.DataFrame
     """Rows whose label is more likely wrong than right, likeliest first."""
     trust: pd.DataFrame
@@ -35,5 +35,5 @@ def share_in_words(wrong_share: float, is_upper_bound: bool) -> str:
         return f"About {wrong_share:.1%} of the labels seem wrong."
     return (
         f"At most {wrong_share:.1%} of the labels are wrong. That is an upper bound, since an "
-        "outcome that is partly chance looks the same."
+        "outcome that is partly chance looks the same as a wrong label."
     )

@@ -60,7 +60,7 @@ def method_class(name: str) -> Any:
 
 
 def as_method(given: MethodLike, logic: str | Logic = "godel", **options: Any) -> Method:
-    """`logic` and `options` are for a method that is given by its name."""
+    """Turn a name, injector or estimator into a `Method`. `logic` and `options` apply to a name."""
     as_logic(logic)
     if isinstance(given, str):
         entry = look_up("method", given, _BUILT_IN)

@@ -28,12 +28,12 @@ class Concepts(Injector):
     Parameters
     ----------
     injector : Injector
-        One that keeps your network, such as KINS.
+        An injector that builds on your network, such as KINS.
     layer : str
         The name of the layer that gives a logit for each of the `concepts=` that the theory was
         bound with, in their order.
     weight : float, default 1.0
-        How much the rows whose concepts the table holds teach that layer directly.
+        The weight of the loss on that layer, for the rows whose concepts the table gives.
 
     Examples
     --------
@@ -85,7 +85,7 @@ class ConceptNetwork(nn.Module):
         self._places = [layout.exact[i] for i in reading] + [layout.ramp[i] for i in reading]
 
     def concept_logits(self, x: Tensor, facts: Tensor) -> Tensor:
-        """Run the network as far as the concepts' layer, before the rules know them."""
+        """Run the network only as far as the concepts' layer, and return that layer's logits."""
         seen: list[Tensor] = []
         token = _LOOKING.set(seen)
         try:

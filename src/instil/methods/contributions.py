@@ -8,7 +8,7 @@ import numpy as np
 from instil.knowledge.knowledge import Knowledge
 
 _MOST_LOG_ODDS = 30.0
-"""A class that is certain, or impossible, has a finite score."""
+"""The limit on log-odds, which keeps the score of a certain or impossible class finite."""
 
 
 class Contributions(NamedTuple):
@@ -20,7 +20,7 @@ class Contributions(NamedTuple):
     """`[rows, columns]`."""
 
     def adding_up_to(self, scores: np.ndarray) -> "Contributions":
-        """The parts are those of a linear approximation. They share what that leaves over."""
+        """Adjust the parts, which come from a linear approximation, to add up to `scores`."""
         parts = np.hstack([self.rules, self.columns])
         parts = shared_out(parts, scores - self.base)
         rules, columns = np.hsplit(parts, [self.rules.shape[1]])
@@ -28,7 +28,7 @@ class Contributions(NamedTuple):
 
 
 def shared_out(parts: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Each row's parts, moved in proportion to their sizes until they add up to its total."""
+    """Adjust each row's parts in proportion to their sizes, so that they add up to its total."""
     sizes = np.abs(parts).sum(axis=1, keepdims=True)
     return parts + (totals[:, None] - parts.sum(axis=1, keepdims=True)) * np.abs(
         parts
@@ -45,7 +45,7 @@ def scores_of(knowledge: Knowledge, outputs: np.ndarray, labels: np.ndarray) -> 
 
 
 def typical_row(knowledge: Knowledge) -> np.ndarray:
-    """Each number that the model reads is at its mean, and every other cell is missing."""
+    """A reference row, with each numeric input at its mean and every other cell missing."""
     row, encoder = np.full(len(knowledge.schema.columns), np.nan), knowledge.encoder
     row[encoder.numeric] = encoder.centre + encoder.fill
     return row
@@ -56,7 +56,8 @@ def along_paths(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For any model: the typical row's score, and what each column adds to it.
 
-    The typical row takes on a row's cells one by one, in the table's order and in reverse.
+    The typical row's cells are replaced by a row's own, one at a time. The changes in score are
+    averaged over the table's column order and its reverse.
     """
     schema, typical = knowledge.schema, typical_row(knowledge)
     read = [at for at, column in enumerate(schema.columns) if column.is_read]

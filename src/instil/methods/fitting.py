@@ -56,7 +56,10 @@ def fit_and_audit(
     index: pd.Index,
     rows: np.ndarray,
 ) -> tuple[Predictor | None, Audit | None]:
-    """`rows` says which row of the user's table, named in `index`, each row of the sample is."""
+    """Fit one predictor, and audit its labels and rules if the method can.
+
+    `rows` gives each sample row's position in the user's table, whose index is `index`.
+    """
     check_supports(method, sample.target)
     distinct, once = np.unique(rows, return_index=True)
     order = sample.own_order()

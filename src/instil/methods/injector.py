@@ -32,7 +32,7 @@ from instil.nn.network_adapter import raw_outputs
 _ROWS_TO_PROBE = 256
 _BYTES_AT_ONCE, _BYTES_AT_ONCE_ON_GPU = 900e6, 4e9
 _BYTES_OF_POSITIONS = 24
-"""For each row and member: its label, and its places in the training rows and in a shuffle."""
+"""The bytes per row and network, for its label and its positions in the data and a shuffle."""
 _USUAL_CANDIDATES = 4
 
 
@@ -117,7 +117,7 @@ class Injector(Method, ABC):
             Fit(self.build(each.knowledge, settings, each.seed, each.sample), each, tuner)
             for each in training_sets
         ]
-        # Modules have one shape if they read one circuit, or none.
+        # Modules can train together if they read the same circuit, or none.
         alike: dict[object, list[Fit]] = defaultdict(list)
         for fit in fits:
             alike[fit.module.reads_facts and fit.module.knowledge.circuit].append(fit)
@@ -144,14 +144,14 @@ class Injector(Method, ABC):
         return self.predictor(module.eval())
 
     def unmet(self, knowledge: Knowledge, settings: Settings) -> list[Declaration | Clause]:
-        """A network takes a rule for a verdict, which a stated risk is not."""
+        """Directions and stated risks, since a network treats every rule as certain."""
         risks = [rule.clause for rule in knowledge.circuit.rules if rule.risk is not None]
         return [*super().unmet(knowledge, settings), *risks]
 
     def workload(self, training: TrainingSet, settings: Settings) -> Workload:
-        """A population, or as much of one as fits a worker's memory.
+        """How many fits to train at once: a full population, or as many as fit in memory.
 
-        It builds a module, so whatever an injector refuses, it refuses before any training.
+        This builds a module, so an injector's errors are raised before any training.
         """
         sample, knowledge, on_cpu = training.sample, training.knowledge, is_cpu(settings.device)
         module = self.build(knowledge, settings, training.seed, sample)
@@ -168,7 +168,10 @@ class Injector(Method, ABC):
     def build(
         self, knowledge: Knowledge, settings: Settings, seed: int, probe: Sample | None = None
     ) -> Educated:
-        """With one seed, every injector starts from the same network. Global state is untouched."""
+        """Build an untrained module, without changing torch's global random state.
+
+        With the same seed, every injector starts from the same network.
+        """
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             network: Any = None if self.builds_network else _network(knowledge, settings)

@@ -52,9 +52,9 @@ class Workload(NamedTuple):
     fits: int = 64
     """How many to hand to `Method.fit` at once."""
     cost: float = 1.0
-    """Of one fit, roughly, where that of `plain` is 1."""
+    """The rough time of one fit, relative to one of `plain`."""
     shares_cores: bool = True
-    """A GPU takes as long for half a population as for all of it."""
+    """Whether to divide the fits among workers. On a GPU, half of them take as long as all."""
 
 
 class Method(ABC):
@@ -66,7 +66,7 @@ class Method(ABC):
     Attributes
     ----------
     audits : bool
-        Whether its predictors say which labels and rules are doubtful. False by default.
+        Whether its predictors say which labels and rules are probably wrong. False by default.
     reads_inputs : bool
         Whether it learns from columns that the rules do not read. If not, a model file holds
         none of their values. True by default.

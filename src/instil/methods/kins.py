@@ -16,17 +16,17 @@ from instil.nn.truths import TrainableReading
 
 @dataclass(frozen=True)
 class KINS(Injector):
-    """Gives one layer of a network the truth of each class's rules, as more inputs.
+    """Feeds the truth value of each class's rules to one layer of a network, as extra inputs.
 
-    In regression, the layer gets the rules' number and how far they cover the row. The new
-    weights start at zero, so the network's output is unchanged until it trains.
+    In regression, the layer gets the rules' prediction, and the degree to which any rule applies to
+    the row. The new weights start at zero, so the network's output is unchanged until it trains.
 
     Parameters
     ----------
     at : str, optional
         The layer's name, as in `named_modules()`. By default it is the first layer.
     logic : str or Logic, default "godel"
-        How truths combine: "godel", "lukasiewicz", "product", "graded", "exact", or your own.
+        The fuzzy logic: "godel", "lukasiewicz", "product", "graded", "exact", or your own.
     helpers : bool, default False
         Whether the layer gets each helper's truth too.
     trainable : bool, default True
@@ -65,7 +65,10 @@ class KinsNetwork(Hosted):
         rules: ValueReading | TrainableReading
         if circuit.values:
             if settings.helpers:
-                raise InstilError("KINS joins helpers only in classification. Drop helpers=True.")
+                raise InstilError(
+                    "KINS can feed helpers to the network only in classification. Drop "
+                    "helpers=True."
+                )
             rules, width = ValueReading(circuit, logic, settings.trainable), 2
         else:
             rules, width = (

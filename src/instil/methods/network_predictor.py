@@ -27,13 +27,13 @@ class NetworkPredictor(Predictor):
 
     @classmethod
     def of_copy(cls, module: Educated) -> "NetworkPredictor":
-        """From a module that a user trained, which is left as it is."""
+        """Make a predictor from a copy of a module that the user trained."""
         predictor = cls(deepcopy(module).cpu().eval())
         predictor._dtype = next(module.parameters()).dtype
         return predictor
 
     def for_serving(self) -> Predictor:
-        # In float32, a row's rounding would depend on the rows beside it.
+        # In float32, a row's rounding would depend on the other rows in its batch.
         if self.module.has_only_own_layers:
             self.module, self._dtype = self.module.double(), torch.float64
         return self
@@ -65,7 +65,7 @@ class NetworkPredictor(Predictor):
                 yield step, self._run(blocks)
 
     def costs(self) -> Mapping[str, float]:
-        """A multiplication and its addition are two FLOPs, and each operand in the rules is one."""
+        """Count parameters and FLOPs. A multiply-add is two FLOPs, and a rule's operand is one."""
         module, knowledge = self.module, self.knowledge
         x, prepared = self._encoded(np.zeros((2, len(knowledge.schema.columns))))
         flops = flops_of(lambda: module.predict(x, module.read(prepared))) / 2

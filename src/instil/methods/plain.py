@@ -18,7 +18,7 @@ class Plain(Injector):
         return PlainNetwork(network, knowledge)
 
     def unmet(self, knowledge: Knowledge, settings: Settings) -> list[Declaration | Clause]:
-        """It reads no rule, and so mistakes no risk for a verdict."""
+        """Only the directions. It reads no rules, so it cannot misread a stated risk."""
         return Method.unmet(self, knowledge, settings)
 
 

@@ -33,7 +33,7 @@ class RulesPredictor(Predictor):
         return self.knowledge.conclude(values)
 
     def contributions(self, values: np.ndarray, labels: np.ndarray) -> Contributions:
-        """All is due to the first rule that fires."""
+        """Attribute the whole score to the first rule that fires."""
         knowledge, fires = self.knowledge, self.knowledge.firing(values)
         usual = (
             knowledge.calibration.target[:1]

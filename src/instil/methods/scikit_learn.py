@@ -22,13 +22,13 @@ _NEVER = -1e4
 
 @dataclass(frozen=True, repr=False)
 class ScikitLearn(Method):
-    """The name "logistic" or "boosting", or a scikit-learn estimator to copy."""
+    """A scikit-learn model as a method: "logistic", "boosting", or an estimator to clone."""
 
     estimator: Any
 
     @property
     def version(self) -> int:  # type: ignore[override]
-        """Instil's own estimators changed their scales and their default method in format 2."""
+        """2 for Instil's own estimators, whose scaling and default method changed in format 2."""
         options = {} if isinstance(self.estimator, str) else self.estimator.get_params()
         return 1 + any(key.rpartition("__")[2] == "theory" for key in options)
 
@@ -82,7 +82,7 @@ class _Fitted(Predictor):
         return self.knowledge.encoder.transform(values)
 
     def labels(self, rows: Sample) -> np.ndarray:
-        """Class codes, which every estimator takes, unless it holds rules that name the labels."""
+        """The labels to fit on: class codes, or the user's own if the model reads the table."""
         return rows.target.labels(rows.labels).to_numpy() if self.reads_table else rows.labels
 
     def _codes(self, labels: np.ndarray) -> np.ndarray:
@@ -117,7 +117,10 @@ def finds_columns_by_name(parts: list[Any]) -> bool:
 
 
 def _own_folds(rows: Sample) -> list[Split] | None:
-    """For subjects or times, which scikit-learn's folds ignore. Each side has every class."""
+    """Folds that respect subjects or times, or None if the rows have neither.
+
+    Only the folds that have every class on both sides are kept.
+    """
     if not rows.has_subjects and rows.times is None:
         return None
     classes = set(rows.strata)
@@ -126,7 +129,7 @@ def _own_folds(rows: Sample) -> list[Split] | None:
 
 
 def _built_in(name: str, rows: Sample) -> Any:
-    """Tuned on held-out rows, as `plain` is, where there are enough of each class."""
+    """Build a named model. Like `plain`, it is tuned on held-out rows if each class has enough."""
     from sklearn import ensemble, linear_model, model_selection
 
     counts = np.bincount(rows.strata)

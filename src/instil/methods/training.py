@@ -1,4 +1,4 @@
-"""Trains the candidates of many fits together, and then each fit's choice among them."""
+"""Trains the candidates of many fits together, and then retrains each fit's best candidate."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -33,7 +33,7 @@ class Fit:
             sample = sample.take(sample.labelled)
         sample = module.augmented(sample, training.seed)
         self.module, self._tuner = module, tuner
-        # Not the sample, whose cells a study could not hold for all of its fits at once.
+        # The sample is not kept, since a study cannot hold those of all its fits in memory.
         self._seed, self._traced, self._labelled = (
             training.seed,
             training.traced,
@@ -62,8 +62,8 @@ class Fit:
         saved = {k: v for k, v in self.module.injected.named_buffers() if id(v) in places}
         if name not in saved:
             raise InstilError(
-                f"The tuner names {name!r}, which is no saved buffer of the module. A setting to "
-                f"tune is made with register_buffer, and is no parameter. {suggest(name, saved)}"
+                f"The tuner names {name!r}, which is not a saved buffer of the module. Create a "
+                f"setting to tune with register_buffer, not as a parameter. {suggest(name, saved)}"
             )
         if not saved[name].is_floating_point() and (torch.as_tensor(value) % 1).any():
             raise InstilError(
@@ -74,7 +74,7 @@ class Fit:
     def final(self, checkpoints: Mapping[Member, Checkpoint]) -> Member:
         if not self.teams:
             return self._member(self._candidates[0])
-        # Unlabelled rows scale the targets up, and with them what is measured.
+        # Unlabelled rows raise the weights of labelled ones, so the scores are scaled back.
         share = self._labelled / len(self._rows)
         best = {each: checkpoints[team[0]] for each, team in self.teams.items()}
         scores = {
@@ -90,7 +90,7 @@ class Fit:
 
 
 def train_together(fits: Sequence[Fit], tuner: Tuner) -> list[Checkpoint]:
-    """Their modules have one shape."""
+    """Tune and train several fits at once. Their modules must have the same shape."""
     members = [member for fit in fits for team in fit.teams.values() for member in team]
     checkpoints = dict(zip(members, train(members, tuner.settings), strict=True))
     final = [fit.final(checkpoints) for fit in fits]

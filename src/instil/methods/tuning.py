@@ -1,4 +1,4 @@
-"""The candidates that a network is trained as, and the choice among them on held-out rows."""
+"""Hyperparameter tuning: the candidates for a network, and the choice among them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -35,7 +35,8 @@ class Candidate:
     steps : int
         The most steps to train for. On held-out rows, training may stop sooner.
     decay : float, default 0.0
-        The weight decay, times the number of labelled rows, so that less data is shrunk harder.
+        The strength of weight decay. It is divided by the number of labelled rows, so a smaller
+        table is regularised more.
     buffers : mapping of str to float or torch.Tensor, optional
         Values for some of the module's buffers, by their names in `named_buffers()`. A buffer
         is how a module holds a setting that is to be tuned.
@@ -61,7 +62,7 @@ class Score(NamedTuple):
 
 
 class Tuner:
-    """Tunes a network as a careful user would, on rows held out from its training rows.
+    """Tunes a network's hyperparameters on rows that are held out from its training rows.
 
     It tries a few weight decays with every combination of the values in `grid`, and stops each
     early. All the candidates train together. To tune in another way, subclass it and write
@@ -73,13 +74,13 @@ class Tuner:
         How the networks train. If it fixes `epochs`, nothing is held out, and the first value
         of each buffer is used.
     **grid : sequence of float
-        The values to try for each buffer of the module. The first stands unless another beats
-        it by a standard error.
+        The values to try for each buffer of the module. The first is chosen unless another beats it
+        by a standard error.
 
     Attributes
     ----------
     settings : Settings
-        The same.
+        The settings that were passed in.
 
     Examples
     --------
@@ -112,14 +113,15 @@ class Tuner:
         Returns
         -------
         list of Candidate
-            Each is trained on the same folds. A lone one is trained on all rows, as it says.
+            Each is trained on the same folds. If there is only one, it is trained on all rows, with
+            no tuning.
         """
         if epochs := self.settings.epochs:
             first = {name: values[0] for name, values in self._grid.items()}
             return [Candidate(self.settings.steps(len(training.sample), epochs), buffers=first)]
         steps = self.settings.steps(max(len(training.sample), _LEAST_ROWS_PER_EPOCH), _MAX_EPOCHS)
         decays = _DECAYS_FOR_NUMBERS if training.sample.target.is_numeric else _DECAYS_FOR_CLASSES
-        # One of Instil's modules keeps its own tuning inside a wrapper.
+        # Instil's modules bring their own grids, even when a user's module wraps them.
         grid = {
             f"{path}.{name}".lstrip("."): values
             for path, part in module.named_modules()
@@ -143,10 +145,11 @@ class Tuner:
         Returns
         -------
         Candidate
-            One of the candidates is trained again on all rows, for its best number of steps,
-            unless it has seen nine tenths of them already. A new one is trained as it says.
+            The choice. If it is one of the candidates, it is retrained on all rows for its best
+            number of steps, unless it has already trained on nine tenths of them. A new `Candidate`
+            is trained on all rows, with its own settings.
         """
-        # Under wrong labels the loss alone would prefer a doubtful model to a right one.
+        # With wrong labels, the loss alone would prefer an unconfident model to an accurate one.
         badness = {c: s.error + _LOSS_SHARE * s.loss for c, s in scores.items()}
         first_candidate, ranked = next(iter(scores)), sorted(scores, key=badness.__getitem__)
         favourite = next(
