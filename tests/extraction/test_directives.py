@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import instil
-from instil import InstilError, Theory
+from instil import Theory
 
 RANDOM = np.random.default_rng(0)
 X = pd.DataFrame(RANDOM.normal(size=(300, 2)), columns=[*"ab"]).assign(job=["x", "y"] * 150)
@@ -41,11 +41,10 @@ def test_refined_rules_keep_a_risk_with_the_rows_that_it_was_stated_of(rules):
 def test_a_direction_that_the_new_rules_cannot_bind_with_is_left_out(monkeypatch):
     module = import_module("instil.extraction.extract")
 
-    def refusing(program, *_):
-        if any(each.column.text == "b" for each in program.declarations):
-            raise InstilError("A rule goes against the direction.")
+    def against_b(knowledge, _values):
+        return [d for d in knowledge.circuit.directions if d.declaration.column.text == "b"]
 
-    monkeypatch.setattr(module, "bind_program", refusing)
+    monkeypatch.setattr(module, "contradictions", against_b)
     found = instil.extract(fitted(""), X, max_rules=2)
     assert [each.column.text for each in found.program.declarations] == ["a", "job"]
     assert "% Left out, since a rule below goes against it: :- increases(b, ill)." in str(found)
