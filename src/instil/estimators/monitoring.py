@@ -24,7 +24,6 @@ from instil.estimators.profile import (
     of_rules,
 )
 from instil.estimators.shift_wording import Wording
-from instil.estimators.shifts import clear_shifts
 from instil.knowledge.knowledge import Knowledge
 from instil.methods.predictor import Predictor
 
@@ -80,6 +79,9 @@ def compare(
     table: pd.DataFrame,
     y: Any,
 ) -> Comparison:
+    # SciPy's statistics take as long to import as pandas does.
+    from instil.estimators.shifts import clear_shifts
+
     if profile is None:
         raise InstilError(
             "This model was saved by an earlier Instil, which kept no profile of the training "

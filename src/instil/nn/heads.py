@@ -86,7 +86,9 @@ class ClassHead(Head):
         return predictions * targets.mT.neg()
 
     def errors(self, predictions: Tensor, targets: Tensor) -> Tensor:
-        return ((predictions < predictions.amax(-2, keepdim=True)) * targets.mT).sum(-2)
+        # A tie counts as a guess among the tied classes.
+        is_top = predictions >= predictions.amax(-2, keepdim=True)
+        return ((1 - is_top / is_top.sum(-2, keepdim=True).clamp(1)) * targets.mT).sum(-2)
 
     def present(self, raw: Tensor, facts: Tensor | None) -> Tensor:
         if raw.shape[1:] == (self.count,):
