@@ -25,7 +25,8 @@ bench: $(READY)
 	$(BIN)/python benchmarks/extraction.py
 	$(BIN)/python benchmarks/programs.py
 	$(BIN)/python benchmarks/worth.py
-	$(BIN)/pip install --quiet pysdd klaycircuits
+	$(BIN)/pip install --quiet catboost pysdd klaycircuits
+	$(BIN)/python benchmarks/everyday.py
 	$(BIN)/python benchmarks/probability.py
 
 reproduce: $(READY)

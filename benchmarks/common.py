@@ -19,6 +19,13 @@ def seconds(work: Callable[[], Any]) -> float:
     return timed(work)[1]
 
 
+def best(work: Callable[[], object], most: int = 5) -> float:
+    times = [seconds(work)]
+    while len(times) < most and sum(times) < 5:
+        times.append(seconds(work))
+    return min(times)
+
+
 def scikit_learn_network() -> Any:
     """With the same inputs as Instil's network."""
     encoding = make_column_transformer(

@@ -11,7 +11,7 @@ from operator import or_
 
 import klay
 import torch
-from common import seconds
+from common import best
 from problog import get_evaluatable
 from problog.program import PrologString
 from pysdd.sdd import SddManager, Vtree
@@ -64,13 +64,6 @@ def chain(steps: int) -> str:
         query(rain({steps})).
     """
     )
-
-
-def best(work: Callable[[], object], most: int = 5) -> float:
-    times = [seconds(work)]
-    while len(times) < most and sum(times) < 3:
-        times.append(seconds(work))
-    return min(times)
 
 
 def answering(name: str, text: str, compilers: tuple[str, ...]) -> None:

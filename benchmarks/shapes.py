@@ -10,7 +10,6 @@ import warnings
 from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -124,8 +123,9 @@ def command(arguments: str) -> None:
 
 def main(chosen: set[str]) -> None:
     warnings.simplefilter("ignore")
-    for module in ("estimators.onnx_file", "studies.study", "extraction.extract"):
-        import_module(f"instil.{module}")
+    # Public names are imported on first use, which must not be timed.
+    for name in instil.__all__:
+        getattr(instil, name)
     for shape in [name for name in SHAPES if name in chosen] or SHAPES:
         X, y, rules = labelled(shape)
         with tempfile.TemporaryDirectory() as folder, chdir(folder):

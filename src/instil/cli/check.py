@@ -75,6 +75,7 @@ def _show(found: "Check", notes: list[str]) -> None:
 
 def _scores(found: "Check") -> Iterator[str]:
     from instil.errors import listed
+    from instil.knowledge.analysis.wording import figure
     from instil.robustness.wording import joined, percent
 
     if found.baseline is None:
@@ -84,8 +85,8 @@ def _scores(found: "Check") -> Iterator[str]:
         return
     before = ", before any constraint" * bool((found.rules["kind"] == "constraint").any())
     if found.accuracy is None:
-        quality = f"have an RMSE of {found.rmse:.4g} and an R² of {found.r2:.3f}"
-        guess = f"the mean has an RMSE of {found.baseline:.4g}"
+        quality = f"have an RMSE of {figure(found.rmse)} and an R² of {found.r2:.3f}"
+        guess = f"the mean has an RMSE of {figure(found.baseline)}"
     else:
         rates = sorted(found.base_rates.items(), key=lambda each: -each[1])
         shown = [f"{percent(rate)} for {name!r}" for name, rate in rates]

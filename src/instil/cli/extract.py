@@ -31,7 +31,7 @@ def extract(
         str | None,
         Option(
             help="list; m-of-n, for KBANN; or refined, the model's own rules as trained.  "
-            "[default: m-of-n for KBANN without --max-rules, else list]"
+            "[default: m-of-n for KBANN with no --max-rules, threshold or costs; else list]"
         ),
     ] = None,
     diff: Annotated[

@@ -19,7 +19,7 @@ from instil.cli.studies import demo, score, study
 from instil.errors import InstilError, InstilNotice
 
 app = typer.Typer(
-    help="Put logic rules into neural networks, and measure whether they help.",
+    help="Put logic rules into models, and measure whether they help.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

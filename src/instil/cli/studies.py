@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from instil.cli.data import (
     Data,
@@ -169,7 +169,7 @@ def demo(out: Out = Path("instil-demo"), seed: Seed = 0, jobs: Jobs = None) -> N
 
 
 def score(
-    runs: Path,
+    runs: Annotated[Path, Argument(help="A table of runs, such as a study's runs.csv.")],
     out: Out,
     overwrite: Overwrite = False,
     pdf: Pdf = False,

@@ -53,6 +53,10 @@ def as_days(name: str, cells: pd.Series) -> np.ndarray:
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Cells as trimmed text, with None where empty. 2 and 2.0 are the same text."""
+    if isinstance(cells.dtype, pd.StringDtype):
+        codes, distinct = pd.factorize(cells)
+        texts = np.array([*map(_text, distinct.tolist()), None], dtype=object)
+        return pd.Series(texts[codes], dtype=object)
     return pd.Series([_text(cell) for cell in cells], dtype=object)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -162,7 +163,8 @@ def as_triples(given: Any) -> pd.DataFrame:
         )
     columns = (table.iloc[:, place] for place in order or range(3))
     triples = pd.DataFrame(dict(zip(COLUMNS, map(as_text, columns), strict=True)))
-    triples = triples.map(lambda name: normal_name(name) or None, na_action="ignore").astype(object)
+    normal = cache(lambda name: normal_name(name) or None)
+    triples = triples.map(normal, na_action="ignore").astype(object)
     for row in triples.index[triples.isna().any(axis=1)][:1]:
         raise InstilError(
             f"Triple {row} lacks a name: {table.iloc[row].tolist()}. Fill or drop it."

@@ -99,14 +99,15 @@ class _Counter:
         paths = (leaving[np.roll(every, self._relations)] @ leaving.T).toarray()
         if hubs := np.count_nonzero(paths > MOST_GROUNDINGS):
             notify(f"Left out {hubs:,} bodies that have over {MOST_GROUNDINGS:,} groundings each.")
+        promising = _Bounds(leaving, self._relations, *self._least).promising
         for first, counts in enumerate(paths):
-            seconds = np.flatnonzero((counts >= self._least[0]) & (counts <= MOST_GROUNDINGS))
+            seconds = promising(first, np.flatnonzero((counts > 0) & (counts <= MOST_GROUNDINGS)))
             parts = counts[seconds].cumsum() // _PATHS_AT_ONCE
             for part in np.unique(parts):
                 chosen = seconds[parts == part]
-                is_all = len(seconds) == len(chosen) and counts.max() <= MOST_GROUNDINGS
-                chosen = every if is_all else chosen
-                then = side_by_side if is_all else sparse.hstack([steps[n] for n in chosen], "csr")
+                then = side_by_side
+                if len(chosen) < len(steps):
+                    then = sparse.hstack([steps[n] for n in chosen], "csr")
                 yield self._count(steps[first] @ then, chosen).assign(first=first)
 
     def _count(self, linked: Any, bodies: np.ndarray) -> pd.DataFrame:
@@ -127,6 +128,36 @@ class _Counter:
         table = {"head": found.col, "second": bodies[found.row], "has_loops": has_loops[found.row]}
         is_good = (found.data >= self._least[0]) & (counts["confidence"] >= self._least[1])
         return pd.DataFrame({name: column[is_good] for name, column in (table | counts).items()})
+
+
+class _Bounds:
+    """Rules out bodies by the entities' degrees alone. Most paths belong to such bodies."""
+
+    def __init__(self, leaving: Any, relations: int, support: int, confidence: float) -> None:
+        """`leaving` counts the links of each step, inverse ones last, from each entity."""
+        self._leaving, self._relations, self._least = (
+            leaving.tocsc(),
+            relations,
+            (support, confidence),
+        )
+        self._arriving = leaving[np.roll(np.arange(2 * relations), relations)]
+        # How many triples of each relation start where a step can start, and end where it can end.
+        self._starting = ((leaving > 0) @ leaving[:relations].T).toarray()
+        self._ending = ((self._arriving > 0) @ self._arriving[:relations].T).toarray()
+
+    def promising(self, first: int, seconds: np.ndarray) -> np.ndarray:
+        if not len(seconds):
+            return seconds
+        most_support = np.minimum(self._starting[first], self._ending[seconds]).max(axis=1)
+        # One entity in the middle links all who reach it to all whom it reaches, but for loops.
+        arriving = self._arriving[[first]]
+        onward = self._leaving[:, arriving.indices].tocoo()
+        ins, outs = arriving.data[onward.col], onward.data
+        least_pairs = np.zeros(2 * self._relations, dtype=int)
+        np.maximum.at(least_pairs, onward.row, ins * outs - np.minimum(ins, outs))
+        support, confidence = self._least
+        share = most_support / least_pairs[seconds].clip(1)
+        return seconds[(most_support >= support) & (share >= confidence)]
 
 
 def _text(index: Index, rule: Any) -> str:

@@ -201,7 +201,7 @@ def _advice(knowledge: Knowledge, sample: Sample, conflicts: int) -> Iterator[st
     yield from _sets_that_look_like_ranges(knowledge, sample)
     free = [name for label, name in enumerate(names) if label not in circuit.classes]
     if free and sample.labelled.any():
-        yield f"No rule concludes {listed(free)}: networks learn that from the data."
+        yield f"No rule concludes {listed(free)}: a model learns that from the data."
     if len(names) == 1:
         return  # With no labels, the class that a constraint leaves may have no name yet.
     try:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from instil.io import html
-from instil.knowledge.analysis.wording import as_written
+from instil.knowledge.analysis.wording import as_written, figure
 from instil.language.source import Source
 from instil.language.syntax import SyntaxTree
 
@@ -59,7 +59,7 @@ def _rule(row: Any) -> dict[str, object]:
         "Stated risk": "" if pd.isna(row.risk) else f"{row.risk:.1%}",
         "Precision (95%)": html.bar(row.precision, _estimate(row, "precision", ".1%")),
         "Lift (95%)": _estimate(row, "lift", ".2f"),
-        "RMSE": "" if pd.isna(row.rmse) else f"{row.rmse:.3g}",
+        "RMSE": "" if pd.isna(row.rmse) else figure(row.rmse),
         "Remark": row.remark,
     }
 
@@ -75,10 +75,12 @@ def _scores(found: "Check") -> Iterator[str]:
         return
     is_number = found.accuracy is None
     if (found.rules["kind"] == "rule").any():
-        score = f"an RMSE of {found.rmse:.4g}" if is_number else f"{found.accuracy:.1%} accuracy"
+        score = (
+            f"an RMSE of {figure(found.rmse)}" if is_number else f"{found.accuracy:.1%} accuracy"
+        )
         yield f"As a predictor, before any constraint, the rules have {score}."
     if is_number:
-        yield f"Always guessing the mean has an RMSE of {found.baseline:.4g}."
+        yield f"Always guessing the mean has an RMSE of {figure(found.baseline)}."
     else:
         yield f"Always guessing the commonest class has {found.baseline:.1%} accuracy."
 

@@ -17,6 +17,15 @@ _GAPS = re.compile(rf"({_QUOTED})|(?:[\s\ufeff]|{_COMMENT})+", re.DOTALL)
 _MOST_ARGUMENTS = 6
 
 
+def figure(number: float) -> str:
+    """Four significant digits, with no exponent for the sizes that a target usually has.
+
+    >>> figure(10090.4), figure(0.123456)
+    ('10,090', '0.1235')
+    """
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+
+
 def as_written(clauses: Sequence[Clause], source: Source) -> Iterator[str]:
     """Each on one line, without its comments or the middle of a long list of arguments."""
     text = source.text
