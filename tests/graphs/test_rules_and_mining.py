@@ -94,3 +94,11 @@ def test_rules_place_the_countries(public_data, name, first, least):
     folder = public_data / f"graphs/countries-{name}"
     model = instil.embed(folder, rules=f"locatedin(X, Z) :- {first}(X, Y), locatedin(Y, Z).")
     assert model.evaluate(folder)["tail"]["hits_at_1"] >= least
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_least_confidence_drops_only_the_rules_below_it(seed):
+    triples = [*random_triples(seed), *((f"e{n}", "hub", "e0") for n in range(12))]
+    every, some = (instil.mine(triples, min_confidence=c, per_relation=999) for c in (0, 0.3))
+    assert 0 < len(some) < len(every)
+    assert some["rule"].tolist() == every["rule"][every["confidence"] >= 0.3].tolist()
