@@ -18,35 +18,41 @@ if TYPE_CHECKING:
     from instil.knowledge.analysis.writer import RuleWriter
 
 Portable = Callable[[Any, Evaluation, Any], Any]
-"""`unconstrained`, from the values, their exact reading and an array library such as torch."""
+"""A function that computes `unconstrained` for an export.
+
+It takes the values, their exact evaluation and an array library such as torch.
+"""
 
 
 class Revision(NamedTuple):
-    """What training has made of the rules."""
+    """How training has changed the rules."""
 
     shifts: Mapping[int, float] | None
-    """How far each comparison's threshold has moved, in standard deviations. None for a model
-    that corrects the rules in other ways, whose answers then tell."""
+    """How far each comparison's threshold has moved, in standard deviations.
+
+    It is None for a model that corrects the rules in other ways, whose shifts are found from its
+    predictions.
+    """
     weights: Sequence[tuple[int, int, float]]
-    """A gate, one of its literals, and how much that still counts."""
+    """Triples of a gate, one of its literals, and that literal's learned weight."""
     is_binding: bool = True
-    """If not, the model also reads the rules as written, so its answers may not follow a shift."""
+    """False if the model also uses the rules as written, so that it may not follow a shift."""
 
 
 class Predictor(ABC):
-    """What `Method.fit` gives. Subclass it and write `unconstrained`.
+    """A fitted model, as `Method.fit` returns it. Subclass it and write `unconstrained`.
 
     Instil applies the theory's constraints to its answers, so a method need not.
 
     Parameters
     ----------
     knowledge : Knowledge
-        That of the training set.
+        The theory, bound to the training set.
 
     Attributes
     ----------
     knowledge : Knowledge
-        The same.
+        The theory that was passed in.
 
     Examples
     --------
@@ -61,7 +67,7 @@ class Predictor(ABC):
     """
 
     write_rules: "RuleWriter | None" = None
-    """For a model whose own weights can be read as rules."""
+    """Writes the model's weights as rules, if they can be read that way."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
@@ -82,7 +88,7 @@ class Predictor(ABC):
         """
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """Give all that a model file must hold. `Method.restore` gets it back.
+        """Return the arrays to save in a model file. `Method.restore` receives them.
 
         Returns
         -------
@@ -105,7 +111,7 @@ class Predictor(ABC):
         return {}
 
     def free_outputs(self, values: np.ndarray) -> np.ndarray:
-        """`unconstrained`, checked."""
+        """Call `unconstrained`, and check the shape of its result."""
         outputs, target = np.asarray(self.unconstrained(values), dtype=float), self.knowledge.target
         outputs = outputs[:, None] if outputs.ndim == 1 else outputs
         if outputs.shape != (wanted := (len(values), target.outputs)):
@@ -119,7 +125,7 @@ class Predictor(ABC):
         return self.knowledge.constraints.enforce(self.free_outputs(values), values)
 
     def contributions(self, values: np.ndarray, labels: np.ndarray) -> Contributions:
-        """To the score of each row's class in `labels`. They need add up only roughly."""
+        """Split the score of each row's class in `labels` into parts, whose sum may be inexact."""
         knowledge = self.knowledge
 
         def score(cells: np.ndarray) -> np.ndarray:
@@ -131,22 +137,25 @@ class Predictor(ABC):
         )
 
     def learning_curve(self, values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """`unconstrained` after some steps of training. Read it to its end."""
+        """Yield training steps, each with `unconstrained` at that step. Exhaust the iterator."""
         return iter(())
 
     def audit(self, sample: Sample, rows: np.ndarray, index: pd.Index) -> Audit | None:
-        """Of these `rows` of the training sample, which `index` names. Before `for_serving`."""
+        """Assess the labels and the rules on these training `rows`, which `index` names.
+
+        Call it before `for_serving`.
+        """
         return None
 
     def revision(self) -> Revision | None:
         return None
 
     def layers(self) -> list[str]:
-        """The kinds of layer in a user's network, since weights of one shape fit many networks."""
+        """List the layer types of a user's network, so that loading can detect a different one."""
         return []
 
     def for_serving(self) -> "Predictor":
-        """In a form whose answer for a row does not depend on the rows beside it."""
+        """Return a predictor whose result for a row does not depend on the rest of the batch."""
         return self
 
     def portable(self) -> Portable:

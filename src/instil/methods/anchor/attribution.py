@@ -1,4 +1,4 @@
-"""What each rule and column adds to the score of Anchor's model, read off its members."""
+"""What each rule and column adds to the score of Anchor's model."""
 
 import numpy as np
 
@@ -24,7 +24,10 @@ from instil.methods.contributions import (
 def attribute(
     knowledge: Knowledge, model: Model, own: Own | None, values: np.ndarray, labels: np.ndarray
 ) -> Contributions:
-    """Each link is taken as straight, with its slope half-way from the typical row to this one."""
+    """Split each row's score among the rules and columns.
+
+    Each link function is linearised half-way between the typical row and this one.
+    """
     features, means, units = model.features, model.means, model.features.rules.units
     inputs, verdicts, table = features.read(knowledge, values)
     verdicts, table = (verdicts - means.verdicts) * model.verdict_weights, table - means.features
@@ -86,7 +89,7 @@ def attribute(
 
 
 def _pull(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """`[rows, outputs]`: how each score moves the log-odds of the row's class."""
+    """Return the gradient of the log-odds of each row's class in the scores, `[rows, outputs]`."""
     if scores.shape[1] == 1:
         return 2.0 * labels[:, None] - 1
     is_own = labels[:, None] == np.arange(scores.shape[1])
@@ -96,7 +99,7 @@ def _pull(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def _by_input(
     model: Model, inputs: np.ndarray, parts: np.ndarray, pull: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From the parts of the linear model's features: each input's, and the rules'."""
+    """Sum the linear model's terms by input. The rules' terms are returned separately."""
     ramped, interactions = model.features.columns.ramped, model.features.interactions
     sizes = np.cumsum(
         [inputs.shape[1], len(ramped), interactions.pairs.shape[1], len(interactions.phases)]
@@ -105,7 +108,7 @@ def _by_input(
     np.add.at(found.T, ramped, ramps.T)
     for side in interactions.pairs:
         np.add.at(found.T, side, products.T / 2)
-    # Along the line from the mean row, a wave's change is shared as its phase's change is.
+    # A Fourier feature's change from the mean row is split as the change in its phase is.
     moves = inputs - interactions.means
     turns = moves @ interactions.frequencies
     phases = interactions.means @ interactions.frequencies + interactions.phases
@@ -123,7 +126,7 @@ def _by_rule(
     pull: np.ndarray,
     total: np.ndarray,
 ) -> np.ndarray:
-    """Each rule has its own weights' parts, and shares in the verdict by how unusually it holds."""
+    """Give each rule its own terms, and a share of the verdict by its deviation from its mean."""
     rules, literals = knowledge.circuit.class_rules, len(model.features.rules.reading.literals)
     exact, blurred, numbers = (slice(at, at + len(rules)) for at in (0, literals, 2 * literals))
     own, weights = parts[:, exact] + parts[:, blurred], pull * model.verdict_weights.sum(1)

@@ -17,7 +17,7 @@ from instil.methods.anchor.rows import Rows
 ROUGH = (0.0, 0.8, 0.0, 0.7)
 """The expected weight of the exact, blurred, graded and linear verdict, for rules of thumb."""
 TRUSTED = (1.5, 1.5, 1.0, 0.5)
-"""The same, for a user who believes the rules before the labels."""
+"""The same, for a user who trusts the rules more than the labels."""
 EXACT = (6.0, 0.0, 0.0, 0.0)
 """The same, for rules that give the true class."""
 SPREADS = (0.4, 0.4, 0.15, 0.15)
@@ -28,20 +28,20 @@ NOT_FITTED = 4.0
 HELPFUL = 3.0
 """The prior log-odds that the rules point the right way."""
 SURE = 3.0
-"""A rule written with `::-` may take this many times the usual weight of its own."""
+"""The factor on the prior standard deviation of the weight of a rule written with `::-`."""
 
 NOISE, EXPECTED_NOISE = Noise(Normal(-3.0, 3.0), 0.1), Noise(Normal(-0.5, 2.0), 0.5)
 """The prior on the noise channel: by default, and when denoising."""
 FOREST_ALONE = Normal(1.0, 0.5)
-"""The factor on the forest's logits, where it is the rival of exact rules."""
+"""The prior on the factor on the forest's logits, when it is compared with exact rules."""
 MIX = [Normal(0.85, 0.2), Normal(0.25, 0.2), Normal(0.7, 0.3)]
 """The weights of the linear model, the forest and the boosted trees."""
 OWN_MIX = [Normal(0.8, 0.25), Normal(0.25, 0.25), MIX[2]]
-"""The same, where a user's estimator has the forest's place."""
+"""The same, when a user's estimator replaces the forest."""
 
 
 class _Hypothesis(NamedTuple):
-    """Where the linear model's fit starts."""
+    """A prior and a noise model to fit the linear model from, with their prior log-odds."""
 
     beliefs: Beliefs
     channel: Classes
@@ -72,8 +72,8 @@ def fit_classes(knowledge: Knowledge, rows: Rows, options: Options) -> Fitted:
     deviations = as_deviations(own.held_out, base, np.zeros(0)) if own else members.forest.held_out
     forest = forest_logits(deviations, base)
 
-    # Rules that disagree with the labels mean noise or bad rules. A fit that starts from one of
-    # those readings does not find the other, so both are fitted.
+    # If the rules disagree with the labels, either may be wrong. A fit that starts from one
+    # explanation does not find the other, so both are fitted.
     beliefs, hypotheses = Beliefs(means, spreads, np.ones(0), UNAIDED), []
     if readings:
         helpful = _helpful(knowledge, verdicts, by_rules, signs[1] * forest, beliefs, channel)
@@ -91,7 +91,7 @@ def fit_classes(knowledge: Knowledge, rows: Rows, options: Options) -> Fitted:
     circuit, mix = knowledge.circuit, signs * mix
     if circuit.directions:
         mix = mix.clip(0)
-        # Under a floor, a class could lose ground to one other, which a constraint would lay bare.
+        # With a floor, a constraint that renormalises the classes could break monotonicity.
         floors = floors * (classes == 2 or not circuit.constraints)
     model = Model(
         members.features, *linear[:3], *trees, mix, bias, floors, Risks.none(), members.means
@@ -112,10 +112,10 @@ def _helpful(
     beliefs: Beliefs,
     channel: Classes,
 ) -> _Hypothesis:
-    """That the rules help: as exact ones, as far as that reading explains the labels best.
+    """Build the hypothesis that the rules help, treating them as exact if that fits best.
 
-    A threshold that was fitted to these rows buys about one of them. If that could account for
-    the exact reading's lead, the exact truths lose their weight instead.
+    A threshold that was fitted to these rows gains about one correct row. If that could explain the
+    advantage of the exact truth values, their weight is reduced instead.
     """
     circuit, truths = knowledge.circuit, verdicts[..., 0]
     rough = channel.calibrate([by_rules], [TEMPERATURE], INTERCEPT)
@@ -133,14 +133,14 @@ def _helpful(
     means = (1 - exact) * beliefs.means + exact * np.array(EXACT)
     beliefs = Beliefs(means, beliefs.spreads * [freedom, 1, 1, 1], freedom * np.array(own))
     floors = (1 - exact) * rough.channel.floors + exact * sharp.channel.floors
-    # Held-out rows cannot tell wrong labels from chance, but exact rules that lead can.
+    # Held-out rows cannot tell wrong labels from chance, but exact rules that fit best can.
     return _Hypothesis(beliefs, replace(channel, floors=floors), HELPFUL + exact * max(lead, 0))
 
 
 def _average(
     members: Members, centre: np.ndarray, scale: np.ndarray, hypotheses: list[_Hypothesis]
 ) -> tuple[Linear, Classes]:
-    """One linear model: the mean of the hypotheses' own, weighed by held-out likelihood."""
+    """Fit a linear model for each hypothesis, and average them by held-out likelihood."""
     fits, floors, values = [], [], []
     for beliefs, start, log_odds in hypotheses:
         linear, channel = members.linear(members.verdicts, centre, scale, beliefs, start)

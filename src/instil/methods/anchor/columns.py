@@ -17,16 +17,18 @@ from instil.methods.anchor.numerics import (
 )
 
 LIMIT = 4.0
-"""No cell counts as further out than this many standard deviations."""
+"""Standardised values are squashed to within this many standard deviations."""
 MARGIN = 0.25
-"""Nor as further beyond the training range than about this many. The range is rounded outward by
-up to as many, so that the model holds no row's extreme cell."""
+"""Values are clipped about this many standard deviations beyond the training range.
+
+The range is rounded outward by up to as much, so that the model stores no row's extreme value.
+"""
 RAMPS_PER_COLUMN, MOST_RAMPS = 8, 192
 MOST_FLAGS = 512
 """The commonest categories get a flag each: this many, or four a column if that is more."""
 WAVES = 128
 BANDWIDTHS = (1.0, 2.0)
-"""The waves' frequencies, in radians per standard deviation of a row. Each gets equally many."""
+"""The Fourier features' frequencies, in radians per standard deviation. Each is used equally."""
 MOST_FACTORS = 14
 """This many of the most relevant inputs are multiplied in pairs."""
 
@@ -38,7 +40,7 @@ class Columns:
     centre: np.ndarray
     scale: np.ndarray
     bounds: np.ndarray
-    """`[2, numbers]`: a cell beyond these counts as if it were on them."""
+    """`[2, numbers]`: the limits to which values are clipped."""
     flagged: np.ndarray
     """The column of each flag."""
     codes: np.ndarray
@@ -52,7 +54,7 @@ class Columns:
     def fit(
         cls, schema: Schema, values: np.ndarray, weights: np.ndarray, directed: Collection[int]
     ) -> "Columns":
-        """A column of levels is read as its ranks, and also by flags unless it is `directed`."""
+        """Choose the features. An ordinal column gives its ranks, and flags unless `directed`."""
         numbers, flags, ramps = [], [], []
         for index in (i for i, column in enumerate(schema.columns) if column.is_input):
             cells = values[:, index]
@@ -90,7 +92,7 @@ class Columns:
         return np.concatenate([self.numeric, self.flagged])
 
     def inputs(self, values: Array, xp: Any = np) -> Array:
-        """`[rows, inputs]`: the numbers, standardised and squashed, and then the flags."""
+        """Return `[rows, inputs]`: the standardised and squashed numbers, and then the flags."""
         own = xp.asarray
         numbers = xp.clip(values[:, own(self.numeric)], *map(own, self.bounds))
         numbers = (numbers - own(self.centre)) / own(self.scale)

@@ -15,13 +15,13 @@ LEAST_USEFUL_TRUST = 1 / 3
 """For classes, that is 1.5 times the base odds."""
 LEAST_ROWS_FOR_NUMBERS = 5
 DEGREES_OF_FREEDOM = 8
-"""A right number's residual follows Student's t, so a merely large one is no outlier."""
+"""Residuals of correct labels follow Student's t, so a merely large one is no outlier."""
 NUDGES, NUDGE = 8, 0.1
-"""How often a suspect's numbers are moved, and by how many standard deviations."""
+"""How many perturbed copies of a suspect row are made, and the step in standard deviations."""
 LEAST_SKILL = 0.5
-"""Below this R² on the other rows, a far-off number is in proportion less of a suspect."""
+"""Below this R² on the other rows, outlier probabilities are scaled down in proportion."""
 LEAST_SCALE = 0.15
-"""Its scale is at least this share of the labels' spread, since a model has errors of its own."""
+"""The least scale of the residuals, as a share of the labels' standard deviation."""
 
 
 def audit(
@@ -33,7 +33,10 @@ def audit(
     denoised: bool,
     predict: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Audit:
-    """`floors` is the noise channel, which `held_out` has passed through unless it is denoised."""
+    """Estimate which labels are wrong, and how well the data supports each rule.
+
+    `floors` describes the label noise. `held_out` includes that noise unless `denoised` is set.
+    """
     known, wrong = sample.labelled, np.full(len(sample), np.nan)
     values, labels = sample.values[known], sample.labels[known]
     fires = knowledge.firing(values).T
@@ -69,7 +72,7 @@ def audit(
     }
     suspects = pd.DataFrame(labelling).set_axis(index)[wrong > 0.5]
     suspects = suspects.sort_values("probability_wrong", ascending=False, kind="stable")
-    # A stated risk may be a low one, and claims no lift.
+    # A rule that states a risk may state a low one, so it is never flagged.
     is_verdict = np.array([rule.risk is None for rule in knowledge.circuit.class_rules], dtype=bool)
     is_doubtful = [is_verdict & (highest < 0), is_verdict & (highest < useful)]
     rules = {
@@ -83,7 +86,7 @@ def audit(
 
 
 def _constrained(knowledge: Knowledge, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """A label that a constraint forces is not suspect, and one that it forbids is."""
+    """Apply the constraints, so that a forced label is not suspect and a forbidden one is."""
     outputs, possible = outputs.copy(), knowledge.constraints.allow_something(values)
     outputs[possible] = knowledge.constraints.enforce(outputs[possible], values[possible])
     return outputs
@@ -94,14 +97,14 @@ def _wrong_classes(
 ) -> tuple[float, np.ndarray]:
     own = p[np.arange(len(p)), labels]
     wrong = floors[labels] * (1 - own) / (floors[labels] + (1 - floors.sum()) * own)
-    # Error can be told from chance only in a class whose true members are recognised, so a rare
+    # A wrong label can be told from chance only in a class that the model recognises, so a rare
     # outcome that is never likely is not a suspect. A label that is ruled out always is.
     recognised = (p**2).sum(0) / p.sum(0).clip(1e-300)
     return wrong.mean(), wrong * np.where(own > 0, recognised[labels], 1)
 
 
 def _confident_error(p: np.ndarray, labels: np.ndarray) -> float:
-    """The error in the surer half of each predicted class, which chance and noise both add to."""
+    """Return the error rate on the more confident half of each predicted class."""
     guesses, confidence, errors = p.argmax(1), p.max(1), 0.0
     for guess in np.unique(guesses):
         rows = guesses == guess
@@ -111,7 +114,7 @@ def _confident_error(p: np.ndarray, labels: np.ndarray) -> float:
 
 
 def _nudged(knowledge: Knowledge, values: np.ndarray) -> np.ndarray:
-    """Copies of the rows with each number moved a little, to the other side of any step."""
+    """Return slightly perturbed copies of the rows, which may cross a nearby threshold."""
     encoder, steps = knowledge.encoder, np.zeros((NUDGES, 1, values.shape[1]))
     signs = np.random.default_rng(0).choice([-1, 1], (NUDGES, 1, len(encoder.numeric)))
     steps[..., encoder.numeric] = NUDGE * signs * np.nan_to_num(encoder.scale, posinf=0)
@@ -119,7 +122,7 @@ def _nudged(knowledge: Knowledge, values: np.ndarray) -> np.ndarray:
 
 
 def outlier_probabilities(labels: np.ndarray, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The chance that each number is unrelated to its row, from a mixture fitted by EM."""
+    """Return the probability that each label is an outlier, from a mixture fitted by EM."""
     centre, spread = mean_and_spread(labels, weights)
     if not spread:
         return np.zeros(len(labels))
@@ -133,9 +136,9 @@ def outlier_probabilities(labels: np.ndarray, means: np.ndarray, weights: np.nda
         scale = 1.4 * quantiles(np.abs(residuals), weights * (1 - outlying), 0.5) + LEAST_SCALE
         of_right = -np.log(2.59 * scale) - (nu + 1) / 2 * np.log1p((residuals / scale) ** 2 / nu)
         outlying = sigmoid(np.log(share / (1 - share)) + of_outlier - of_right)
-        # Ten imagined rows expect 1% of outliers.
+        # The prior is worth ten rows, with 1% of outliers.
         share = min((weights @ outlying + 0.1) / (weights.sum() + 10), 0.5)
-    # As with classes: the claims among many zeros are an outcome, and the rest shows no skill.
+    # Discount by the model's skill, or a rare large value among many zeros would be an outlier.
     right = weights * (1 - outlying)
     error, variation = (mean_and_spread(each, right)[1] for each in (residuals, labels / spread))
     skill = 1 - (error / (variation + 1e-9)) ** 2
@@ -145,14 +148,15 @@ def outlier_probabilities(labels: np.ndarray, means: np.ndarray, weights: np.nda
 def _trust_in_classes(
     fires: np.ndarray, heads: np.ndarray, labels: np.ndarray, floors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """1 less the base odds of each rule's class over its odds where the rule fires.
+    """Return each rule's trust, and the upper end of its 95% interval.
 
-    That is 1 for a rule that is always right, and 6/7 for a sevenfold risk. Also the top of its
-    95% interval. The noise that `floors` describes is taken out first.
+    Trust is 1 minus the ratio of the class's base odds to its odds where the rule fires. It is 1
+    for a rule that is always right, and 6/7 for sevenfold odds. The noise that `floors` describes
+    is removed first.
     """
     rows = np.where(fires.any(1), fires.sum(1), np.nan)
     hits = (fires & (labels == heads[:, None])).sum(1)
-    # Four imagined rows keep a rule with few rows from seeming certain (Agresti and Coull).
+    # Four pseudo-counts keep a rule with few rows from seeming certain (Agresti and Coull).
     centre, kept = (hits + 2) / (rows + 4), 1 - floors.sum()
     top = centre + np.sign(kept) * Z * np.sqrt(centre * (1 - centre) / (rows + 4))
     rates = np.bincount(labels, minlength=len(floors))[heads] / len(labels)
@@ -166,7 +170,7 @@ def _trust_in_classes(
 def _trust_in_numbers(
     knowledge: Knowledge, values: np.ndarray, labels: np.ndarray, fires: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The share of the mean's squared error that each rule removes, and the top of its interval."""
+    """Return the share of squared error that each rule removes, and its upper confidence bound."""
     of_mean, totals = (labels - labels.mean()) ** 2, np.zeros((3, len(fires)))
     for rows, evaluation in knowledge.exact.blocks(values):
         given = knowledge.exact.numbers_of(evaluation, knowledge.circuit.values)

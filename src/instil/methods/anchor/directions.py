@@ -1,4 +1,4 @@
-"""What the stated directions allow of each part of Anchor's model."""
+"""The signs that monotonicity declarations allow in each part of Anchor's model."""
 
 from typing import NamedTuple
 
@@ -10,14 +10,14 @@ from instil.methods.anchor.columns import Columns
 
 
 class Signs(NamedTuple):
-    """For each weight or each split's effect, as `[outputs, features]`."""
+    """Whether each weight or split may raise or lower a score, as `[outputs, features]`."""
 
     may_rise: np.ndarray
     may_fall: np.ndarray
 
     @classmethod
     def of(cls, trends: list[Trend], allowed: list[Trend]) -> "Signs":
-        """For features with these trends, in scores that are allowed those."""
+        """Find the signs for features with `trends`, in scores whose trends must be `allowed`."""
         rising = [[trend.within(each) for trend in trends] for each in allowed]
         falling = [[(-trend).within(each) for trend in trends] for each in allowed]
         return cls(np.array(rising, dtype=bool), np.array(falling, dtype=bool))
@@ -40,13 +40,13 @@ class Signs(NamedTuple):
 
 
 def allowed_for_scores(knowledge: Knowledge) -> list[Trend]:
-    """Two classes share the score of the second."""
+    """Return the trend that each score may have. Two classes share the second one's score."""
     allowed = allowed_trends(knowledge.circuit.directions, knowledge.target.outputs)
     return allowed[1:] if len(allowed) == 2 else allowed
 
 
 def input_trends(knowledge: Knowledge, columns: Columns) -> list[Trend]:
-    """A flag for a missing cell does not move with the column."""
+    """Return each input's trend. A flag does not move with its column."""
     stated = {each.column for each in knowledge.circuit.directions}
     numbers = [Trend((column in stated) << column) for column in columns.numeric.tolist()]
     return numbers + [Trend()] * len(columns.flagged)

@@ -15,7 +15,7 @@ from instil.methods.anchor.numerics import Array
 from instil.methods.anchor.rows import Rows
 
 _FAR = 1e15
-"""A directed column is read as no further out, so that no formula overflows."""
+"""A column with a stated direction is clipped to this size, so that no formula overflows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Formulas:
         return vars(self)["_exact"]
 
     def cells(self, knowledge: Knowledge, values: Array, xp: Any = np) -> Array:
-        """With each directed column within the values for which its formulas are monotone."""
+        """Clip each column with a stated direction to where its formulas are monotone."""
         if not (stated := [each.column for each in knowledge.circuit.directions]):
             return values
         is_stated = np.isin(np.arange(values.shape[1]), stated)
@@ -51,7 +51,7 @@ class Formulas:
 class Chosen(NamedTuple):
     formulas: Formulas
     literals: list[int]
-    """Of each class rule, class and helper."""
+    """The literal of each class rule, class and helper."""
     trends: list[Trend]
     risks: list[tuple[int, Trend]]
     """For each stated risk, the literal where it moves the score, and that literal's trend."""
@@ -90,7 +90,7 @@ def choose_formulas(knowledge: Knowledge, rows: Rows, use: bool) -> Chosen:
     own = [relaxed(rule.holds, rule.label) for rule in rules]
     shares = np.bincount(rows.labels, rows.weights, len(allowed)) / rows.weights.sum()
     fires = knowledge.firing(rows.values).any(axis=0)
-    # A risk speaks for its class if it is above the class's share, and if some row can bear it out.
+    # A risk supports its class if it is above the base rate and its rule fires on some row.
     speaking = [
         (rule.label, literal)
         for rule, literal, is_seen in zip(rules, own, fires, strict=True)

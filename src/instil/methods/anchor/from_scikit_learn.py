@@ -15,7 +15,7 @@ _LINKS = {
     "HalfLogitLink": (Link.SOFTMAX, 2),
     "MultinomialLogit": (Link.SOFTMAX, 1),
 }
-"""For the link of each loss, ours and a factor for the scores."""
+"""For each of scikit-learn's links, the matching `Link` and a factor for the scores."""
 
 
 def from_scikit_learn(model: Any, counts: np.ndarray, categories: list[Sequence[str]]) -> Scorer:
@@ -62,7 +62,7 @@ def _tree(model: Any, scale: float) -> Tree:
 
 
 def _before_rounding(thresholds: np.ndarray) -> np.ndarray:
-    """The greatest float64 that is within each threshold once the tree has made it float32."""
+    """Return the greatest float64 values that stay within the thresholds when cast to float32."""
     below = thresholds.astype(np.float32)
     below = np.where(below > thresholds, np.nextafter(below, -np.inf), below)
     middle = (below.astype(float) + np.nextafter(below, np.inf)) / 2

@@ -18,12 +18,12 @@ INPUT_SHARE = 0.75
 MOST_INPUTS = 32
 FOREST_TREES, FOREST_DEPTH, FOREST_LEAVES = 64, 20, 2500
 DIRECTED_LEAVES = 450
-"""Making a tree monotone takes time in the square of its leaves."""
+"""The limit with stated directions, since making a tree monotone is quadratic in its leaves."""
 FOREST_LEAF = 2
 """A leaf of one row would hold that row's label."""
 BOOSTED_DEPTH, BOOSTED_LEAF, MOST_ROUNDS, PATIENCE = 4, 5, 80, 4
 GAIN, OCCAM_PENALTY = 0.1, 4.0
-"""The held-out log-likelihood that a round must add, and at which the trees get half weight."""
+"""The held-out log-likelihood that a round must add, and the gain that earns half weight."""
 LEARNING_RATE, LEAF_PRECISION = 0.25, 2.0
 """A boosted leaf is a Newton step under a Gaussian prior of this precision, times the rate."""
 
@@ -44,7 +44,10 @@ class Grower:
         self.can_grow = inputs.shape[1] > 0 and groups.max() > 0
 
     def forest(self, targets: np.ndarray, weights: np.ndarray) -> tuple[Grown, np.ndarray]:
-        """Extremely randomised trees for targets of mean 0, and each input's importance."""
+        """Grow extremely randomised trees on centred targets.
+
+        Also return the inputs' importances.
+        """
         from sklearn.tree import ExtraTreeRegressor
 
         trees, held_out, importance = [], 0 * targets, np.zeros(self.inputs.shape[1])
@@ -61,7 +64,7 @@ class Grower:
         return Grown(Trees.of(trees, targets.shape[1]), held_out), importance
 
     def boost(self, start: np.ndarray, likelihood: Likelihood) -> Grown:
-        """What trees add to the scores: a chain for each fold, stopped together and averaged."""
+        """Boost from `start` on each fold. The folds stop early together, and are averaged."""
         from sklearn.tree import DecisionTreeRegressor
 
         model = DecisionTreeRegressor(max_depth=BOOSTED_DEPTH, min_samples_leaf=BOOSTED_LEAF)
@@ -98,7 +101,10 @@ class Grower:
         inside: np.ndarray,
         precision: float,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Fit one tree on the rows inside. Gives its nodes' Newton steps, and every row's leaf."""
+        """Fit one tree on the rows `inside`.
+
+        Return its nodes' Newton steps and every row's leaf.
+        """
         rows = np.flatnonzero(inside)
         if len(rows) > MOST_ROWS:
             rows = self.random.choice(rows, MOST_ROWS, replace=False)

@@ -10,7 +10,7 @@ SWEEPS = 8
 
 
 def monotone_leaves(tree: Any, values: np.ndarray, weights: np.ndarray, signs: Signs) -> np.ndarray:
-    """`values` and `weights` are `[nodes, outputs]`, for one of scikit-learn's `tree_` objects."""
+    """Return monotone leaf values for a scikit-learn `tree_`. Arrays are `[nodes, outputs]`."""
     lower, upper, inputs = _neighbours(tree, ~signs.is_free.all(axis=0))
     for output, (may_rise, may_fall) in enumerate(zip(*signs.taken(inputs), strict=True)):
         less = np.concatenate([lower[~may_fall], upper[~may_rise]])
@@ -20,7 +20,7 @@ def monotone_leaves(tree: Any, values: np.ndarray, weights: np.ndarray, signs: S
 
 
 def _neighbours(tree: Any, is_directed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The leaves that a row can pass from and to as a directed input rises, and that input."""
+    """Return the pairs of leaves that are adjacent along a monotone input, and that input."""
     left, right = tree.children_left, tree.children_right
     used, feature = np.unique(tree.feature.clip(0), return_inverse=True)
     ranks = np.unique(tree.threshold, return_inverse=True)[1].astype(np.int16)
@@ -43,8 +43,11 @@ def _neighbours(tree: Any, is_directed: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _isotonic(
     values: np.ndarray, weights: np.ndarray, less: np.ndarray, more: np.ndarray
 ) -> np.ndarray:
-    """Pairs in the wrong order move toward their weighted mean. The mean of the least monotone
-    values above the result, and the greatest below it, then ends every violation."""
+    """Approximate isotonic regression, so that `values[less] <= values[more]`.
+
+    Pairs in the wrong order move toward their weighted mean. Averaging the monotone envelopes above
+    and below the result then removes every remaining violation.
+    """
     ends, size = np.concatenate([less, more]), len(values)
     shares = np.concatenate([-weights[more], weights[less]]) / np.tile(
         weights[less] + weights[more], 2

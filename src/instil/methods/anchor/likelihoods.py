@@ -22,7 +22,7 @@ class Normal(NamedTuple):
 
 class Noise(NamedTuple):
     log_odds: Normal
-    """That a label is unrelated to its row."""
+    """The prior on the log-odds that a label is unrelated to its row."""
     unevenness: float
     """How far each class's log-odds of receiving such labels are from the common ones."""
 
@@ -32,7 +32,7 @@ class Calibration(NamedTuple):
     bias: np.ndarray
     channel: "Classes"
     value: float
-    """The log-likelihood, less what it cost in prior log-probability."""
+    """The log-likelihood plus the log-prior."""
 
 
 FREEDOM = 3
@@ -42,7 +42,7 @@ BIAS_SPREAD = 0.3
 TEMPERATURE = Normal(1.0, 0.3)
 """The factor on a model's scores, while a channel is fitted to them."""
 TYPICAL_SKILL, HIGHEST_SKILL = 0.3, 0.95
-"""The prior's spreads suit the first Brier skill, and grow as 1 / (1 - skill) up to the second."""
+"""The Brier skill that the prior suits, and the most at which it widens, as 1 / (1 - skill)."""
 LEAST_DISPERSION = 1e-6
 """Keeps the curvature finite where a formula is exact."""
 
@@ -87,7 +87,7 @@ class Classes:
     def calibrate(
         self, members: Sequence[np.ndarray], priors: list[Normal], bias_spread: float = BIAS_SPREAD
     ) -> Calibration:
-        """The likeliest weights, from 0 up, for the members' scores; with biases and a channel."""
+        """Fit non-negative weights for the members' scores, with biases and the label noise."""
         from scipy.optimize import minimize
 
         (count, rows, outputs), classes = np.shape(members), len(self.floors)

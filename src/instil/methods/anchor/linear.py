@@ -33,7 +33,7 @@ class Prior(NamedTuple):
     levels: list[Level]
     """The first has all corrections to the rules in one group."""
     signs: np.ndarray
-    """Not 0 for a weight of that sign only. Its size is the push that `Truncation` gives."""
+    """The sign that each weight must have, or 0. Its size is the strength of the `Truncation`."""
 
     def of_some(self, weights: np.ndarray) -> "Prior":
         levels = [Level(groups[weights], confidence) for groups, confidence in self.levels]
@@ -43,7 +43,7 @@ class Prior(NamedTuple):
 def fit_linear(
     design: Design, prior: Prior, likelihood: Likelihood, groups: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, Likelihood]:
-    """The weights, each row's scores were its group left out, and the likelihood as learned."""
+    """Return the weights, the leave-one-group-out scores, and the fitted likelihood."""
     weights, variances = prior.means, prior.spreads**2
     scores, factors = design.scores(weights), np.ones((len(prior.levels), len(weights)))
     truncation = Truncation(prior.signs, prior.means, variances)
@@ -84,7 +84,10 @@ def _mode(
     likelihood: Likelihood,
     posterior: Posterior,
 ) -> np.ndarray:
-    """Conjugate gradients (Polak and Ribière), with the covariance as the preconditioner."""
+    """Find the posterior mode by conjugate gradients, preconditioned by the covariance.
+
+    The directions follow Polak and Ribière.
+    """
     design = posterior.design
     scores = design.scores(weights)
     direction, change, last_slope, last_gain = 0 * weights, 0 * scores, 0 * weights, np.inf

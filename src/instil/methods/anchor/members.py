@@ -25,7 +25,7 @@ from instil.methods.anchor.trees import Trees
 READ_RELEVANCE = 2.0
 """How much more a column is expected to interact if the rules read it."""
 MOST_PRODUCTS_PER_ROW, LEAST_CORRECTIONS = 2e6, 100
-"""The linear model costs outputs × features² for each row, and is kept about within the first."""
+"""The linear model costs outputs × features² per row. Features are dropped to stay near this."""
 
 
 class Options(NamedTuple):
@@ -34,15 +34,15 @@ class Options(NamedTuple):
     denoise: bool
     trust_rules: bool
     estimator: Any
-    """The user's own, which takes the place of the trees, or None."""
+    """The user's estimator, which replaces the trees, or None."""
 
 
 class Fitted(NamedTuple):
     model: Model
     members: list[np.ndarray]
-    """Their held-out scores, for `Model.combine`."""
+    """The members' held-out scores, for `Model.combine`."""
     floors: np.ndarray
-    """The noise channel of classes, also where the model leaves it out."""
+    """The estimated label noise of each class, even if the model predicts without it."""
     own: OwnModel | None
 
 
@@ -86,7 +86,7 @@ class Members:
         circuit = rules.formulas.exact(knowledge).circuit
         self.read = np.isin(columns.sources, [*circuit.columns_under(nodes), *directed])
         relevance = np.sqrt(importance + 1e-6) * np.where(self.read, READ_RELEVANCE, 1)
-        # Products and waves rise and fall, so they read no directed input.
+        # Products and Fourier features are not monotone, so they skip inputs with a direction.
         relevance *= signs.is_free.all(axis=0)
         interactions = Interactions.draw(inputs, rows.weights, relevance, random)
         self.features = Features(columns, interactions, rules)
@@ -115,7 +115,10 @@ class Members:
         beliefs: Beliefs,
         likelihood: Likelihood,
     ) -> tuple[Linear, Likelihood]:
-        """The beliefs are about standardised verdicts. The result reads them as they come."""
+        """Fit the linear model.
+
+        `beliefs` are about standardised verdicts, and the result takes raw ones.
+        """
         shared = (verdicts - centre) / scale
         design = Design(np.dstack([shared, shared @ beliefs.means]), self.table)
         prior = prior_for(self.features, self.read, beliefs, design, self.signs)
@@ -135,7 +138,7 @@ class Members:
         return Linear(a, W[:, 1:].T.copy(), intercepts, held_out), likelihood
 
     def _affordable(self, spreads: np.ndarray) -> np.ndarray:
-        """Which features to fit, given their prior spreads as `[outputs, features]`.
+        """Choose the features to fit, given their prior spreads as `[outputs, features]`.
 
         With many classes or rules, those that the prior expects least of are left out. Each
         column keeps its slope or its flags.

@@ -36,15 +36,16 @@ class Anchor(Method):
     Parameters
     ----------
     trust : {"labels", "rules"}, default "labels"
-        What to believe where most labels are against the rules. "rules" implies `denoise`. With
-        it, labels may be worse than chance, and so inverted rules go unnoticed.
+        What to believe when most labels contradict the rules. "rules" implies `denoise`, and allows
+        labels that are worse than chance, so inverted rules go unnoticed.
     logic : str or Logic, default "godel"
-        How truths combine beside a network of your own. The default model does not use it.
+        The fuzzy logic to use with a network of your own. The default model does not use it.
     denoise : bool, default False
         Whether some labels are taken to be wrong, so that the model predicts the true label and
         not the recorded one. Leave it off where the outcome is partly chance.
     use_rules : bool, default True
-        Without the rules it is the same model, which shows what they add. Constraints still hold.
+        If False, the same model is fitted without the rules, which shows what they add. Constraints
+        still hold.
     estimator : scikit-learn estimator, optional
         A model of your own, which is copied and takes the place of the trees. Its weight is
         chosen on held-out rows.
@@ -101,7 +102,7 @@ class Anchor(Method):
         return twin if self.use_rules else None
 
     def inject(self, network: "nn.Module", knowledge: Knowledge) -> "nn.Module":
-        """Put the rules beside a network of your own, as a prior that it corrects.
+        """Combine a network of your own with the rules, as a prior that it corrects.
 
         Parameters
         ----------

@@ -1,4 +1,4 @@
-"""The weights of an Anchor network of format 1, as those of today's that give the same answers."""
+"""Converts the weights of an Anchor network saved in format 1, keeping its predictions."""
 
 from typing import Any
 
@@ -9,12 +9,12 @@ _STRIDE = 3.0
 _CLASS_TRUST = (1.4, 0.7), (0.7, 0.7), (0.7, 0.4)
 _NUMBER_TRUST = (0.7, 0.3), (0.3, 0.3)
 _CLASS_SCALES, _NUMBER_SCALES = (0.05, 0.3, 0.04), (0.05, 0.1, 0.1)
-"""Of the weights of sub-formulas, of the columns that the rules read, and of the others."""
+"""The scales of weights on sub-formulas, on columns that the rules read, and on the others."""
 _KEPT = ("host.", "smooth.", "outputs.", "rows")
 
 
 def migrate_state(module: Any, state: dict[str, Tensor], prefix: str, *_: object) -> None:
-    """A hook of `load_state_dict`, so that it serves inside any wrapper too."""
+    """Convert old weights. As a `load_state_dict` hook, it also works inside any wrapper."""
     if f"{prefix}rule_share" not in state:
         return
     names = [key.removeprefix(prefix) for key in state if key.startswith(prefix)]

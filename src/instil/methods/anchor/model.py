@@ -14,7 +14,7 @@ from instil.methods.anchor.rules import Rules
 from instil.methods.anchor.trees import Trees
 
 type Own = Callable[[np.ndarray], np.ndarray]
-"""The answers of a user's estimator, which stand in for the forest's."""
+"""A function that gives a user's estimator's predictions, which replace the forest's."""
 
 SMOOTHING = 0.04
 """The share of the base rates that is mixed into the forest's probabilities before their log."""
@@ -27,7 +27,7 @@ class Features:
     rules: Rules
 
     def read(self, knowledge: Knowledge, values: Array, xp: Any = np) -> tuple[Array, Array, Array]:
-        """The trees' inputs, the rules' verdicts, and the linear model's features."""
+        """Return the trees' inputs, the rules' verdicts, and the linear model's features."""
         inputs = self.columns.inputs(values, xp)
         verdicts, of_rules = self.rules.read(knowledge, values, xp)
         parts = self.columns.ramps, self.interactions.products, self.interactions.waves
@@ -37,7 +37,7 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class Means:
-    """Of what `Features.read` gives for the training rows. Contributions are measured from them."""
+    """The training means of what `Features.read` returns. Contributions are measured from them."""
 
     verdicts: np.ndarray
     features: np.ndarray
@@ -66,7 +66,7 @@ class Model:
     def predict(
         self, knowledge: Knowledge, values: Array, xp: Any = np, own: Own | None = None
     ) -> Array:
-        """Probabilities `[rows, classes]` or means `[rows]`, before constraints."""
+        """Return probabilities `[rows, classes]` or means `[rows]`, before constraints."""
         return self.answers(self.scores(knowledge, values, xp, own), xp)
 
     def scores(
@@ -97,7 +97,7 @@ class Model:
         return total
 
     def combine(self, members: list[Array], xp: Any = np) -> Array:
-        """From each member's scores `[rows, outputs]` to the model's."""
+        """Return the weighted sum of the members' scores `[rows, outputs]`, plus the bias."""
         weighted = (weight * each for weight, each in zip(self.mix.tolist(), members, strict=True))
         return sum(weighted, xp.asarray(self.bias))
 
@@ -108,7 +108,7 @@ class Model:
         return floors + (1 - xp.sum(floors)) * softmax(total, xp)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """Under dotted names."""
+        """Return all the model's arrays, under dotted names."""
         return flatten(self, "")
 
     @classmethod
@@ -117,20 +117,20 @@ class Model:
 
 
 def link_means(scores: Array, units: np.ndarray, xp: Any = np) -> list[Array]:
-    """What the identity link and the log link predict, each `[rows, 1]`."""
+    """Return the predictions of the identity link and the log link, each `[rows, 1]`."""
     *_, mean, span = units.tolist()
     highest = float(np.log(1.5 * span / mean))
     return [mean + scores[:, :1], mean * xp.exp(xp.clip(scores[:, 1:], None, highest))]
 
 
 def as_deviations(answers: np.ndarray, base: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """Probabilities or numbers, in the form that the forest gives."""
+    """Convert probabilities or numbers to deviations from `base`, as the forest predicts."""
     scaled = (answers - units[0]) / units[1] if len(units) else answers[:, -len(base) :]
     return scaled - base
 
 
 def forest_logits(deviations: Array, base: np.ndarray, xp: Any = np) -> Array:
-    """From the forest's probabilities less the base rates."""
+    """Convert the forest's deviations from the base rates to logits."""
     p = xp.asarray(base) + (1 - SMOOTHING) * deviations
     return xp.log(p / (1 - p) if len(base) == 1 else p)
 

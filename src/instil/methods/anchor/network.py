@@ -35,18 +35,20 @@ if TYPE_CHECKING:
     from instil.methods.anchor.method import Anchor
 
 STRIDE = 3.0
-"""What one unit of Anchor's own parameters stands for. They must cross their priors in the steps
-that a network takes to move its weights a little."""
+"""The scale of Anchor's own parameters.
+
+It lets them move across their priors in the few steps that a network takes to adjust its weights.
+"""
 
 _CLASS_PRIOR = (1.4, 0.7), (0.7, 0.7), (0.7, 0.7)
 """The mean and spread of the weight of the exact, the smooth and the graded reading, in logits."""
 _NUMBER_PRIOR = (0.7, 0.3), (0.3, 0.3)
 """The same for the rules' number, read exactly and smoothly."""
 _PART_SPREAD = 0.1
-"""Of the weight of each sub-formula's graded truth."""
+"""The prior standard deviation of the weight on each sub-formula's graded truth."""
 _FIRST_NOISE = -0.5
 _ALONE = 0.5
-"""The weight of the network's loss without the rules. Rules that fit would leave it untaught."""
+"""The weight of the loss without the rules, so that the network learns even if they fit well."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class _Predictor(NetworkPredictor):
     module: "AnchorNetwork"
 
     def audit(self, sample: Sample, rows: np.ndarray, index: pd.Index) -> Audit:
-        """From the fit itself, since no row was held out to the end."""
+        """Audit from in-sample predictions, since the final network trained on every row."""
         sample, denoises = sample.take(rows), self.module.anchor.denoises
         scores = self.unconstrained(sample.values)
         if not isinstance(self.module, _AnchorClassifier):
@@ -75,7 +77,7 @@ class _Predictor(NetworkPredictor):
         known, classes = sample.labelled, scores.shape[1]
         expected, floors = np.exp(scores), np.full(classes, self.module.floor().item())
         if not denoises:
-            # It has no channel of its own, so one is fitted to its scores.
+            # The network has no noise model, so one is fitted to its scores.
             scores = np.diff(scores) if classes == 2 else scores
             channel = Classes(sample.labels[known], np.ones(known.sum()), 0 * floors, NOISE)
             (sharpness,), bias, channel, _ = channel.calibrate([scores[known]], [Normal(1.0, 1.0)])
@@ -88,9 +90,10 @@ class _Predictor(NetworkPredictor):
 
 
 class AnchorNetwork(Hosted):
-    """The logits, or the standardised number, are the weighted readings of the rules, plus a
-    linear model, plus the network behind a gate. That starts shut for a number, which the rules
-    and a trained network would otherwise both give.
+    """A network whose output is added to the weighted rules and a linear model.
+
+    The sum is the logits, or the standardised number. A learned gate scales the network's output.
+    In regression it starts at 0, or the rules and a trained network would both supply the number.
 
     Its signals are the readings, each with a value for every output, and then the sub-formulas.
     """
@@ -142,7 +145,7 @@ class AnchorNetwork(Hosted):
         return self.host(x=x)
 
     def scores(self, x: Tensor, signals: Tensor) -> Tensor:
-        """`[..., outputs, rows]`."""
+        """Return the scores, as `[..., outputs, rows]`."""
         return self._with_rules(self._of_data(x), signals)
 
     def _of_data(self, x: Tensor) -> Tensor:
@@ -159,7 +162,7 @@ class AnchorNetwork(Hosted):
         return affine(self.part_unit * self.on_parts, scores, truths) if parts else scores
 
     def penalty(self, x: Tensor, signals: Tensor) -> Tensor:
-        """Gaussian priors. A threshold is already in standard deviations, of its column."""
+        """Return the Gaussian priors' penalty. Thresholds are already in standard deviations."""
         own = [STRIDE * each for each in (self.trust, self.on_parts, self.noise)]
         standard = [each.flatten(self.rows.dim()) for each in (*own, *self.rule_parameters())]
         return torch.cat(standard, dim=-1).square().sum(-1) / (2 * self.rows)
@@ -192,13 +195,13 @@ class _AnchorClassifier(AnchorNetwork):
         return self.outputs.predict(self.scores(x, signals))
 
     def floor(self) -> Tensor:
-        """The probability of a label that is not the true class."""
+        """Return the probability of recording each label other than the true class."""
         # Labels that are worse than chance cannot be told from inverted rules.
         most = 1 / (self.outputs.count - self.anchor.trusts_rules)
         return most * (2 * STRIDE * self.noise + _FIRST_NOISE).sigmoid()
 
     def _recorded(self, scores: Tensor) -> Tensor:
-        """The log-probability of each label, after any noise."""
+        """Return the log-probability of each label, after any noise."""
         true = self.outputs.predict(scores)
         if not self.anchor.denoises:
             return true
@@ -244,6 +247,6 @@ class _AnchorRegressor(AnchorNetwork):
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
         if not self.anchor.denoises:
             return super().objective(x, signals, targets)
-        # The absolute error, which a wild label pulls on no harder than any other.
+        # The absolute error is robust to outlying labels.
         labels, weights = targets.mT.chunk(2, dim=-2)
         return ((self.scores(x, signals) - labels).abs() * weights).mean((-2, -1))

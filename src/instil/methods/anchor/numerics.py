@@ -12,7 +12,7 @@ def sigmoid(x: Array, xp: Any = np) -> Array:
 
 
 def softmax(scores: Array, xp: Any = np) -> Array:
-    """Over axis 1. Two classes share one score: the log-odds of the second."""
+    """Apply softmax over axis 1. Two classes share one score: the log-odds of the second."""
     if scores.shape[1] == 1:
         return sigmoid(xp.concatenate([-scores, scores], axis=1), xp)
     odds = xp.exp(scores - xp.amax(scores, 1)[:, None])
@@ -20,7 +20,7 @@ def softmax(scores: Array, xp: Any = np) -> Array:
 
 
 def squash(z: Array, limit: float, xp: Any = np) -> Array:
-    """Close to `z` near 0, increasing, and never beyond `limit`. Missing becomes 0."""
+    """Squash `z` smoothly to within `limit`, changing little near 0. NaN becomes 0."""
     z = xp.clip(xp.where(xp.isnan(z), 0.0, z), -1e9, 1e9)
     return z / xp.sqrt(1 + (z / limit) ** 2)
 
@@ -37,7 +37,7 @@ def quantiles(cells: np.ndarray, weights: np.ndarray, levels: Any) -> np.ndarray
 
 
 def centre_and_scale(cells: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """A mean and a standard deviation that wild cells cannot move. A constant has scale 0."""
+    """Return a centre and scale that are robust to outliers. A constant has scale 0."""
     low, median, high = quantiles(cells, weights, [0.16, 0.5, 0.84])
     if high > low:
         return median, high / 2 - low / 2
@@ -46,14 +46,14 @@ def centre_and_scale(cells: np.ndarray, weights: np.ndarray) -> tuple[float, flo
 
 
 def mean_and_spread(x: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted, over the first axis."""
+    """Return the weighted mean and standard deviation over the first axis."""
     shares = weights / weights.sum()
     mean = np.tensordot(shares, x, 1)
     return mean, np.sqrt(np.tensordot(shares, (x - mean) ** 2, 1))
 
 
 def blocks(rows: int, width: int) -> list[slice]:
-    """Slices of rows so short that their temporary arrays stay small."""
+    """Split the rows into slices whose temporary arrays stay small."""
     # Blocks that fit the processor's cache are quickest, but each costs some calls.
     step = max(1, 300_000 // max(width, 1), min(1000, 2_000_000 // max(width, 1)))
     return [slice(start, start + step) for start in range(0, rows or 1, step)]

@@ -28,7 +28,7 @@ _TOLERANCE = 1e-9
 
 
 def monotone_option(estimator: Any) -> str | None:
-    """The parameter that takes a sign for each column."""
+    """Return the name of the estimator's parameter for monotone constraints, if it has one."""
     names = {*estimator.get_params(deep=False), *inspect.signature(type(estimator)).parameters}
     # LightGBM takes it among its keyword arguments, and so does not list it.
     names |= {_MONOTONE[1]} if _is_lightgbm(estimator) else set()
@@ -40,7 +40,7 @@ def _is_lightgbm(estimator: Any) -> bool:
 
 
 class OwnModel:
-    """Fitted on each of `folds`' other rows for `held_out`, and then on all."""
+    """A user's estimator, cross-validated on `folds` for `held_out`, then fitted on all rows."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class OwnModel:
         return self._answers(self.fitted, self._inputs(values))
 
     def stored(self) -> StoredModel | None:
-        """As plain arrays, if those can be made and they answer as the estimator does."""
+        """Convert the estimator to plain arrays. Return None if they would not predict the same."""
         try:
             estimators = [*map(self._stored_one, range(len(self.fitted)))]
             stored = StoredModel(self._columns, self._reading, estimators)
@@ -105,7 +105,7 @@ class OwnModel:
         return Stored(scorer, np.zeros(len(counts), bool), places)
 
     def _weighed_by_class(self, rows: Rows) -> Rows:
-        """The estimator gets the classes' codes, so its weights by label go onto the rows."""
+        """Turn `class_weight` into row weights, since the estimator sees only class codes."""
         given, target = self._template.get_params().get("class_weight"), self._knowledge.target
         if not isinstance(given, dict):
             return rows
@@ -115,7 +115,7 @@ class OwnModel:
         return rows._replace(weights=rows.weights * weights[rows.labels])
 
     def _chosen_columns(self) -> list[int] | None:
-        """Those that it gets as the user's table has them. None if it needs them encoded."""
+        """Return the columns to pass to the estimator raw, or None if it needs them encoded."""
         from sklearn.utils import get_tags
 
         estimator, schema = self._template, self._knowledge.schema
@@ -129,8 +129,8 @@ class OwnModel:
             return read
         if any(options.get(name) is not None for name in _MONOTONE):
             raise InstilError(
-                f"{type(estimator).__name__} reads this table encoded, so its own monotone "
-                "constraints would land on other columns. State them as ':- increases(...)'."
+                f"{type(estimator).__name__} gets this table encoded, so its own monotone "
+                "constraints would apply to the wrong columns. State them as ':- increases(...)'."
             )
         return None
 
@@ -141,7 +141,7 @@ class OwnModel:
         return [Trend((at in stated) << at) for at in numeric] + [Trend()] * flags
 
     def _categories_of_inputs(self) -> list[Sequence[str]]:
-        """A directed column is read as its ranks."""
+        """Return each input's categories. A column with a direction has none, as it gives ranks."""
         if self._sources is None:
             return [()] * len(self._columns.sources)
         stated = {each.column for each in self._knowledge.circuit.directions}
@@ -171,7 +171,7 @@ class OwnModel:
         return pd.DataFrame(table)
 
     def _fit(self, inputs: Any, labels: np.ndarray, weights: np.ndarray, is_fold: bool) -> list:
-        """With directions, one model for each of many classes, since each has its own signs."""
+        """Fit the estimator. With directions and over two classes, fit one for each class."""
         if len(self._signs.signs) == 1 or self._signs.is_free.all():
             return [self._fit_one(inputs, labels, weights, 0, is_fold)]
         return [
@@ -182,7 +182,7 @@ class OwnModel:
         ]
 
     def _read_by(self, label: int, inputs: Any) -> Any:
-        """A class that lies between a rising and a falling one does not read that column."""
+        """Zero the inputs that a class between a rising and a falling one must ignore."""
         is_unread, inputs = self._signs.is_zero[label], inputs.copy()
         (inputs if isinstance(inputs, np.ndarray) else inputs.iloc)[:, is_unread] = 0.0
         return inputs
@@ -204,7 +204,7 @@ class OwnModel:
                 )
             if undoing := [name for name in _UNDOING if model.get_params().get(name)]:
                 raise InstilError(
-                    f"With {undoing[0]}, LightGBM can step against a stated direction. Turn it off."
+                    f"With {undoing[0]}, LightGBM can violate a stated direction. Turn it off."
                 )
             model.set_params(**{option: self._signs.signs[output].tolist()})
         if not self._knowledge.target.is_numeric:

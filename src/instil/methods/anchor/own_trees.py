@@ -1,4 +1,4 @@
-"""Other libraries' trees as plain arrays. Unlike Anchor's, they read categories and gaps."""
+"""Other libraries' trees as plain arrays. Unlike Anchor's, they take categories and NaN."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class OwnTrees:
 
     @classmethod
     def of(cls, rounds: list[list[Tree]], counts: np.ndarray) -> "OwnTrees":
-        """`counts` has the number of categories of each input, which is 0 for numbers."""
+        """Join the trees. `counts` has each input's number of categories, or 0 for numbers."""
         trees = [tree for each in rounds for tree in each]
         starts = np.cumsum([0, *(len(tree.inputs) for tree in trees)])
         # All splits of numbers share the first four sides.
@@ -69,13 +69,13 @@ class OwnTrees:
         while (is_split := pairs[level, 0] != level).any():
             splits = level[is_split]
             depth, level = depth + 1, pairs[splits].ravel()
-        # A leaf may read any category, and so look this far.
+        # Padding, since a leaf may index the table with any category.
         table = np.array(sides + [False] * counts.max(initial=0))
         roots = starts[:-1].reshape(len(rounds), -1)
         return cls(roots, inputs, thresholds, children, offsets, table, values, np.array(depth))
 
     def stepper(self, inputs: Array, counts: np.ndarray, xp: Any = np) -> Callable[[Array], Array]:
-        """A function from a node for each row, along the last axis, to the next."""
+        """Return a function that moves each row, along the last axis, to its next node."""
         own, cells = xp.asarray, inputs.reshape(-1)
         kinds = xp.where(xp.isnan(inputs), 0.0, xp.where(own(counts > 0), inputs + 1, 1.0))
         kinds = own(kinds, dtype=xp.int64).reshape(-1)
@@ -90,7 +90,7 @@ class OwnTrees:
         return step
 
     def predict(self, inputs: Array, counts: np.ndarray, xp: Any = np) -> Array:
-        """`[rows, outputs]`: the sum over the rounds."""
+        """Return the sum over the rounds, as `[rows, outputs]`."""
         step = self.stepper(inputs, counts, xp)
         nodes = xp.asarray(self.roots[:, :, None]) + 0 * xp.arange(inputs.shape[0])
         for _ in range(int(self.depth)):

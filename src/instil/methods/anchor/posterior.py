@@ -23,7 +23,7 @@ class Design(NamedTuple):
     """float32 `[rows, features]`: the largest array of a fit."""
 
     def split(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One vector to `a`, and `W` as `[outputs, features]`."""
+        """Split a weight vector into `a`, and `W` as `[outputs, features]`."""
         _, outputs, count = self.shared.shape
         return weights[:count], weights[count:].reshape(outputs, -1)
 
@@ -32,7 +32,7 @@ class Design(NamedTuple):
         return np.tensordot(self.shared, a, 1) + self.features @ W.T.astype(np.float32)
 
     def slope(self, gradient: np.ndarray) -> np.ndarray:
-        """From a gradient in the scores to one in the weights."""
+        """Convert a gradient in the scores to one in the weights."""
         of_features = gradient.T.astype(np.float32) @ self.features
         return np.append(np.tensordot(gradient, self.shared, 2), of_features)
 
@@ -88,7 +88,7 @@ class Posterior:
         return np.append(self.of_a.diagonal(), of_W)
 
     def influence(self, gradient: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        """How far each row's scores would move back, by one Newton step, without its group."""
+        """Estimate by one Newton step how much each row's own group has moved its scores."""
         found, design = np.zeros_like(gradient), self.design
         for rows in _batches(groups, design.features.shape[1]):
             x, identity = design.features[rows].astype(float), np.eye(rows.shape[1])
@@ -103,7 +103,7 @@ class Posterior:
 
 
 def _batches(groups: np.ndarray, width: int) -> Iterator[np.ndarray]:
-    """Rows `[groups, size]`, for groups of one size at a time. `groups` is sorted."""
+    """Yield row indices `[groups, size]` for groups of equal size. `groups` must be sorted."""
     within = np.arange(len(groups)) - np.searchsorted(groups, groups)
     starts = np.flatnonzero(within % LARGEST_GROUP == 0)
     sizes = np.diff(starts, append=len(groups))

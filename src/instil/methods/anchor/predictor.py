@@ -49,7 +49,7 @@ class Part(NamedTuple):
         return self.model.predict(self.knowledge, values, xp, own)
 
     def plain(self, form: str) -> "Part":
-        """With arrays in the place of a user's estimator."""
+        """Replace a user's estimator by plain arrays. `form` names the export in an error."""
         if not isinstance(self.own, OwnModel):
             return self
         if stored := self.own.stored():
@@ -65,7 +65,11 @@ class Part(NamedTuple):
 
 
 class AnchorPredictor(Predictor):
-    """A second part, which heeds no direction, shares out what the directed classes leave."""
+    """Anchor's fitted model.
+
+    A second part, fitted without directions, may divide the probability that is left among the
+    classes that have no stated direction.
+    """
 
     def __init__(self, knowledge: Knowledge, parts: list[Part]) -> None:
         super().__init__(knowledge)
@@ -112,7 +116,7 @@ class AnchorPredictor(Predictor):
         return {lead + k: v for lead, part in named for k, v in part.arrays().items()}
 
     def fitted_estimators(self) -> list[Any]:
-        """The copies of a user's estimator, which a loaded model lacks."""
+        """Return the fitted copies of a user's estimator. A loaded model has none."""
         own = self.parts[0].own
         return [model for model, _ in own.fitted] if isinstance(own, OwnModel) else []
 
@@ -136,7 +140,7 @@ class AnchorPredictor(Predictor):
 
 
 class FreshAnchorPredictor(AnchorPredictor):
-    """It still has its prediction for each training row, made without that row."""
+    """A predictor that still has the held-out prediction for each training row, for `audit`."""
 
     def __init__(self, anchor: "Anchor", training: TrainingSet) -> None:
         knowledge, sample = training.knowledge, training.sample
@@ -145,7 +149,7 @@ class FreshAnchorPredictor(AnchorPredictor):
             training.seed, anchor.use_rules, anchor.denoises, anchor.trusts_rules, anchor.estimator
         )
         heeded = [knowledge if anchor.use_rules else knowledge.undirected]
-        # A constraint would hand the second part's rises and falls on to the directed classes.
+        # A constraint would renormalise, so the second part could break the directions.
         is_shared = heeded[0].circuit.directions and not knowledge.circuit.constraints
         if is_shared and np.count_nonzero(~_directed_classes(knowledge)) > 1:
             heeded.append(knowledge.undirected)
@@ -161,7 +165,7 @@ class FreshAnchorPredictor(AnchorPredictor):
 
     def audit(self, sample: Sample, rows: np.ndarray, index: pd.Index) -> Audit:
         if sample.weights is not None or len(rows) < len(sample):
-            # A label is no likelier to be wrong for the weight that it or any other has.
+            # Sample weights must not affect which labels are suspect, so refit without them.
             once = replace(sample.take(np.sort(rows)), weights=None)
             unweighted = FreshAnchorPredictor(
                 self._anchor, TrainingSet(once, self.knowledge, self._seed)

@@ -1,4 +1,4 @@
-"""What the linear model believes about its weights before it sees a label, in logits."""
+"""The prior on the linear model's weights, in logits. A spread is a standard deviation."""
 
 from typing import NamedTuple
 
@@ -10,12 +10,12 @@ from instil.methods.anchor.model import Features
 from instil.methods.anchor.posterior import Design
 
 TRUST = 0.35
-"""The spread of one factor on all verdicts, by which wrong rules wash out together."""
+"""The spread of a common factor on all verdicts, which lets the data discount them together."""
 UNAIDED = 1.4
 """The factor on the features' spreads where no rules are expected to carry the signal."""
 INTERCEPT = 2.0
 READ, UNREAD = 1.0, 0.8
-"""The joint spread of the columns' slopes, were all or none of them read by the rules."""
+"""The joint spread of the columns' slopes, if the rules read all of them or none."""
 RAMPS = 0.5
 """A ramp's spread, as a share of its column's."""
 PRODUCTS, WAVES = 0.3, 0.4
@@ -24,8 +24,10 @@ RULE, MOST_RULES = 0.4, 8
 """The spread of one rule's or helper's own weight. Beyond this many, they share that variance."""
 
 CORRECTION_PUSH = 0.3
-"""A known sign pushes a slope away from 0 in full, and any other weight by this share, since the
-pushes on a column's many ramps and rules would add up."""
+"""The strength of the truncation for weights of known sign, other than slopes, which get 1.
+
+It is less, since the effects on a column's many ramps and rules would add up.
+"""
 
 OVERALL, OF_KIND, OF_COLUMN, OF_ONE, OF_VERDICT = 4.0, 3.0, 2.0, 1.0, 3.0
 """The confidence in the spreads: in their overall scale, and in that of a kind of feature, of a
@@ -34,7 +36,7 @@ column, of one product or rule, and of a verdict."""
 
 class Beliefs(NamedTuple):
     means: np.ndarray
-    """Of the verdicts' weights."""
+    """The prior means of the verdicts' weights."""
     spreads: np.ndarray
     of_exact: np.ndarray
     """Factors on the spreads of the rules' first features, which are their exact truths."""
@@ -47,7 +49,7 @@ class Beliefs(NamedTuple):
 def prior_for(
     features: Features, read: np.ndarray, beliefs: Beliefs, design: Design, signs: Signs
 ) -> Prior:
-    """`read` says which inputs the rules read.
+    """Build the prior on the weights. `read` marks the inputs that the rules read.
 
     The shared features are the verdicts and then their expected sum. The others are a constant
     and then those of `Features.read`.

@@ -1,4 +1,4 @@
-"""Made-up rows on which an estimator's arrays must answer as the estimator does."""
+"""Synthetic rows that test whether an estimator's arrays predict as the estimator does."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _MISSING_SHARE = 0.1
 
 
 def probes(trees: OwnTrees, reading: Reading) -> np.ndarray:
-    """Inputs `[rows, inputs]`. Each row walks down a tree, on or just above each threshold."""
+    """Return inputs `[rows, inputs]` that lie on or just above the thresholds along tree paths."""
     random, counts = np.random.default_rng(0), reading.counts
     shape, rows = (_ROWS, len(counts)), np.arange(_ROWS)
     # Rows of many sizes, so that a linear model's probabilities are not all 0 or 1.

@@ -4,7 +4,7 @@
 - *Graded*: how nearly it holds, where a conjunction is the mean of its literals.
 - *Linear*: how far a row lies in the directions that its comparisons point in.
 
-Each is held less one half, so that negation is a change of sign.
+Each is stored minus one half, so that negation is a change of sign.
 """
 
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ class SoftReading:
         return cls(np.array(literals, dtype=int), rates, np.reshape(margins, (-1, 5)).T.copy())
 
     def read(self, exact: ExactReading, evaluation: Evaluation, xp: Any = np) -> Array:
-        """`[4, rows, literals]`: exact, blurred, graded and linear truth."""
+        """Return the exact, blurred, graded and linear truths, as `[4, rows, literals]`."""
         own, plan = xp.asarray, _plan(exact, tuple(self.literals.tolist()))
 
         def signed(truths: Array, located: Located, dtype: Any) -> Array:
@@ -117,7 +117,7 @@ def _plan(exact: ExactReading, literals: tuple[int, ...]) -> _Plan:
 
 
 def _landmarks(margin: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
-    """The centre, the scale, the boundary, and the median distance above and below that."""
+    """Return a margin's centre, scale and boundary, and the median distance on each side."""
     centre, scale = centre_and_scale(margin, weights)
     scale = scale or abs(centre) or 1.0
     # Where rows sit on the threshold, the boundary is half-way to the next value.
@@ -128,7 +128,7 @@ def _landmarks(margin: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
 
 
 def _gate(op: Op, operands: Array, least: Array, is_directed: bool, xp: Any) -> list[Array]:
-    """`[operands, gates, 3, rows]` to each reading's `[gates, rows]`."""
+    """Evaluate gates on `[operands, gates, 3, rows]`, giving `[gates, rows]` for each reading."""
     if op is Op.IMPLIES:
         op, operands = Op.OR, xp.stack([-operands[0], operands[1]])
     blurred, graded, linear = (operands[:, :, reading] for reading in range(3))
@@ -141,7 +141,7 @@ def _gate(op: Op, operands: Array, least: Array, is_directed: bool, xp: Any) -> 
     if op is Op.AT_LEAST:
         # The normal approximation to the number of literals that hold.
         excess = xp.sum(blurred + 0.5, 0) - least + 0.5
-        # A spread that moves with the literals could outrun their count, against a direction.
+        # A variance that depends on the literals could break monotonicity.
         spread = (count / 8) ** 0.5 if is_directed else xp.sqrt(xp.sum(0.25 - blurred**2, 0) + 0.01)
         share = xp.clip(xp.sum(graded + 0.5, 0) / least, 0.0, 1.0)
         return [sigmoid(1.7 * excess / spread, xp) - 0.5, share - 0.5, direction]

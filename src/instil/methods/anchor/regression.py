@@ -15,7 +15,7 @@ from instil.methods.anchor.rows import Rows
 MEANS, SPREADS = (0.5, 0.35), (0.2, 0.2)
 """The prior on the weights of the rules' exact and blurred number."""
 UNIT = 0.3
-"""What one logit of the priors' spreads is worth, in the labels' standard deviation."""
+"""Converts the priors' spreads from logits to standard deviations of the labels."""
 MIX = [Normal(0.45, 0.3), Normal(0.3, 0.3), Normal(0.25, 0.3), Normal(0.7, 0.3)]
 """The weights of the identity link, the log link, the forest and the boosted trees."""
 REWEIGHTINGS = 3
@@ -99,17 +99,17 @@ def _rounded_up(deviations: float) -> float:
 def _stack(
     scores: list[np.ndarray], labels: np.ndarray, weights: np.ndarray, priors: list[Normal]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest weights, from 0 up, for members `[rows, 1]`; and the bias that is left."""
+    """Fit non-negative weights for the members' scores `[rows, 1]`, and a bias."""
     from scipy.optimize import nnls
 
     table, (means, spreads) = np.hstack([*scores, labels[:, None]]), np.array(priors).T
     centre = np.average(table, 0, weights)
     table = (table - centre) * np.sqrt(weights)[:, None]
     prior, mix = np.column_stack([np.diag(1 / spreads), means / spreads]), means
-    # The second pass knows the noise that is left once the members are well weighed.
+    # The second pass estimates the noise from the first pass's weights.
     for _ in range(2):
         fitted = table[:, :-1] @ mix
-        # As in a sandwich estimate, a row's error counts as much as the row sways the weights.
+        # As in a sandwich estimate, each row's error is weighted by its leverage.
         sway = fitted**2 + 1e-12 * weights
         noise = np.sqrt(np.average((fitted - table[:, -1]) ** 2 / weights, weights=sway)) + 1e-9
         system = np.vstack([table / noise, prior])

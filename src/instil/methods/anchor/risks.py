@@ -1,4 +1,4 @@
-"""Moves the model toward each stated risk, as far as the rows leave room for it."""
+"""Moves the model's probabilities toward each stated risk, as far as the data allows."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,9 +13,9 @@ from instil.methods.anchor.numerics import Array, sigmoid, softmax
 from instil.methods.anchor.rows import Rows
 
 ABOUT = 0.3
-"""How far a sound estimate is from the true share, in logits."""
+"""The standard deviation of a reliable stated risk around the true rate, in logits."""
 SOUND = 2.0
-"""The prior log-odds that an estimate is sound. Any other is worth only `VAGUE` rows."""
+"""The prior log-odds that a stated risk is reliable. Otherwise it counts as `VAGUE` rows."""
 VAGUE = 3.0
 IMAGINED_ROWS = 200
 
@@ -39,13 +39,13 @@ class _Statement(NamedTuple):
     label: int
     risk: float
     shares: np.ndarray
-    """Each row's part in the group that the risk speaks of."""
+    """Each row's share of the group to which the risk applies."""
     worth: float
     """How many rows it counts as."""
 
 
 def floors_below_risks(knowledge: Knowledge, floors: np.ndarray) -> np.ndarray:
-    """A class's least probability must leave room for the least risk that is stated of it."""
+    """Lower each class's least probability, so that every stated risk can be reached."""
     floors = floors.copy()
     for rule in knowledge.circuit.class_rules:
         if rule.risk is not None:
@@ -57,7 +57,7 @@ def floors_below_risks(knowledge: Knowledge, floors: np.ndarray) -> np.ndarray:
 def fit_risks(
     knowledge: Knowledge, chosen: Chosen, rows: Rows, scores: np.ndarray, floors: np.ndarray
 ) -> tuple[Risks, np.ndarray]:
-    """The offsets and a bias that best keep both the model's own answers and the stated risks.
+    """Fit offsets and a bias that balance the model's predictions with the stated risks.
 
     Within a group, that makes the mean probability a weighted mean of the two.
     """
@@ -103,7 +103,7 @@ def fit_risks(
 def _statements(
     knowledge: Knowledge, rows: Rows, scores: np.ndarray, holds: np.ndarray
 ) -> tuple[list[_Statement], np.ndarray, np.ndarray, np.ndarray]:
-    """With the rows again, and for each group that has none, some imagined ones of no weight."""
+    """Return the stated risks and the rows, with zero-weight rows added for each empty group."""
     rules = knowledge.circuit.class_rules
     places = [at for at, rule in enumerate(rules) if rule.risk is not None]
     groups = knowledge.firing(rows.values)[:, places] * rows.weights[:, None]
@@ -126,7 +126,7 @@ def _statements(
 
 
 def _worth(risk: float, hits: float, rows: float) -> float:
-    """The rows that give the estimate the pull of its posterior mean, whether sound or not."""
+    """Return how many rows a stated risk counts as, averaged over whether it is reliable."""
     from scipy.special import betaln
 
     worths = np.array([1 / (ABOUT**2 * risk * (1 - risk)), VAGUE])

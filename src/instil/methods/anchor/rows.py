@@ -9,7 +9,7 @@ from instil.data.splits import periods
 from instil.errors import InstilError
 
 LEAST_PARTS, ROWS_FOR_PARTS = 4, 5000
-"""A row is split into at most the first many parts, or more while the table stays that short."""
+"""A weighted row may be split into `LEAST_PARTS`, or more up to `ROWS_FOR_PARTS` rows in all."""
 PERIODS = 12
 
 
@@ -20,7 +20,7 @@ class Rows(NamedTuple):
     labels: np.ndarray
     weights: np.ndarray
     groups: np.ndarray
-    """Counts up from 0."""
+    """Each row's group, numbered from 0."""
     places: np.ndarray
     """For each of the sample's rows, its place among these, or -1."""
     periods: np.ndarray | None = None
@@ -76,6 +76,6 @@ def _observations(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     chance = np.full(len(weights), weights.sum())
     for cells in values.T:
         codes = np.unique(cells, return_inverse=True)[1]
-        # Among the other rows, so that a row's own copies do not vouch for it.
+        # Count only the other rows, and not this row's own copies.
         chance *= (np.bincount(codes, weights)[codes] - weights) / weights.sum()
     return np.minimum(weights, 1 + chance).clip(1)

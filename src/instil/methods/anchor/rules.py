@@ -1,4 +1,4 @@
-"""What the rules say of a row: a verdict in each reading, and a feature for each rule."""
+"""Evaluates the rules for Anchor: a verdict in each reading, and a feature for each rule."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,9 +22,9 @@ LOG_SHIFT = 0.05
 @dataclass(frozen=True, eq=False)
 class Rules:
     reading: SoftReading
-    """Of each class rule, class and helper, or of nothing in a model without rules."""
+    """Reads each class rule, class and helper. It is empty in a model without rules."""
     units: np.ndarray
-    """In regression, the origin and unit of the labels, and in those their mean and range."""
+    """In regression, the labels' origin and unit, then their mean and range in that unit."""
 
     formulas: Formulas
     slices: Slices
@@ -38,7 +38,7 @@ class Rules:
         return cls(reading, np.array(units, dtype=float), formulas, slices)
 
     def width(self, knowledge: Knowledge) -> int:
-        """About how many numbers it takes to read one row."""
+        """Estimate the number of array elements that evaluating one row needs."""
         nodes = len(self.formulas.exact(knowledge).circuit.nodes)
         return nodes + len(self.slices.knots) * (nodes + len(knowledge.schema.columns))
 

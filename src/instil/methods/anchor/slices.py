@@ -49,7 +49,7 @@ class Slices:
         return cls(columns.astype(int), *rest)
 
     def copies(self, values: Array, xp: Any = np) -> Array:
-        """The rows with every directed column at its median, and then with one at each knot."""
+        """Copy the rows, with monotone columns at their medians and then one at each knot."""
         fixed = np.full((1 + len(self.knots), 1, values.shape[1]), np.nan)
         fixed[:, 0, self.columns] = self.centres
         fixed[1 + np.arange(len(self.knots)), 0, self.columns] = self.knots
@@ -57,7 +57,7 @@ class Slices:
         return cells.reshape(-1, values.shape[1])
 
     def joined(self, read: Array, values: Array, xp: Any = np) -> Array:
-        """From `[copies, rows, outputs, readings]` to what holds for the rows' own cells."""
+        """Interpolate `[copies, rows, outputs, readings]` at the rows' own values."""
         own = xp.asarray
         pairs = enumerate(pairwise(self.columns))
         low = np.array([at for at, (one, other) in pairs if one == other], dtype=int)

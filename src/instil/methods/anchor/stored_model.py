@@ -17,7 +17,7 @@ LARGEST = 1e38
 
 
 class Link(IntEnum):
-    """From scores to answers. Model files hold these numbers."""
+    """The function from scores to predictions. Model files store these numbers."""
 
     IDENTITY = 0
     EXP = 1
@@ -56,7 +56,7 @@ class Scorer:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """What the estimators get of a row."""
+    """How a row's values become the estimators' inputs."""
 
     sources: np.ndarray
     """The column of each input. It is empty if they read Anchor's encoded inputs."""
@@ -84,7 +84,7 @@ class Stored:
 
 @dataclass(frozen=True, eq=False)
 class StoredModel:
-    """It answers as `OwnModel` does."""
+    """The array form of an `OwnModel`, which gives the same predictions."""
 
     columns: Columns
     reading: Reading
@@ -124,7 +124,7 @@ class StoredModel:
 
 
 def _first_highest(scores: Array, xp: Any) -> Array:
-    """1 for the class that a model with no probabilities predicts."""
+    """Return the highest-scoring class one-hot, for a model that has no probabilities."""
     if scores.shape[1] == 1:
         scores = xp.concatenate([0 * scores, scores], axis=1)
     highest = xp.asarray(scores >= xp.amax(scores, 1)[:, None], dtype=xp.float64)

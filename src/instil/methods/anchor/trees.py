@@ -11,7 +11,7 @@ from instil.methods.anchor.numerics import Array
 
 _FIRST_STEPS, _LATER_STEPS = 8, 3
 _FEW_WALKS, _WALKS_PER_BLOCK = 2000, 30_000
-"""Pairs of a tree and a row. A block's arrays stay in the processor's cache."""
+"""Sizes in pairs of a tree and a row, chosen so that a block stays in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Trees:
 
     @classmethod
     def of(cls, trees: list[tuple[Any, np.ndarray]], outputs: int) -> "Trees":
-        """From scikit-learn's `tree_` objects, each with the values of its nodes."""
+        """Join scikit-learn's `tree_` objects, each given with the values of its nodes."""
         starts = np.cumsum([0, *(tree.node_count for tree, _ in trees)])
         parts = [(np.zeros(0, int), np.zeros(0), np.zeros(0, int), np.zeros((0, outputs)))]
         for start, (tree, values) in zip(starts, trees, strict=False):
@@ -68,7 +68,7 @@ class Trees:
         return found.reshape(inputs.shape)
 
     def predict(self, inputs: Array, xp: Any = np) -> Array:
-        """`[rows, outputs]`: the sum over the trees."""
+        """Return the sum over the trees, as `[rows, outputs]`."""
         if xp is np and len(inputs) * len(self.roots) > _FEW_WALKS:
             rows = np.array_split(inputs, 1 + len(inputs) * len(self.roots) // _WALKS_PER_BLOCK)
             return np.concatenate([self.values.take(self._leaves(each), 0).sum(0) for each in rows])
@@ -78,7 +78,7 @@ class Trees:
         return xp.sum(xp.asarray(self.values)[nodes], 0)
 
     def _descend(self, nodes: Array, cells: Array, starts: Array, steps: int, xp: Any) -> Array:
-        """`starts` has the place in `cells` at which each node's row begins."""
+        """Move each node `steps` levels down. `starts` is where its row begins in `cells`."""
         own = xp.asarray
         inputs, thresholds, children = map(own, (self.inputs, self.thresholds, self.children))
         # NumPy's take is quicker than its indexing.
@@ -89,7 +89,7 @@ class Trees:
         return nodes
 
     def _leaves(self, inputs: np.ndarray) -> np.ndarray:
-        """`[trees, rows]`. Most walks end far above the greatest depth, so those are dropped."""
+        """Return the leaves as `[trees, rows]`, dropping finished paths along the way."""
         cells, leaves = inputs.ravel(), self.roots.repeat(len(inputs))
         starts = np.tile(np.arange(len(inputs)) * inputs.shape[1], len(self.roots))
         going, nodes, steps = np.arange(len(leaves)), leaves, min(_FIRST_STEPS, int(self.depth))

@@ -1,7 +1,8 @@
 """Weights of a known sign, by expectation propagation.
 
-The likeliest weights would often be exactly 0, and the model flat in a column that is known to
-matter. Their posterior mean is not. A push between 0 and 1 gives a weight between those two.
+At the posterior mode such weights are often exactly 0, which leaves the model flat in a column that
+is known to matter. The posterior mean is not 0. A strength, or push, between 0 and 1 interpolates
+from the mode to the mean.
 """
 
 import numpy as np
@@ -20,18 +21,18 @@ class Truncation:
         self.update(means, variances, 1.0)
 
     def applied(self, means: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The prior times the factors."""
+        """Return the means and variances of the prior times the factors."""
         at, means, narrowed = self._at, means.copy(), variances.copy()
         narrowed[at] = 1 / (1 / variances[at] + self._precision)
         means[at] = narrowed[at] * (means[at] / variances[at] + self._shift)
         return means, narrowed
 
     def update(self, means: np.ndarray, variances: np.ndarray, step: float = DAMPING) -> None:
-        """From each weight's posterior mean and variance."""
+        """Update the factors from each weight's posterior mean and variance."""
         from scipy.special import erfcx
 
         means, variances = means[self._at], variances[self._at].clip(1e-300)
-        # What the prior and the rows say of each weight, without its own factor.
+        # The cavity distribution: the posterior without the weight's own factor.
         precision = np.maximum(1 / variances - self._precision, 1e-6 / variances)
         shift, spread = means / variances - self._shift, self._push * precision**-0.5
         z = (self._signs * shift / precision / spread).clip(-_FARTHEST, 8)
