@@ -113,8 +113,8 @@ def test_a_number_is_exported_before_its_bounds_too(tmp_path):
         ({"threshold": 20}, "above 0 and below 1"),
         ({"threshold": {"bda": 0.2}}, "name 'bda'"),
         ({"costs": [1, 5]}, "costs is a dict"),
-        ({"costs": {"bad": -1}}, "from 0 up"),
-        ({"costs": {"bad": 0, "good": 0}}, "every answer is as good"),
+        ({"costs": {"bad": -1}}, "finite and non-negative"),
+        ({"costs": {"bad": 0, "good": 0}}, "make all predictions equal"),
     ],
 )
 def test_a_mistake_stops_the_fit(given, message):

@@ -8,7 +8,7 @@ from instil.errors import InstilError
 
 
 class AbsentEstimator(BaseEstimator):
-    """A file keeps what the estimator learned, but not the code that could learn it again."""
+    """A placeholder that refuses to fit, since a model file does not hold the estimator's code."""
 
     def __init__(self, name: str) -> None:
         self.name = name

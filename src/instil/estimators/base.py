@@ -62,7 +62,7 @@ class RuleEstimator(TableEstimator):
 
     _task: ClassVar[str]
     _enclosure = Enclosure()
-    # Or a search that routes groups to its splitter would stop and ask whether fit wants them too.
+    # Without this, a search that routes groups to its splitter raises an error about fit.
     __metadata_request__fit: ClassVar = {"groups": False}
 
     def fit(
@@ -86,8 +86,9 @@ class RuleEstimator(TableEstimator):
         sample_weight : array-like of shape (rows,), optional
             How much each row counts. A small whole weight counts as that many copies of the row.
         groups : str or array-like of shape (rows,), optional
-            Each row's subject, or the column that holds it, which is then no feature. Tuning holds
-            out whole subjects. False says that the rows have none.
+            Each row's subject, such as a patient, or the name of the column that holds it, which is
+            then not a feature. Tuning holds out whole subjects. Pass False if the rows are
+            independent.
         time : str or array-like of shape (rows,), optional
             Each row's date or other time, or the column that holds it. Networks are tuned on the
             latest rows, and Anchor's trees on whole spans of time.
@@ -99,7 +100,7 @@ class RuleEstimator(TableEstimator):
         """
         own = getattr(self.method, "estimator", None) if self.estimator is None else self.estimator
         if isinstance(own, AbsentEstimator):
-            # It refuses, while the loaded model is still whole.
+            # Raise before the loaded model is changed.
             own.fit()
         self.__dict__.pop("predictor_", None)
         theory, method = as_theory(self.theory), self._method()
@@ -137,7 +138,7 @@ class RuleEstimator(TableEstimator):
         sample = sample.take(np.unique(rows, return_inverse=True)[1])
         if (labelled := np.count_nonzero(sample.labelled)) < 2:
             raise InstilError(
-                f"Fitting needs two labelled rows or more, and got {labelled} sample."
+                f"Fitting needs two labelled rows or more, and got {labelled} sample(s)."
             )
         _notify_of_clash(knowledge, sample)
         self._costs_for(knowledge.target)  # A mistake in them shows before training.
@@ -191,7 +192,7 @@ class RuleEstimator(TableEstimator):
                 )
 
     def set_params(self, **params: Any) -> Self:
-        """Also takes an injector's options, such as `method__weight`."""
+        """Set parameters, including a method's own options, such as `method__weight`."""
         if hasattr(params.get("method", self.method), "get_params"):
             return super().set_params(**params)
         options = {k.removeprefix("method__"): params.pop(k) for k in [*params] if "method__" in k}
@@ -208,7 +209,7 @@ class RuleEstimator(TableEstimator):
         return {name: getattr(self, name) for name in SETTINGS if getattr(self, name) is not None}
 
     def __sklearn_clone__(self) -> Self:
-        """A clone remembers the wrappers around it, in any worker process."""
+        """Clone the estimator, and record the wrappers around it for any worker process."""
         clone = super().__sklearn_clone__()
         if any(enclosure := self._enclosure.extended()):
             clone._enclosure = enclosure
@@ -390,5 +391,5 @@ def _notify_of_clash(knowledge: Knowledge, sample: Sample) -> None:
             if share > 0.25:
                 notify(
                     f"The constraint on line {constraint.clause.line} forbids {share:.0%} of the "
-                    "labels. Check it, and that X and y are in the units that the rules speak of."
+                    "labels. Check it, and that X and y are in the units that the rules use."
                 )

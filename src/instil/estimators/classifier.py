@@ -38,15 +38,16 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         A model of your own, such as LightGBM's. It is copied, and Anchor combines it with the
         rules by how each does on held-out rows. It is given the stated directions.
     logic : str or Logic, default "godel"
-        How truths combine, for a method that is given by its name.
+        The fuzzy logic that evaluates the rules, if `method` is given by name.
     classes : sequence, optional
         All the labels, where the training rows may lack some. With a network of your own, they
         also give the order of its outputs.
     class_weight : mapping or "balanced", optional
         How much the rows of each class count. "balanced" makes all classes count the same.
     threshold : float or mapping, optional
-        With two classes, `{label: 0.2}` predicts that class from a probability of 0.2 up. A bare
-        number is for 1, True or yes. It changes no probability, and needs no new fit.
+        With two classes, `{label: 0.2}` predicts that class when its probability is at least 0.2. A
+        bare number applies to the class 1, True or yes. Changing it needs no new fit, and changes
+        no probability.
     costs : mapping, optional
         In place of a threshold, the costs of errors, so that the cheapest class is predicted.
         `{"ill": 5}` is the cost of missing that class, and `{"ill": {"well": 5}}` of one wrong
@@ -82,7 +83,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
     classes_ : numpy.ndarray
         The labels, in the order of the columns of `predict_proba`.
     wrong_label_share_ : float
-        The most that the share of wrong labels can be, or when denoising an estimate of it.
+        An upper bound on the share of wrong labels or, when denoising, an estimate of that share.
         This and the next three are set by Anchor only.
     denoised_ : bool
         Whether the model takes some labels to be wrong, and predicts the true label.
@@ -90,11 +91,11 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         The rows whose label is more likely wrong than right, by their index in X. A model file
         does not keep them.
     trust_ : pandas.DataFrame
-        For each rule, how often it fires and how far the data bears it out, from 0 to 1.
+        For each rule, how often it fires and how well the data supports it, from 0 to 1.
     estimator_ : scikit-learn estimator or list
-        The fitted copy of `estimator`, which numbers the classes that it saw from 0, and may read
-        the table encoded. With stated directions and over two classes, it is a list with one for
-        each of `classes_`, against the rest. A loaded model does not have it.
+        The fitted copy of `estimator`. It sees the classes numbered from 0, and may see the table
+        encoded. With stated directions and more than two classes, it is a list of one-vs-rest
+        models in the order of `classes_`. A loaded model does not have it.
     theory_ : Theory
         The parsed rules.
     knowledge_ : Knowledge
@@ -110,9 +111,9 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
     formats_ : dict
         How `read_table` read each of those columns. Pass it as `formats=` to read new rows alike.
     feature_names_in_ : numpy.ndarray
-        The same, if X had names of its own.
+        The names of the columns, if X had names of its own.
     n_features_in_ : int
-        The number of those columns.
+        The number of columns that were seen in fitting.
 
     Examples
     --------
@@ -175,14 +176,14 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         return cost_matrix(target, self.threshold, self.costs)
 
     def _decoded(self, labels: pd.Series, theory: Theory) -> pd.Series:
-        """The rules get the real labels, and a wrapper gets back the numbers that it gave."""
+        """Restore the real labels for the rules, if a wrapper has renumbered them."""
         wrapper = self._enclosure.renumberer if theory.program.says_something else None
         classes = classes_by_position(labels, self.classes, wrapper)
         self._is_renumbered = classes is not None
         return labels if classes is None else labels.map(dict(enumerate(classes)))
 
     def _declared_classes(self, labels: pd.Series) -> Sequence[Any]:
-        """Sorted, since scikit-learn's metrics take the columns of `predict_proba` to be."""
+        """Return the classes in sorted order, which scikit-learn's metrics assume."""
         if labels.dtype.kind in "fc":
             check_classification_targets(labels.dropna())
         classes = ClassTarget.of(labels, self.classes).classes
@@ -202,5 +203,5 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
             not (isinstance(self.class_weight, Mapping) or self.class_weight == "balanced")
             or not (weights >= 0).all()
         ):
-            raise InstilError("class_weight is 'balanced', or a dict of weights from 0 up.")
+            raise InstilError("class_weight must be 'balanced' or a dict of non-negative weights.")
         return weights[sample.labels]

@@ -1,4 +1,4 @@
-"""New rows against training, as a notebook shows them."""
+"""The notebook display of a comparison between new rows and the training rows."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -24,7 +24,7 @@ def comparison_html(lead: str, found: "Comparison") -> str:
 
 
 def _figures(found: "Comparison") -> Iterator[dict[str, str]]:
-    """The shifted ones first. Cells get a row only where something is amiss."""
+    """Yield the table's rows, shifted ones first. Cell counts that are zero are left out."""
     columns = {each.name: each for each in found._knowledge.schema.columns}
 
     def shown(name: str, measure: str, number: float) -> str:

@@ -13,7 +13,7 @@ _CELLS_PER_BLOCK = 400_000
 def contribution_table(
     predictor: Predictor, values: np.ndarray, labels: np.ndarray
 ) -> pd.DataFrame:
-    """Its columns are pairs: ("base", ""), ("rule", ...), ("column", ...) and ("score", "")."""
+    """Tabulate the parts, under ("base", ""), ("rule", ...), ("column", ...) and ("score", "")."""
     knowledge = predictor.knowledge
     schema, rules = knowledge.schema, knowledge.circuit.class_rules
     # A sequence's positions count as one column, and a test on a cell's text goes to that cell.
@@ -41,7 +41,7 @@ def contribution_table(
 
 
 def in_words(table: pd.DataFrame) -> list[str]:
-    """For each row: the base, the largest parts, and the others together."""
+    """Describe each row's score as the base, the largest parts, and the rest."""
     parts, base, scores = (
         table.to_numpy()[:, 1:-1],
         table["base"].to_numpy(),

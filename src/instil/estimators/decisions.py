@@ -20,7 +20,7 @@ _ROUNDING = 1e-12
 
 
 def cost_matrix(target: Target, threshold: Any, costs: Any) -> np.ndarray | None:
-    """`[true class, predicted class]`, or None to predict the likeliest class."""
+    """Return costs as `[true class, predicted class]`, or None to predict the likeliest class."""
     if threshold is not None and costs is not None:
         raise InstilError("Give a threshold or costs, not both. Costs set a threshold themselves.")
     if threshold is not None:
@@ -61,10 +61,10 @@ def _of_costs(target: Target, costs: Any) -> np.ndarray:
         by_answer = given if isinstance(given, Mapping) else dict.fromkeys(others, given)
         for answer, cost in by_answer.items():
             if not (isinstance(cost, Real) and math.isfinite(cost) and float(cost) >= 0):
-                raise InstilError(f"A cost is a finite number from 0 up, not {cost!r}.")
+                raise InstilError(f"A cost must be finite and non-negative, not {cost!r}.")
             matrix[true, _code(target, answer)] = cost
     if not np.ptp(matrix, axis=1).any():
-        raise InstilError("With these costs every answer is as good. Give some error a cost.")
+        raise InstilError("These costs make all predictions equal. Give some error a cost.")
     return matrix
 
 
@@ -87,15 +87,15 @@ def probabilities(scores: Any, xp: Any = np) -> Any:
 
 
 def chosen_probability(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """1 for a number, which is the only output."""
+    """Return the probability of each row's chosen class, or 1 in regression."""
     return softmax(scores, axis=1)[np.arange(len(codes)), codes if scores.shape[1] > 1 else 0]
 
 
 def losses(costs: np.ndarray, free: Any, final: Any, xp: Any = np) -> Any:
-    """Each answer's expected cost, from the scores before and after constraints.
+    """Return each prediction's expected cost, from the scores before and after constraints.
 
-    A constraint forbids an answer and not an outcome, so costs are weighed by the free scores.
-    Among answers that cost the same, the likeliest wins.
+    A constraint forbids a prediction and not an outcome, so costs are weighted by the unconstrained
+    probabilities. Among predictions that cost the same, the likeliest wins.
     """
     expected = probabilities(free, xp) @ xp.asarray(costs / costs.max())
     expected = expected - _ROUNDING * probabilities(final, xp)
@@ -105,5 +105,5 @@ def losses(costs: np.ndarray, free: Any, final: Any, xp: Any = np) -> Any:
 def decide(
     target: Target, costs: np.ndarray | None, free: np.ndarray, final: np.ndarray
 ) -> np.ndarray:
-    """Class codes or numbers."""
+    """Return the predicted class codes or numbers."""
     return target.decide(final if costs is None else -losses(costs, free, final))

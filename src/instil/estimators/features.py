@@ -57,7 +57,7 @@ class RuleFeatures(TransformerMixin, TableEstimator):
 
     See Also
     --------
-    RuleClassifier : A classifier that trains a network together with the rules.
+    RuleClassifier : A classifier that learns from rows and rules.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""What scikit-learn's conventions allow as X and y, as a DataFrame and a Series."""
+"""Converts the X and y that scikit-learn allows to a DataFrame and a Series."""
 
 import os
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def as_theory(given: Any) -> Theory:
 
 
 def learn_columns(estimator: Any, X: Any) -> pd.DataFrame:
-    """The table to fit on. Sets the attributes by which scikit-learn knows its columns."""
+    """Return the table to fit on, and set the estimator's attributes that describe its columns."""
     X = as_pandas(X)
     table = as_frame(X, getattr(estimator, "columns", None), type(estimator).__name__)
     estimator.columns_ = list(table.columns)
@@ -43,7 +43,7 @@ def learn_columns(estimator: Any, X: Any) -> pd.DataFrame:
 
 
 def as_fitted(estimator: Any, X: Any) -> pd.DataFrame:
-    """A frame's columns are found by name, and an array's by their places in the fit."""
+    """Return X as a table. An array gets the column names that were seen in fitting."""
     return as_frame(as_pandas(X), estimator.columns_, type(estimator).__name__)
 
 

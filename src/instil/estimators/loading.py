@@ -1,4 +1,4 @@
-"""A saved model as an estimator again."""
+"""Loads a saved model as an estimator."""
 
 import os
 from dataclasses import replace
@@ -85,7 +85,7 @@ def load(
             "differ. Pass the network that was trained."
         )
     if audit := description.get("audit"):
-        # In format 1, Anchor always did.
+        # In format 1, Anchor always denoised.
         model.denoised_ = audit.get("denoised", True)
         model.wrong_label_share_, model.trust_ = (
             audit["wrong_share"],

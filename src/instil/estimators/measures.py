@@ -1,4 +1,4 @@
-"""The figures that a profile holds, and how many independent rows stand behind each."""
+"""The statistics in a profile, and the effective sample size of each."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ class Key(NamedTuple):
 
 
 class Mean(NamedTuple):
-    """With no spread, it is of values from 0 to 1, such as a share of the rows."""
+    """A mean over some rows. `spread` is None for values from 0 to 1, such as proportions."""
 
     value: float
     rows: int
@@ -28,11 +28,11 @@ class Clustering(NamedTuple):
     """How alike the training rows of one subject are."""
 
     column: str | None
-    """The one that holds the subjects' ids."""
+    """The column that holds the subjects' ids."""
     size: float
     """How many rows the subject of an average row has."""
     correlations: dict[str, float]
-    """Within subjects, for each column's ranks. The labels' is under the empty name."""
+    """The within-subject correlation of each column's ranks. The labels have the key ""."""
 
     @classmethod
     def of(cls, sample: Sample, parting: Parting) -> "Clustering":
@@ -48,7 +48,7 @@ class Clustering(NamedTuple):
     def discounted(
         self, means: Mapping[Key, Mean], table: pd.DataFrame | None = None
     ) -> dict[Key, Mean]:
-        """Rows divided by Kish's design effect: the training rows, or those of a new table."""
+        """Divide the row counts by Kish's design effect, for the training rows or a new `table`."""
         if table is None:
             size = self.size
         elif self.column in table:

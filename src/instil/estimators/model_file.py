@@ -61,7 +61,7 @@ def _plain(value: Any) -> Any:
 
 
 def _recorded(value: Any) -> Any:
-    """A setting as JSON. Of a user's own object, only the name of its type is kept."""
+    """Convert a setting to JSON. For a user's own object, only its type's name is kept."""
     if value is None or isinstance(value, str | int | float | np.generic):
         return value
     if isinstance(value, AbsentEstimator):

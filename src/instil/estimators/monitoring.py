@@ -1,4 +1,4 @@
-"""New rows against a model's profile of training, in figures and sentences."""
+"""Compares new rows with a model's profile of its training rows."""
 
 import json
 from collections.abc import Iterator
@@ -40,9 +40,9 @@ class Comparison:
     """A sentence or two on each clear shift, with the columns first."""
     notes: list[str]
     figures: pd.DataFrame
-    """measure, subject, detail, training, new and shifted."""
+    """Has the columns measure, subject, detail, training, new and shifted."""
     calibration: pd.DataFrame
-    """rows, predicted and observed, for labelled rows in order of their prediction."""
+    """Has the columns rows, predicted and observed, for bins of labelled rows by prediction."""
     calibrated: str
     """What the calibration is of, in words."""
     _knowledge: Knowledge
@@ -106,7 +106,7 @@ def compare(
     if len(scored) and costs is not None:
         after |= _of_decisions(predictor, costs, scored)
 
-    # Dates and ids move on by their nature, so only their missing cells are tested.
+    # Dates and ids always drift, so only their missing cells are tested.
     clustering = profile.clustering
     moving = {c.name for c in knowledge.schema.columns if c.kind is Kind.DATE} | {clustering.column}
     tested = {k: v for k, v in after.items() if k.subject not in moving or k.measure == "missing"}
@@ -116,7 +116,7 @@ def compare(
     if unanswered := np.count_nonzero(~is_answered):
         notes.append(f"The model has no answer for {unanswered:,} of the rows. predict says why.")
     if len(table) < _FEW_ROWS:
-        notes.append("With so few rows, only a large shift can show.")
+        notes.append("With so few rows, only a large shift can be detected.")
     figures = [
         *_ranges(profile, sample, {key.subject for key in shifts if key.measure in _OF_MARKS}),
         *(
@@ -153,7 +153,7 @@ def _ranges(profile: Profile, sample: Sample, moved: set[str]) -> Iterator[tuple
 
 
 def _calibration(given: np.ndarray, sample: Sample, code: int | None) -> pd.DataFrame:
-    """Of the number, of the class `code`, or else of the likeliest class."""
+    """Tabulate the calibration of the number, of the class `code`, or of the likeliest class."""
     labels = sample.labels
     if code is None:
         predicted, observed = given.max(axis=1), given.argmax(axis=1) == labels

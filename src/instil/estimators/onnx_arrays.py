@@ -17,7 +17,7 @@ _LAST = np.iinfo(np.int64).max
 
 class Traced:
     __array_ufunc__ = None
-    """So that NumPy's scalars leave an operation to this class."""
+    """Makes NumPy's scalars defer to this class's operators."""
 
     def __init__(self, xp: "Tracer", examples: Sequence[Any], name: str | None = None) -> None:
         """A constant has no name until a node needs it."""
@@ -157,7 +157,7 @@ class Tracer:
         return self.node("Cast", lambda x: x.astype(dtype), array, to=to)
 
     def alike(self, one: Any, other: Any, are_real: bool = False) -> list[Traced]:
-        """Of the type that NumPy would work in."""
+        """Cast both operands to the type that NumPy would compute in."""
         kinds = [each.dtype if isinstance(each, Traced) else each for each in (one, other)]
         dtype = np.result_type(*kinds, *[1.0] * are_real)
         return [self.asarray(each, dtype) for each in (one, other)]
@@ -197,7 +197,7 @@ class Tracer:
         return self.node("Where", np.where, condition, *self.alike(one, other))
 
     def clip(self, array: Traced, least: Any, most: Any) -> Traced:
-        """By comparisons, since runtimes differ on whether Clip and Max keep NaN."""
+        """Clip by comparisons, since runtimes differ on whether Clip and Max keep NaN."""
         array = array if least is None else self.where(array < least, least, array)
         return array if most is None else self.where(array > most, most, array)
 

@@ -55,7 +55,7 @@ def write_onnx(
         outputs.append(helper.make_tensor_value_info(own, kind, shape))
     graph.CopyFrom(helper.make_graph(nodes, "instil", inputs, outputs, graph.initializer))
     for node in graph.node:
-        # The exporter notes each operation's file and line, which are paths of this machine.
+        # The exporter records each operation's source file, which would leak local paths.
         del node.metadata_props[:]
     model.opset_import.append(helper.make_opsetid("ai.onnx.ml", _ML_OPSET))
     helper.set_model_props(model, {"classes": json.dumps(knowledge.target.names)})
@@ -64,7 +64,7 @@ def write_onnx(
 
 
 def _cheapest(losses: str, classes: tuple[str, ...]) -> list[Any]:
-    """Nodes that name the class of least loss. An added class, "", wins if none is allowed."""
+    """Return nodes that name the class of least loss, or "" if no class is allowed."""
     pads, loss, names, padded, code, label = (f"{OURS}decide{step}" for step in range(6))
     constants = {
         pads: np.array([0, 0, 0, 1], dtype=np.int64),

@@ -26,7 +26,7 @@ class Extras(NamedTuple):
 def answers(
     knowledge: Knowledge, unconstrained: Portable, extras: Extras, values: Any, xp: Any
 ) -> tuple[Any, ...]:
-    """float64 `[rows, columns]` to probabilities or numbers: NaN if nothing is allowed.
+    """Map float64 `[rows, columns]` to probabilities or numbers, or NaN if none is allowed.
 
     Then, where they are wanted, come each answer's loss and the outputs before constraints.
     """
@@ -50,7 +50,7 @@ def answers(
 
 
 def traced(knowledge: Knowledge, unconstrained: Portable, extras: Extras) -> Any:
-    """For a model with no network, which needs no torch."""
+    """Build the ONNX graph of a model that has no network, without using torch."""
     xp = Tracer(columns := len(knowledge.schema.columns))
     outputs = [*map(xp.name_of, answers(knowledge, unconstrained, extras, xp.values, xp))]
     needed = set(outputs)

@@ -12,7 +12,7 @@ from instil.data.schema import ANSWERS, Column, Kind, Schema
 from instil.data.text_tests import EQUALS, SEARCHES, TextTest
 
 OURS = "instil/"
-"""Starts every inner name, so that none can be a column's."""
+"""The prefix of every internal name, so that none collides with a column's."""
 
 
 class _Nodes(list[Any]):
@@ -74,7 +74,7 @@ def _truths(test: TextTest, nodes: _Nodes) -> str:
 
 
 def _minutes(name: str, nodes: _Nodes) -> str:
-    """As `minutes_of`, with NaN for any other text."""
+    """Add nodes that parse a time of day as `minutes_of` does, with NaN for any other text."""
 
     def piece(text: str, delimiter: str, place: int) -> str:
         # The counts of the pieces are a second output, which nothing reads.

@@ -18,7 +18,7 @@ from instil.methods.predictor import Predictor
 
 _MOST_MARKS = 20
 _MOST_ANSWERED = 5000
-"""The training rows on which the rules and the model are run, so that fitting is no slower."""
+"""The most training rows on which the rules and the model are run, to keep fitting fast."""
 
 
 type Found = Iterator[tuple[Key, Mean]]
@@ -40,7 +40,7 @@ class Profile:
         held_out: np.ndarray | None,
         parting: Parting,
     ) -> "Profile":
-        """`held_out` has the outputs for each row from a fit without it."""
+        """Summarise the training rows. `held_out` has each row's output from a fit without it."""
         knowledge, values = predictor.knowledge, sample.values
         marks = {
             column.name: _marks(values[:, at])
@@ -120,7 +120,7 @@ def answers(predictor: Predictor, values: np.ndarray) -> np.ndarray:
 
 
 def _final(knowledge: Knowledge, free: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Probabilities or numbers, after constraints: NaN where those allow nothing."""
+    """Return probabilities or numbers after constraints, or NaN where those allow nothing."""
     final, possible = np.full(free.shape, np.nan), knowledge.constraints.allow_something(values)
     if possible.any():
         final[possible] = knowledge.constraints.enforce(free[possible], values[possible])
@@ -148,14 +148,14 @@ def of_labels(knowledge: Knowledge, labels: np.ndarray) -> Found:
 def of_errors(
     knowledge: Knowledge, answers: np.ndarray, labels: np.ndarray, usual: float | None = None
 ) -> Found:
-    """An error is large if it exceeds the `usual` RMSE, which by default is that of these rows."""
+    """Yield error measures. An error is large above `usual`, by default these rows' RMSE."""
     if not len(labels):
         return
     if knowledge.target.is_numeric:
         errors = np.abs(answers[:, 0] - labels)
         rmse = _rounded(np.sqrt(np.mean(errors**2)))
         yield Key("RMSE"), Mean(rmse, len(labels))
-        # An exact model's errors are rounding.
+        # Ignore the rounding errors of an exact model.
         least = max(rmse if usual is None else usual, 1e-6 * knowledge.label_scale[1])
         yield Key("large errors"), _mean(errors > least)
         return
@@ -169,12 +169,15 @@ def _mean(values: np.ndarray, spread: float | None = None) -> Mean:
 
 
 def _rounded(number: float) -> float:
-    """So that the order in which rows were added up leaves no trace."""
+    """Round a number, so that it does not depend on the order of summation."""
     return float(f"{number:.10g}")
 
 
 def _marks(cells: np.ndarray) -> list[float]:
-    """Each is a value that several rows share, or their mean, rounded as widely as they differ."""
+    """Return approximate quantiles that reveal no single row.
+
+    Each is a value that several rows share, or their mean, rounded to the scale of their range.
+    """
     known, marks = np.sort(cells[~np.isnan(cells)]), []
     count = min(_MOST_MARKS, len(known) // SEVERAL)
     for block in np.array_split(known, count) if count else ():
@@ -190,7 +193,7 @@ def _marks(cells: np.ndarray) -> list[float]:
 def _pool_rare(
     means: dict[Key, Mean], column: Column, cells: np.ndarray, subjects: np.ndarray | None
 ) -> None:
-    """Keep no count of a rare category, and expect as many unknown ones as Good and Turing would.
+    """Drop the counts of rare categories, and estimate the rate of new ones by Good-Turing.
 
     A fresh row is of an unknown category as often as a training row would be, were it left out
     with its subject.

@@ -28,7 +28,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
         A model of your own, such as LightGBM's. It is copied, and Anchor combines it with the
         rules by how each does on held-out rows. It is given the stated directions.
     logic : str or Logic, default "godel"
-        How truths combine, for a method that is given by its name.
+        The fuzzy logic that evaluates the rules, if `method` is given by name.
     columns : sequence of str, optional
         The names of an array's columns. By default they are x0, x1 and so on.
     network : torch.nn.Module or callable, optional
@@ -58,7 +58,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
     Attributes
     ----------
     wrong_label_share_ : float
-        The most that the share of wrong labels can be, or when denoising an estimate of it.
+        An upper bound on the share of wrong labels or, when denoising, an estimate of that share.
         This and the next three are set by Anchor only.
     denoised_ : bool
         Whether the model takes some labels to be wrong, and predicts the true label.
@@ -66,7 +66,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
         The rows whose label is more likely wrong than right, by their index in X. A model file
         does not keep them.
     trust_ : pandas.DataFrame
-        For each rule, how often it fires and how far the data bears it out, from 0 to 1.
+        For each rule, how often it fires and how well the data supports it, from 0 to 1.
     estimator_ : scikit-learn estimator
         The fitted copy of `estimator`, which may read the table encoded. A loaded model does not
         have it.
@@ -85,9 +85,9 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
     formats_ : dict
         How `read_table` read each of those columns. Pass it as `formats=` to read new rows alike.
     feature_names_in_ : numpy.ndarray
-        The same, if X had names of its own.
+        The names of the columns, if X had names of its own.
     n_features_in_ : int
-        The number of those columns.
+        The number of columns that were seen in fitting.
 
     Examples
     --------
@@ -118,7 +118,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
     def _decoded(self, labels: pd.Series, theory: Theory) -> pd.Series:
         if theory.program.says_something and self._enclosure.renumberer == TARGET_TRANSFORMER:
             raise InstilError(
-                f"{TARGET_TRANSFORMER} changes the unit of the numbers that the rules speak of. "
+                f"{TARGET_TRANSFORMER} changes the unit of the numbers that the rules use. "
                 "Pass the raw target to RuleRegressor, which allows for a skewed one itself."
             )
         return labels

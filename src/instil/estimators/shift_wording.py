@@ -46,7 +46,7 @@ class Wording:
     values: np.ndarray
 
     def shifts(self, sizes: Mapping[Key, float]) -> list[str]:
-        """One for each column, rule and score, but every vanished category is named."""
+        """Describe each shifted column, rule and score, naming every vanished category."""
         chosen: dict[tuple[str, str], Key] = {}
         for key in sizes:
             kind = "at most" if key.measure in ("below", "far cells") else key.measure
@@ -64,7 +64,7 @@ class Wording:
         ]
 
     def notes(self, shifts: Mapping[Key, float]) -> Iterator[str]:
-        """What is worth knowing, though it is no clear shift."""
+        """Yield remarks on differences that are not clear shifts."""
         for _, column in watched(self.knowledge):
             new, far = Key("new categories", column.name), Key("far cells", column.name)
             if self._share(new) and new not in shifts and not column.withheld.any():

@@ -1,4 +1,4 @@
-"""Which differences from a model's profile are too large, and too sure, to be chance."""
+"""Tests which differences from a model's profile are both large and significant."""
 
 import math
 from collections import Counter
@@ -18,11 +18,11 @@ LEAST_EFFECT = 0.2
 
 _ONLY_WORSE = {"new categories": 1, "far cells": 1, "Brier score": 1, "large errors": 1}
 _ONLY_WORSE |= {"accuracy": -1, "RMSE": 0}
-"""The sign of a change that matters. One wild label moves the RMSE, so it is not tested."""
+"""The sign of a change that matters. One outlier can move the RMSE, so it is not tested."""
 
 
 def clear_shifts(before: Mapping[Key, Mean], after: Mapping[Key, Mean]) -> dict[Key, float]:
-    """Each shift's size. Every column, rule and score has an equal part of the false alarms."""
+    """Return the size of each shift. All columns, rules and scores share `FALSE_ALARMS` equally."""
     keys = [key for key in before if key in after]
     tests = Counter(key.subject or key.measure for key in keys)
     found, vanished = {}, _vanished(before, after)
@@ -38,7 +38,7 @@ def clear_shifts(before: Mapping[Key, Mean], after: Mapping[Key, Mean]) -> dict[
 
 
 def _vanished(before: Mapping[Key, Mean], after: Mapping[Key, Mean]) -> set[Key]:
-    """The absent categories, among those so common that a fresh sample would hold them all."""
+    """Return the absent categories that are too common to be absent by chance."""
     keys = [key for key in before if key.measure == "category" and key in after]
     old, new = (np.array([means[key].rows for key in keys]) for means in (before, after))
     held = np.round(old * [before[key].value for key in keys])
@@ -52,12 +52,15 @@ def _effect(old: Mean, new: Mean) -> float:
     if old.spread is None or new.spread is None:
         first, second = (math.asin(math.sqrt(min(each.value, 1))) for each in (old, new))
         return 2 * (second - first)
-    # By the wider spread, so that a few wild values cannot make a shift.
+    # Use the wider spread, so that a few outliers cannot cause a shift.
     return (new.value - old.value) / (max(old.spread, new.spread) or math.inf)
 
 
 def _chance(old: Mean, new: Mean) -> float:
-    """Two-sided. Shares get Fisher's exact test, which is cautious for a mean probability."""
+    """Return a two-sided p-value.
+
+    Proportions get Fisher's exact test, which is conservative for a mean probability.
+    """
     if old.spread is not None:
         return float(2 * norm.sf(abs(_effect(old, new)) / math.sqrt(1 / old.rows + 1 / new.rows)))
     was, now = (round(each.value * each.rows) for each in (old, new))

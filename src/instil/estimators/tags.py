@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 
 
 class TableEstimator(BaseEstimator):
-    """Takes text and missing cells."""
+    """An estimator that accepts text and missing cells."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

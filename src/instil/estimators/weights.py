@@ -9,13 +9,13 @@ from instil.errors import InstilError
 
 
 def counted_rows(sample_weight: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to train on, and their weights. A small whole weight repeats its row instead."""
+    """Return the rows to train on and their weights. Small integer weights repeat rows instead."""
     weights = np.asarray(sample_weight, dtype=float)
     weights = np.full(rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (rows,):
         raise InstilError(f"sample_weight has the shape {weights.shape}. Give one weight per row.")
     if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InstilError("Each sample weight must be a finite number from 0 up.")
+        raise InstilError("Each sample weight must be finite and non-negative.")
     if not weights.any():
         raise InstilError("Every sample weight is zero. At least one must be above 0.")
     if (weights % 1 == 0).all() and weights.mean() <= MOST_COPIES:

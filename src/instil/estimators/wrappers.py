@@ -1,4 +1,4 @@
-"""What scikit-learn's wrappers do to the labels and units that the rules speak of.
+"""Detects scikit-learn wrappers that change the labels or units that the rules refer to.
 
 scikit-learn does not tell an estimator what encloses it, and renumbered labels look just like
 labels of 0 and 1. So this file, and no other, looks at who is calling.
@@ -39,14 +39,14 @@ class Enclosure(NamedTuple):
     """What encloses an estimator. A clone keeps it, since it may be fitted in another process."""
 
     renumberer: str | None = None
-    """The wrapper that will not hand over the labels as they are."""
+    """The wrapper that renumbers or transforms the labels."""
     is_calibrated: bool = False
     draws_columns: bool = False
     given: tuple[Any, ...] = ()
     """The X that each enclosing pipeline was given. Fitting forgets it."""
 
     def extended(self) -> "Enclosure":
-        """With the wrappers that are calling now."""
+        """Return a copy that includes the wrappers on the current call stack."""
         found, is_calibrated, draws_columns = (
             [self.renumberer],
             self.is_calibrated,
@@ -73,7 +73,7 @@ class Enclosure(NamedTuple):
         """Refuse what would move a rule to another column or unit, or undo a constraint."""
         if self.draws_columns and knowledge.circuit.columns:
             raise InstilError(
-                "This bagging ensemble draws columns at random, so the rules would land on other "
+                "This bagging ensemble draws columns at random, so the rules would apply to other "
                 "columns. Use max_features=1.0 and bootstrap_features=False."
             )
         if self.is_calibrated and knowledge.constraints.each:
@@ -95,7 +95,7 @@ def classes_by_position(
         # A wrapper hands over an array with no name, in which the first class is 0.
         if wrapper and labels.name is None and labels.min() == 0:
             raise InstilError(
-                f"{wrapper} renumbers the labels from 0, so the rules might land on another class. "
+                f"{wrapper} renumbers the labels from 0, so the rules might name the wrong class. "
                 "Pass all the labels as classes=, such as RuleClassifier(rules, classes=[0, 1])."
             )
         return None
@@ -104,7 +104,7 @@ def classes_by_position(
     if labels.max() < len(classes) - 1:
         raise InstilError(
             f"{wrapper or 'Something'} renumbered the labels, and handed over fewer than the "
-            f"{len(classes)} classes {listed(classes)}, so the rules might land on another class. "
+            f"{len(classes)} classes {listed(classes)}, so the rules might name the wrong class. "
             "List only the classes that the data holds. RuleClassifier takes any number of "
             "classes, so it needs no one-vs-rest."
         )
@@ -112,7 +112,7 @@ def classes_by_position(
 
 
 def check_not_imputed(knowledge: Knowledge, table: pd.DataFrame, given: tuple = ()) -> None:
-    """A constraint fails closed on a missing cell, and would let a guess at that cell pass."""
+    """Refuse imputed cells that a constraint reads, since it would trust the imputed value."""
     read = knowledge.circuit.columns_under(n for c in knowledge.constraints.each for n in c.nodes)
     for raw in _as_tables(given or _given(), table) if read else ():
         names = (knowledge.schema.names[position] for position in read)
@@ -134,7 +134,7 @@ def _check_raw_units(knowledge: Knowledge, table: pd.DataFrame, given: tuple) ->
     changed |= {name for name, number in _thresholds(knowledge) if _is_beyond(number, table[name])}
     if changed:
         raise InstilError(
-            f"The rules speak of {listed(sorted(changed))} in raw units, but a step before this "
+            f"The rules use {listed(sorted(changed))} in raw units, but a step before this "
             "estimator has rescaled those numbers. Pass the raw columns: Instil scales for "
             "itself. If the rules are about the new numbers, give their column a new name."
         )
@@ -154,12 +154,12 @@ def _as_tables(given: tuple, table: pd.DataFrame) -> Iterator[pd.DataFrame]:
 
 
 def _is_filled(before: pd.Series, after: pd.Series) -> bool:
-    """A part of the rows, such as a fold, may lack the missing cells by chance."""
+    """Whether missing cells were filled. A subset of the rows may lack them by chance."""
     return len(before) == len(after) and before.hasnans and not after.hasnans
 
 
 def _differ(raw: pd.DataFrame, table: pd.DataFrame, name: str) -> bool:
-    """Whether few numbers are in both. Steps may impute, clip or resample, and keep most."""
+    """Whether a column was rescaled. Imputing, clipping or resampling keeps most values."""
     if name not in raw.columns or raw[name].dtype.kind not in "iuf":
         return False
     before, after = (np.unique(each[name].dropna().to_numpy(np.float32)) for each in (raw, table))
