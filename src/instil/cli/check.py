@@ -27,7 +27,7 @@ def check(
     task: Task = None,
     classes: Annotated[
         str | None,
-        Option(metavar="A,B", help="All the classes.  [default: by the labels, or the rules]"),
+        Option(metavar="A,B", help="All the classes.  [default: from the labels or rules]"),
     ] = None,
     model: Annotated[
         Path | None,

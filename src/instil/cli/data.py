@@ -29,17 +29,19 @@ Rules = Annotated[str | None, Option(metavar="FILE", help="The rule file or deci
 TargetName = Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")]
 Ordered = Annotated[bool, Option("--ordered", help="The first class rule that fires wins.")]
 Task = Annotated[
-    str | None, Option(help="classification or regression.  [default: by the labels and rules]")
+    str | None, Option(help="classification or regression.  [default: from the labels and rules]")
 ]
 Group = Annotated[
     str | None,
-    Option(metavar="COLUMN", help="Each row's subject, whose rows no split parts. Or none."),
+    Option(metavar="COLUMN", help="Subject ids, whose rows stay together in splits; or none."),
 ]
 Time = Annotated[
     str | None, Option(metavar="COLUMN", help="Each row's date, so that later rows are held out.")
 ]
 Seed = Annotated[int, Option(help="Seeds every random choice.")]
-LogicName = Annotated[str, Option(help="godel, lukasiewicz, product, graded or exact.")]
+LogicName = Annotated[
+    str, Option(help="The fuzzy logic: godel, lukasiewicz, product, graded or exact.")
+]
 Device = Annotated[str, Option(help="Where networks train: cpu, or a torch device such as cuda.")]
 
 
@@ -115,7 +117,7 @@ def load_labelled(
 def _load_with_any_labels(
     data: str, target: str | None, reading: ReadOptions
 ) -> tuple["pd.DataFrame", "pd.Series"]:
-    """A target that the table lacks comes back blank."""
+    """Load a table that may have no labels. A target that it lacks is returned blank."""
     import pandas as pd
 
     table = _read_file(data, replace(reading, target=target)).reset_index(drop=True)
@@ -131,7 +133,7 @@ def _load_with_any_labels(
 def load_rows_for(
     model: "RuleEstimator", data: str, reading: ReadOptions, labels: str | None = None
 ) -> "pd.DataFrame":
-    """Rows read as in training, each indexed by its place among the file's rows, blank or not."""
+    """Read rows as in training. The index is each row's position in the file, counting blanks."""
     from instil.data.cells import as_text
     from instil.data.schema import Kind
     from instil.datasets.catalogue import BUILT_IN

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 Threshold = Annotated[
     str | None,
-    Option(metavar="CLASS=P", help="Predict this one of two classes from this probability up."),
+    Option(
+        metavar="CLASS=P", help="Of two classes, predict CLASS if its probability is at least P."
+    ),
 ]
 Costs = Annotated[
     list[str] | None,
@@ -86,7 +88,7 @@ def _pairs(option: str, texts: list[str], target: "Target") -> Iterator[tuple[st
 def split_weights(
     X: "pd.DataFrame", column: str | None
 ) -> tuple["pd.DataFrame", "np.ndarray | None"]:
-    """The model does not learn from the weights' column, and new rows need not have it."""
+    """Split off the column of weights, which is then no feature and not needed to predict."""
     from instil.data.cells import as_numbers
 
     if column is None:
@@ -97,7 +99,7 @@ def split_weights(
     if not (is_fine := weights >= 0).all():
         raise InstilError(
             f"Row {is_fine.argmin() + 1} has a missing or negative weight in {column!r}. Give "
-            "each row a number from 0 up."
+            "each row a non-negative number."
         )
     return X.drop(columns=column), weights
 

@@ -18,7 +18,7 @@ def extract(
         str, Argument(metavar="MODEL", help="A file that fit wrote. For a draft, the table alone.")
     ],
     data: Annotated[
-        str | None, Argument(metavar="[DATA]", help="Rows like those that the model will meet.")
+        str | None, Argument(metavar="[DATA]", help="Rows like those it will be used on.")
     ] = None,
     target: Annotated[
         str | None, Option(metavar="COLUMN", help="Draft rules for this column, with no model.")
@@ -30,7 +30,8 @@ def extract(
     method: Annotated[
         str | None,
         Option(
-            help="list; m-of-n, for KBANN; or refined, the model's own rules as trained.  "
+            help="list (a decision list), m-of-n (for KBANN) or refined (the model's own rules "
+            "after training).  "
             "[default: m-of-n for KBANN with no --max-rules, threshold or costs; else list]"
         ),
     ] = None,

@@ -22,11 +22,11 @@ Folder = Annotated[
     Path,
     Argument(
         metavar="FOLDER",
-        help="Holds train.txt, and perhaps valid.txt and test.txt. Or one file of triples.",
+        help="A folder with train.txt and optionally valid.txt and test.txt, or one file.",
     ),
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file that kg fit wrote.")]
-SkipRows = Annotated[int | None, Option(metavar="N", help="Lines above the triples.")]
+SkipRows = Annotated[int | None, Option(metavar="N", help="How many lines to skip first.")]
 Columns = Annotated[
     str | None, Option(metavar="H,R,T", help="The columns of the head, relation and tail, from 1.")
 ]
@@ -36,12 +36,19 @@ Columns = Annotated[
 def fit(
     folder: Folder,
     out: Annotated[Path, Option(metavar="MODEL", help="The model's file.")],
-    model: Annotated[str, Option(help="complex, transe, transh or transr.")] = "complex",
+    model: Annotated[
+        str, Option(help="The embedding model: complex, transe, transh or transr.")
+    ] = "complex",
     rules: Annotated[
         Path | None, Option(metavar="FILE", help="Rules to train with; also AMIE's or AnyBURL's.")
     ] = None,
-    dimensions: Annotated[int | None, Option(metavar="N", help="Numbers for an entity.")] = None,
-    epochs: Annotated[int | None, Option(metavar="N", help="[default: by the graph]")] = None,
+    dimensions: Annotated[
+        int | None, Option(metavar="N", help="The size of each entity's vector.")
+    ] = None,
+    epochs: Annotated[
+        int | None,
+        Option(metavar="N", help="Passes over the triples.  [default: chosen for the graph]"),
+    ] = None,
     skip_rows: SkipRows = None,
     columns: Columns = None,
     seed: Seed = 0,
@@ -67,7 +74,7 @@ def evaluate(
     folder: Annotated[
         Path, Argument(metavar="FOLDER", help="As for fit; or one file of triples to test on.")
     ],
-    split: Annotated[str, Option(help="test, valid or train.")] = "test",
+    split: Annotated[str, Option(help="The triples to rank: test, valid or train.")] = "test",
     filter_with: Annotated[
         Path | None, Option(metavar="FOLDER", help="More true triples to leave out of the ranks.")
     ] = None,
@@ -103,7 +110,7 @@ def predict(
     triple: Annotated[
         str, Argument(metavar="TRIPLE", help="'zambia locatedin ?', or '? locatedin africa'.")
     ],
-    top: Annotated[int, Option("--top", "-k", metavar="K", help="How many answers.")] = 10,
+    top: Annotated[int, Option("--top", "-k", metavar="K", help="How many answers to print.")] = 10,
     known: Annotated[bool, Option("--known", help="Also rank what the graph states.")] = False,
 ) -> None:
     """Write CSV: the likeliest new heads or tails, each with the rule that supports it."""
@@ -122,13 +129,15 @@ def predict(
 def mine(
     folder: Folder,
     out: OutFile = None,
-    min_support: Annotated[int, Option(help="Triples that a rule must explain.")] = 3,
-    min_confidence: Annotated[float, Option(help="The share of its conclusions stated.")] = 0.1,
+    min_support: Annotated[int, Option(help="The fewest triples that a rule must explain.")] = 3,
+    min_confidence: Annotated[
+        float, Option(help="The least share of a rule's conclusions that the graph states.")
+    ] = 0.1,
     per_relation: Annotated[int, Option(help="The most rules to conclude one relation.")] = 20,
     skip_rows: SkipRows = None,
     columns: Columns = None,
 ) -> None:
-    """Write the one- and two-step rules that the training triples bear out."""
+    """Mine rules with one or two conditions from the training triples."""
     from instil.graphs import mining
     from instil.graphs.graph import files_of
 

@@ -52,7 +52,7 @@ def _skip_last_collection() -> None:
 
 
 def main() -> None:
-    # Imports make a million objects that live to the end. Searching them took a fifth of a command.
+    # Imports create a million long-lived objects, and collecting garbage among them is slow.
     gc.set_threshold(200_000)
     atexit.register(_skip_last_collection)
     show_warning = warnings.showwarning

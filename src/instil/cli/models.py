@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
 Unconstrained = Annotated[
-    bool, Option("--unconstrained", help="Also give what the model says before constraints.")
+    bool, Option("--unconstrained", help="Also give the predictions before constraints.")
 ]
 
 
@@ -115,11 +115,11 @@ def predict(
         bool, Option("--explain", help="Give each row's reasons as text, or in a .csv as columns.")
     ] = False,
     keep: Annotated[
-        str | None, Option(metavar="A,B", help="Columns to copy before the answers, as written.")
+        str | None, Option(metavar="A,B", help="Columns to copy, unchanged, into the output.")
     ] = None,
     unconstrained: Unconstrained = False,
 ) -> None:
-    """Write CSV: the prediction, then p_<class> for each class."""
+    """Predict for new rows. The CSV output has the prediction, then p_<class> for each class."""
     import pandas as pd
 
     from instil.estimators.explanations import as_text
@@ -151,7 +151,7 @@ def predict(
         write_text("\n\n".join(paragraphs) + "\n", out)
     else:
         if twice := [name for name in names if name in table.columns]:
-            raise InstilError(f"The answers have a column {listed(twice)} too. Rename yours.")
+            raise InstilError(f"The output has a column {listed(twice)} too. Rename yours.")
         table = pd.concat([kept, table], axis=1)
         if len(table) < len(rows):
             table = table.astype(object).set_axis(places).reindex(rows, fill_value="")

@@ -19,7 +19,7 @@ _OF_CELLS = ("missing", "new categories", "far cells")
 def check_against(
     model: Path, data: str, target: str | None, reading: ReadOptions, as_json: bool
 ) -> bool:
-    """Whether the rows have clearly shifted."""
+    """Print the comparison with training, and return whether the rows have clearly shifted."""
     from instil.estimators.loading import load_estimator
 
     fitted = load_estimator(model)
@@ -51,7 +51,7 @@ def _show(found: "Comparison", knowledge: "Knowledge") -> None:
             return cell_text(columns[name], round(number)).strip('"')
         return "-" if number != number else f"{number:.4g}"
 
-    # Cells get a line each only where something is amiss. JSON has them all.
+    # Cell counts that are zero are left out here, but not in JSON.
     rows = [("", "Training", "New", "")]
     for measure, subject, detail, old, new, shifted in found.figures.itertuples(index=False):
         if shifted or not (measure == "category" or (measure in _OF_CELLS and not (old or new))):

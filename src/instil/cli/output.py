@@ -10,7 +10,9 @@ from typer import Option
 from instil.cli.recognition import PLAIN, Form, Kind, checksum_line, is_output
 from instil.errors import InstilError
 
-OutFile = Annotated[Path | None, Option(metavar="FILE", help="[default: standard output]")]
+OutFile = Annotated[
+    Path | None, Option(metavar="FILE", help="The file to write.  [default: standard output]")
+]
 
 
 def write_text(text: str, out: Path | None) -> None:
@@ -20,8 +22,8 @@ def write_text(text: str, out: Path | None) -> None:
 
 
 def write_rules(text: str, out: Path | None, kind: Kind) -> None:
-    """With a checksum, since nothing else tells generated rules from edited ones."""
-    # The same rules with no checksum, as from Python or an earlier version, lose nothing.
+    """Write rules with a checksum, which tells generated rules from edited ones."""
+    # A file that already holds these rules without a checksum is safe to replace.
     if out and not _holds(out, text.encode()):
         check_destination(out, kind=kind)
     write_text(text + checksum_line(text, kind), out)
@@ -47,7 +49,7 @@ def check_destination(
 
 
 def is_among(file: Path, *sources: str | Path | None) -> bool:
-    """Under any spelling, and through links."""
+    """Whether `file` is one of `sources`, under any spelling or through links."""
     paths = (_expanded(each) for each in sources if each)
     return any(path.exists() and file.samefile(path) for path in paths)
 

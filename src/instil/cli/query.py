@@ -25,10 +25,12 @@ def query(
         Option(help="probability, or the fuzzy godel, lukasiewicz, product, graded or exact."),
     ] = "probability",
     depth: Annotated[
-        int | None, Option(metavar="N", help="How deep terms such as s(s(0)) nest.  [default: 10]")
+        int | None,
+        Option(metavar="N", help="The most nesting in terms like s(s(0)).  [default: 10]"),
     ] = None,
     limit: Annotated[
-        int | None, Option(metavar="N", help="The most ground rules.  [default: 1,000,000]")
+        int | None,
+        Option(metavar="N", help="The most ground rules to build.  [default: 1,000,000]"),
     ] = None,
 ) -> None:
     """Print the answers of a relational program, with their probabilities."""

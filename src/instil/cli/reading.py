@@ -27,7 +27,8 @@ def _read_options(
         str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number.")
     ] = None,
     separator: Annotated[
-        str | None, Option(metavar="MARK", help="The character between cells, tab or space.")
+        str | None,
+        Option(metavar="MARK", help="The character between cells, or the word tab or space."),
     ] = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The text's encoding, such as cp1251.")
@@ -42,16 +43,22 @@ def _read_options(
         list[str] | None, Option(metavar="LINE,...", help="Lines to leave out.")
     ] = None,
     types: Annotated[
-        list[str] | None, Option(metavar="COLUMN=TYPE,...", help="number, date or text.")
+        list[str] | None,
+        Option(metavar="COLUMN=TYPE,...", help="A column's type: number, date or text."),
     ] = None,
-    date_order: Annotated[list[str] | None, _for_columns("ORDER", "dmy, mdy or ymd.")] = None,
+    date_order: Annotated[
+        list[str] | None,
+        _for_columns("ORDER", "The order of day, month and year: dmy, mdy or ymd."),
+    ] = None,
     century: Annotated[
         list[str] | None, _for_columns("YEAR", "The earliest year that two digits may mean.")
     ] = None,
     zone: Annotated[
         list[str] | None, _for_columns("ZONE", "The zone of times, such as Europe/Rome.")
     ] = None,
-    decimal: Annotated[list[str] | None, _for_columns("MARK", "A point or a comma.")] = None,
+    decimal: Annotated[
+        list[str] | None, _for_columns("MARK", "The decimal mark: a point or a comma.")
+    ] = None,
     percent: Annotated[
         list[str] | None,
         _for_columns("READING", "points (55% is 55), fraction (0.55) or times-100 (0.55 is 55)."),
@@ -79,7 +86,7 @@ def _read_options(
         for column, _, value in (text.rpartition("=") for text in texts or ()):
             parsed: Any = _whole(value, "century") if setting == "century" else value.strip()
             if setting.endswith("missing"):
-                # Commas part several marks, unless they lie inside one number.
+                # Commas separate several marks, unless they lie inside one number.
                 parsed = [value] if re.fullmatch(r"-?\d+,\d+", value) else split_names(value)
             settings.append((column.strip() or None, setting, parsed))
     return ReadOptions(

@@ -56,7 +56,7 @@ def _model_kind(file: Path) -> Kind:
 
 
 def _is_onnx_export(file: Path) -> bool:
-    """By the graph's name and the prefix of its inner names, which needs no onnx extra."""
+    """Recognise an export by its graph's name and name prefix, without importing onnx."""
     data = file.read_bytes()
     # In protobuf: the model's field 1, ir_version, and the graph's field 2, name.
     return data.startswith(b"\x08") and b"\x12\x06instil" in data and b"instil/" in data
@@ -96,7 +96,7 @@ def _is_predictions(file: Path, form: Form) -> bool:
 
 
 def _is_answer(row: list[str], classes: list[str], form: Form) -> bool:
-    """A number as Python prints it, or a class that the probabilities beside it bear out."""
+    """Whether a row holds a number, or a class that is consistent with its probabilities."""
     from instil.io.spelling import guard
 
     answer, *cells = row

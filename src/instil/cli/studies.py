@@ -55,7 +55,8 @@ def study(
         str | None,
         Option(
             metavar="A,B",
-            help="Among plain, rules, kins, kill, kbann, anchor, anchor-no-rules, "
+            help="The methods to compare, from plain, rules, kins, kill, "
+            "kbann, anchor, anchor-no-rules, "
             "anchor-denoising, anchor-trusting, logistic and boosting.",
         ),
     ] = None,
@@ -63,11 +64,14 @@ def study(
         str | None,
         Option(
             metavar="A,B=L:L",
-            help="Among drop, noise, flip, confuse, missing, outliers and rules, as in "
+            help="How to degrade the training data: drop, noise, flip, confuse, missing, outliers "
+            "or rules, with optional levels, as in "
             "drop,flip=0.1:0.2. Or none.",
         ),
     ] = None,
-    repeats: Annotated[int | None, Option(metavar="N", help="[default: 8]")] = None,
+    repeats: Annotated[
+        int | None, Option(metavar="N", help="How often to repeat each run.  [default: 8]")
+    ] = None,
     metric: Annotated[
         str | None,
         Option(
@@ -76,7 +80,9 @@ def study(
         ),
     ] = None,
     preset: Annotated[str, Option(help="default, or paper for the published design.")] = "default",
-    split: Annotated[str | None, Option(help="fresh for each repeat, or fixed.")] = None,
+    split: Annotated[
+        str | None, Option(help="The test split: fresh for each repeat, or fixed.")
+    ] = None,
     group: Group = None,
     time: Time = None,
     test: Annotated[
@@ -84,7 +90,7 @@ def study(
     ] = None,
     logic: LogicName = "godel",
     leave_out: Annotated[
-        int, Option(metavar="N", help="The most rules and directions to leave out in turn.")
+        int, Option(metavar="N", help="The most rules and directions to test by leaving each out.")
     ] = 10,
     seed: Seed = 0,
     device: Device = "cpu",
@@ -101,7 +107,7 @@ def study(
     problem = load_problem(data, rules, target, ordered, reading)
     out = out or Path(f"{problem.name}-study")
     _check_inputs_are_spared(out, data, rules, test)
-    # Or a day and a month might be read one way round in one file, and the other in the other.
+    # Read the test file in the same formats, or it might swap days and months.
     alike = replace(reading, formats=problem.X.attrs.get("formats", {}))
     test_rows = None if test is None else load_labelled(test, str(problem.y.name), alike)
     training: dict[str, Any] = {"device": device}
@@ -187,7 +193,7 @@ def score(
         float, Option(help="The share of test rows in a fresh split.", show_default="1/3")
     ] = 1 / 3,
 ) -> None:
-    """Make the scores and the report from a table of runs, whoever made it."""
+    """Compute the scores and the report from a table of runs, which another tool may have made."""
     from instil.errors import look_up
     from instil.io.tables import read_table
     from instil.robustness.metrics import METRICS, Metric
@@ -216,7 +222,7 @@ def score(
         chosen = replace(chosen, higher_is_better=higher_is_better)
     table = check_runs(table, chosen)
     if name not in METRICS and higher_is_better is None:
-        raise InstilError(f"Say what a good {name!r} is: --higher-is-better or --lower-is-better.")
+        raise InstilError(f"For {name!r}, pass --higher-is-better or --lower-is-better.")
     if name != own["name"]:
         saved["notes"] = [n for n in saved.get("notes", ()) if n not in saved.get("why_metric", ())]
     result = StudyResult.of(table, chosen, saved | {"test_to_train": ratio})
@@ -228,7 +234,7 @@ def score(
 
 
 def _check_inputs_are_spared(out: Path, *sources: str | Path | None) -> None:
-    """The folder guards the user's own files, but an input may be an earlier result."""
+    """Refuse a results folder in which an input, such as an earlier result, would be replaced."""
     from instil.studies.store.ownership import own_results
 
     folder = out.expanduser()
