@@ -14,7 +14,7 @@ ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?$")
 
 
 def as_pandas(data: Any) -> Any:
-    """A Polars or Arrow table or column as pandas' own. Anything else is left as it is."""
+    """Convert a Polars or Arrow table or column to pandas. Anything else is left as it is."""
     return data.to_pandas() if hasattr(type(data), "to_pandas") else data
 
 
@@ -37,7 +37,7 @@ def as_numbers(name: str, cells: pd.Series) -> np.ndarray:
 
 
 def as_days(name: str, cells: pd.Series) -> np.ndarray:
-    """Days since 1970. Text must be ISO 8601, since 01/02/2024 has two readings."""
+    """Convert dates to days since 1970. Text must be ISO 8601, since 01/02/2024 is ambiguous."""
     cells = (
         as_text(cells)
         if cells.dtype.kind in "OUT" and not isinstance(cells.dtype, pd.DatetimeTZDtype)

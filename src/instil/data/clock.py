@@ -15,7 +15,7 @@ SHIFTS = {r"(?i).*pm\s*": NOON, r"(?i)\s*12:.*m\s*": -NOON}
 
 
 def minutes_of(text: str) -> float | None:
-    """None if the text is no time of day.
+    """Return the minutes since midnight, or None if the text is not a time of day.
 
     >>> minutes_of("09:30"), minutes_of("12:15:30 AM"), minutes_of("25:00")
     (570.0, 15.5, None)

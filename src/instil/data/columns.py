@@ -29,7 +29,7 @@ UNSEEN = -1.0
 """The code of a category that the schema does not know. A missing cell is NaN."""
 
 WITHHELD = "(withheld) "
-"""Starts a placeholder. It holds a category's place, so that a network's inputs do not move."""
+"""The prefix of a placeholder that replaces a rare category and keeps its position."""
 
 _YES_NO = ({"false", "true"}, {"no", "yes"}, {"n", "y"})
 ANSWERS = {"true": True, "yes": True, "y": True, "1": True}
@@ -75,7 +75,7 @@ class Column:
     declared: tuple[str, ...] = ()
     """The categories that the theory lists."""
     is_open: bool = False
-    """Whether the theory says that a new value is a category of its own, and no slip."""
+    """Whether the theory says that an unseen value is a new category, and not a mistake."""
     is_ordered: bool = False
     """Whether the categories are levels, listed from the lowest up."""
     test: TextTest | None = None
@@ -107,7 +107,7 @@ class Column:
         return {letters: code for code, letters in folded if counts[letters] == 1}
 
     def code_by_meaning(self, text: str) -> float:
-        """For a text that no category is spelt as: `TRUE` for True, `2.0` for 2, `RED` for red."""
+        """Code a text that matches no category exactly, such as `TRUE` for True or `2.0` for 2."""
         if self.codes_meaning(True) is not None:
             answer = ANSWERS.get(text.casefold())
             # What is neither yes nor no is unknown, so that a constraint on it fails closed.
@@ -121,7 +121,7 @@ class Column:
         return self._codes_by_letters.get(text.casefold(), by_number)
 
     def codes_meaning(self, answer: bool) -> list[int] | None:
-        """The categories of a yes/no or 0/1 column that mean this answer; None for another."""
+        """Return the codes that mean `answer`, or None if this is not a yes/no or 0/1 column."""
         if not (self.is_yes_no or (self.categories and set(self.categories) <= {"0", "1"})):
             return None
         words = enumerate(self.categories)
@@ -168,7 +168,7 @@ def describe_sequence(name: str, cells: pd.Series, start: int) -> list[Column]:
 
 
 def plain_values(column: Column, cells: list[Any]) -> list[float] | None:
-    """What `cell_values` gives, if every cell is a bare number or is spelt as a category is."""
+    """A fast path for `cell_values`. It returns None unless all cells are numbers or categories."""
     if column.kind is Kind.NUMBER:
         is_plain = all(type(cell) in (int, float) and abs(cell) != math.inf for cell in cells)
         return cells if is_plain else None

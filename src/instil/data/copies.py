@@ -13,17 +13,19 @@ import pandas as pd
 from instil.data.sample import Sample
 
 MOST_COPIES = 10
-"""For each distinct row, on average. A table with more is one of a few kinds of row."""
+"""The most rows per distinct row, on average, at which equal rows may still be copies."""
 _MOST_EXPECTED = 0.1
 _STANDARD_ERRORS = 4
 
 
 def with_copies_grouped(sample: Sample) -> Sample:
-    """Equal rows are copies if chance would hardly give even one such row, with independent
-    columns, and if there are clearly more of them than chance would give.
+    """Put the copies of each row into one group, so that no split separates them.
 
-    Groups that the sample has already must be of equal rows too, and stay whole. Subjects stay
-    as they are, since a row's copies have its subject.
+    Equal rows count as copies if independent columns would rarely give even one such row, and if
+    there are clearly more of them than chance would give.
+
+    Any existing groups must also be of equal rows, and stay whole. A sample with subjects is
+    unchanged, since a row's copies share its subject.
     """
     if sample.has_subjects:
         return sample

@@ -36,7 +36,7 @@ class Encoder:
     """The category that each stands for, or NaN for one that training did not see."""
     lowest: np.ndarray
     highest: np.ndarray
-    """A number beyond these is read as if it were at them."""
+    """Numbers are clipped to the range from `lowest` to `highest`."""
 
     @classmethod
     def fit(cls, schema: Schema, values: np.ndarray, robust: bool = True) -> "Encoder":
@@ -74,7 +74,7 @@ class Encoder:
         return len(self.sources)
 
     def parts(self, values: Any, xp: Any = np) -> tuple[Any, Any]:
-        """The inputs as float32 numbers and Boolean flags, which take a quarter of the memory.
+        """Return the inputs as float32 numbers and Boolean flags, which use less memory.
 
         `xp` is NumPy, or torch for an export.
         """
@@ -89,7 +89,7 @@ class Encoder:
         return own(numbers, dtype=xp.float32), xp.concatenate(flags, axis=0).T
 
     def transform(self, values: Any, xp: Any = np) -> Any:
-        """float32 `[rows, width]`."""
+        """Return the inputs as float32 `[rows, width]`."""
         numbers, flags = self.parts(values, xp)
         return xp.concatenate([numbers, xp.asarray(flags, dtype=xp.float32)], axis=1)
 
@@ -111,7 +111,7 @@ def without_outliers(cells: np.ndarray) -> tuple[np.ndarray, float, float]:
     width = max(high - low, np.diff(distinct).min())
     too_low, too_high = cells < low - _FENCE * width, cells > high + _FENCE * width
     kept = np.where(too_low | too_high, np.nan, cells)
-    # Outliers are read at the margin in training too, where a wide one lets them bend the fit.
+    # Outliers are clipped to the margin in training too, so a wide one would distort the fit.
     below, above = (width / 4 if side.any() else width for side in (too_low, too_high))
     return kept, float(np.nanmin(kept) - below), float(np.nanmax(kept) + above)
 

@@ -8,7 +8,7 @@ from instil.errors import listed, notify
 
 
 def label_key(text: str) -> str:
-    """What is left without a full stop at the end, the Unicode form and the case.
+    """Normalise a label's case and Unicode form, and drop a final full stop.
 
     >>> label_key(">50K."), label_key("Ｎｏ")
     ('>50k', 'no')
@@ -17,7 +17,7 @@ def label_key(text: str) -> str:
 
 
 def main_spellings(counts: Mapping[str, int]) -> list[str]:
-    """One for each class: of those that differ only in form, the commonest."""
+    """Return the commonest spelling of each class, among those that differ only in form."""
     alike: dict[str, list[str]] = defaultdict(list)
     for text in counts:
         alike[label_key(text)].append(text)
@@ -49,7 +49,7 @@ def _tidy(text: str) -> str:
 
 
 def _is_one_word(texts: set[str]) -> bool:
-    """`Yes` is `yes`. But case is all that tells the letter `A` from `a`, or `Aa` from `AA`."""
+    """Whether case is irrelevant, as in `Yes` and `yes`, but not `A` and `a` or `Aa` and `AA`."""
     return all(
         (len(text) > 2 or text.casefold() in ("no", "ok"))
         and text in (text.lower(), text.upper(), text.title(), text.capitalize())

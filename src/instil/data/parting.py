@@ -1,4 +1,4 @@
-"""What a split must respect: whose each row is, and when it was made."""
+"""The subject and the time of each row, which a split must respect."""
 
 import re
 from typing import Any, NamedTuple
@@ -35,14 +35,14 @@ class Parting(NamedTuple):
 
 
 def named_like_subjects(X: pd.DataFrame) -> list[str]:
-    """The columns of repeated values that are named as ids are, the likeliest subject first."""
+    """Return the columns with repeated values and id-like names, the likeliest subject first."""
     subjects = [name for name in X if names_a_subject(name)]
     ids = [name for name in X if name not in subjects and _ID.search(name)]
     return [name for name in (*subjects, *ids) if _repeats(X[name], LEAST_SUBJECTS)]
 
 
 def shaped_like_subjects(X: pd.DataFrame) -> list[str]:
-    """The text columns of many values that each fix another column, as a person fixes an age."""
+    """Return the many-valued text columns that determine another, as a person does an age."""
     texts = X.select_dtypes(["object", "string", "category"])
     names = [n for n in texts if _repeats(X[n], 2 * LEAST_SUBJECTS, most=0.5)]
     numbers = X.select_dtypes("number")
@@ -54,7 +54,7 @@ def notify_of_subjects(X: pd.DataFrame) -> None:
     for name in named_like_subjects(X)[:1]:
         notify(
             f"The column {name!r} looks like the id of a subject with several rows, so the model "
-            f"may be too sure of itself on new subjects. To tune it for those, pass --group {name} "
+            f"may be overconfident on new subjects. To tune it for those, pass --group {name} "
             f"(in Python, groups={name!r})."
         )
 
@@ -84,7 +84,7 @@ def _cells(X: pd.DataFrame, given: Any, option: str) -> tuple[str | None, pd.Ser
 
 
 def _numbered(ids: pd.Series) -> np.ndarray:
-    """A row with no id is a subject of its own."""
+    """Number the subjects. A row with no id is a subject of its own."""
     codes = pd.factorize(ids)[0]
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 

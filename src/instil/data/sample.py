@@ -29,8 +29,8 @@ class Sample:
     weights : numpy.ndarray of shape (rows,), optional
         How much each row counts. By default all count the same.
     groups : numpy.ndarray of shape (rows,), optional
-        Rows with the same whole number here are never parted by a split. By default each row
-        stands alone.
+        Rows with the same integer here are never separated by a split. By default each row is its
+        own group.
     times : numpy.ndarray of shape (rows,), optional
         When each row was made, as a number that grows with time. Tuning holds out the latest rows.
     has_subjects : bool, default False
@@ -96,13 +96,13 @@ class Sample:
         return replace(self, **{n: each[rows] for n, each in parts.items() if each is not None})
 
     def own_order(self) -> np.ndarray:
-        """An order that depends on the rows' contents alone, so that shuffling changes no fit."""
-        # A number only breaks ties, so that its unit changes no fit either.
+        """Return an order that depends only on the rows' contents, so shuffling changes no fit."""
+        # A numeric label only breaks ties, so that its unit changes no fit either.
         cells = pd.DataFrame(np.column_stack([self.values, self.strata]))
         return np.lexsort([self.labels, pd.util.hash_pandas_object(cells, index=False).to_numpy()])
 
     def extended(self, values: np.ndarray, labels: np.ndarray) -> "Sample":
-        """With more rows, each of the mean weight and the earliest time, in a group of its own."""
+        """Append rows, each with the mean weight, the earliest time and a group of its own."""
         weights, groups, count = self.weights, self.groups, len(labels)
         return replace(
             self,
@@ -129,6 +129,6 @@ class Sample:
 def mixed_rows(
     rows: int, shape: tuple[int, int], share: Any, random: np.random.Generator
 ) -> np.ndarray:
-    """For each cell of a new table, the row to copy it from: one of two, the first for `share`."""
+    """Pick each new cell's source from two random rows, the first with probability `share`."""
     first, second = random.integers(rows, size=(2, shape[0], 1))
     return np.where(random.random(shape) < share, first, second)

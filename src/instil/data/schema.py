@@ -87,7 +87,7 @@ class Schema:
 
     @cached_property
     def needed(self) -> set[str]:
-        """The columns that a table must have, but for concepts."""
+        """The columns that a table must have, apart from concepts."""
         read = (name for name, places in self.sources.items() if self.columns[places[0]].is_read)
         return {*read, *(name for test in self.tests for name in test.columns)}
 
@@ -99,7 +99,7 @@ class Schema:
         return replace(self, columns=(*self.columns, *added))
 
     def retested(self, values: np.ndarray) -> np.ndarray:
-        """Cells that were changed, with each test's truth brought into line where it can be."""
+        """Recompute the text tests after cells have changed, where that is possible."""
         values = values.copy(order="K") if self.tests else values
         for test, index in self.tests.items():
             places = [self.sources[name][0] for name in test.columns]
@@ -222,7 +222,7 @@ class Schema:
 
 
 def _plain_cells(table: pd.DataFrame) -> dict[str, list[Any]]:
-    """Of the columns whose cells lose nothing as Python's numbers and strings."""
+    """Return the cells as Python objects, for the columns that lose no precision that way."""
     columns = zip(
         table.columns.tolist(),
         table.dtypes.tolist(),

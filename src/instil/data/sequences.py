@@ -59,7 +59,7 @@ def looks_like_dna(cells: pd.Series) -> bool:
 
 
 def is_aligned_dna(cells: pd.Series) -> bool:
-    """Surely a sequence, and not words or codes that happen to have those letters."""
+    """Whether a column is surely DNA, and not words or codes that happen to use its letters."""
     if cells.dtype.kind not in "OUT" or not looks_like_dna(cells):
         return False
     lengths = as_text(cells).dropna().astype(str).str.len()

@@ -14,7 +14,7 @@ TEST_SHARE = 1 / 3
 _TUNING_SHARE = 1 / 5
 
 Splitter = Callable[[np.ndarray, int], Iterable[tuple[np.ndarray, np.ndarray]]]
-"""From each row's stratum and a seed, to the positions of training and held-out rows."""
+"""A function from each row's stratum and a seed to pairs of training and held-out positions."""
 
 
 class Split(NamedTuple):
@@ -23,7 +23,7 @@ class Split(NamedTuple):
 
 
 def folds(sample: Sample, splitter: Splitter, seed: int) -> list[Split]:
-    """The splitter sees one row of each group, and the group's other rows follow that one."""
+    """Split a sample, keeping groups whole. The splitter sees one row of each group."""
     if sample.groups is None:
         return [Split(*each) for each in splitter(sample.strata, seed)]
     # Numbered as they come, so that the groups' own numbers make no difference.
@@ -41,7 +41,7 @@ def folds(sample: Sample, splitter: Splitter, seed: int) -> list[Split]:
 
 
 def tuning_folds(sample: Sample, splitter: Splitter, seed: int) -> list[Split]:
-    """Rows that have times are tuned on the latest of them, where that leaves any to hold out."""
+    """Return the splits for tuning. If the rows have times, the latest are held out."""
     if sample.times is not None:
         labelled = np.flatnonzero(sample.labelled)
         later = labelled[latest(sample.times[labelled], _TUNING_SHARE)]
@@ -49,7 +49,7 @@ def tuning_folds(sample: Sample, splitter: Splitter, seed: int) -> list[Split]:
         if len((split := of_new_subjects(sample, split)).held_out):
             return [split]
     if sample.has_subjects and sample.groups is not None:
-        # A degradation may leave a single subject, whose rows are then all there is to part.
+        # A degradation may leave a single subject, whose rows must then be split.
         is_alone = not np.ptp(sample.groups[sample.labelled])
         sample = replace(sample, groups=None) if is_alone else sample
     return folds(sample, splitter, seed)
@@ -62,13 +62,13 @@ def latest(times: np.ndarray, share: float) -> np.ndarray:
 
 
 def periods(times: np.ndarray, count: int) -> np.ndarray:
-    """Numbers from 0 for up to `count` spans of about equally many rows. Equal times share one."""
+    """Number up to `count` periods with about equally many rows. Equal times share a period."""
     earlier = np.searchsorted(np.sort(times), times)
     return np.unique(earlier * count // len(times), return_inverse=True)[1]
 
 
 def of_new_subjects(sample: Sample, split: Split) -> Split:
-    """Without the held-out rows whose group has training rows."""
+    """Drop the held-out rows whose group also has training rows."""
     if sample.groups is None:
         return split
     is_seen = np.isin(sample.groups[split.held_out], sample.groups[split.training])
@@ -76,7 +76,7 @@ def of_new_subjects(sample: Sample, split: Split) -> Split:
 
 
 def stratified_holdout(strata: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """scikit-learn's, since the papers' splits are."""
+    """Hold out a test set with scikit-learn's splitter, as the papers do."""
     from sklearn.model_selection import train_test_split
 
     rows = np.arange(len(strata), dtype=np.int32)

@@ -24,12 +24,15 @@ _LEAST_ROWS_PER_CLASS = 3
 
 @dataclass(frozen=True)
 class Target(ABC):
-    """Labels are coded as positions in `classes`, or as numbers. Outputs are `[rows, outputs]`:
-    log-probabilities, or one number."""
+    """The column to predict.
+
+    Labels are coded as positions in `classes`, or as numbers. Outputs are `[rows, outputs]`, and
+    hold log-probabilities or one number.
+    """
 
     name: str | None
     classes: tuple[Any, ...] = ()
-    """The user's own labels, in the order of a network's outputs. None in regression."""
+    """The user's own labels, in the order of a network's outputs. It is empty in regression."""
 
     is_numeric: ClassVar[bool]
 
@@ -64,11 +67,11 @@ class Target(ABC):
 
     @abstractmethod
     def strata(self, codes: np.ndarray) -> np.ndarray:
-        """What a split or a drop keeps in proportion, with -1 for a row that has no label."""
+        """Return each row's stratum for splitting or dropping rows, or -1 if it has no label."""
 
     @abstractmethod
     def decide(self, outputs: np.ndarray) -> np.ndarray:
-        """Outputs to codes."""
+        """Convert outputs to predicted codes."""
 
     @abstractmethod
     def errors(self, predicted: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -222,7 +225,7 @@ def _check_few(classes: int, name: str | None) -> None:
 
 
 def target_of(name: str | None, classes: Iterable[Any]) -> Target:
-    """With no classes, a number."""
+    """Make a target with these classes, or a numeric one if there are none."""
     classes = tuple(classes)
     return ClassTarget(name, classes) if classes else NumberTarget(name)
 

@@ -1,4 +1,4 @@
-"""Tests on the text of a cell. Each is worked out as the table is read, so no cell is kept."""
+"""Tests on the text of a cell. They are evaluated as the table is read, so no text is kept."""
 
 from typing import NamedTuple
 

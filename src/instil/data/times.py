@@ -37,7 +37,7 @@ def times_and_zone(cells: pd.Series) -> tuple[bool, str | None]:
 
 
 def check_zoned(name: str, cells: pd.Series, zone: str | None) -> None:
-    """Later cells with no zone would count as UTC, and so fall on other days than in training."""
+    """Refuse dates with no zone if training had one, since they would be read as UTC."""
     if zone not in (None, "UTC") and cells.notna().any() and not times_and_zone(cells)[1]:
         raise InstilError(
             f"The dates of {name!r} have no time zone, and those of training had one. Give them "
@@ -62,13 +62,13 @@ def zone_named(name: str) -> tzinfo:
 
 
 def as_moments(days: np.ndarray, zone: str | None) -> pd.DatetimeIndex:
-    """The inverse of `as_days`. In microseconds, since nanoseconds end in 2262."""
+    """Invert `as_days`. The result is in microseconds, since nanoseconds end in 2262."""
     moments = pd.DatetimeIndex(np.round(days * (DAY / timedelta.resolution)).astype("M8[us]"))
     return moments.tz_localize(UTC).tz_convert(zone_named(zone)) if zone else moments
 
 
 def moment_at(days: float) -> datetime:
-    """To the second, in UTC, and within the years 1 to 9999."""
+    """Convert days since 1970 to a UTC time, to the second and within the years 1 to 9999."""
     first, last = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC, microsecond=0)
     days = min(max(days, (first - EPOCH) / DAY), (last - EPOCH) / DAY)
     return EPOCH + timedelta(seconds=round(days * DAY.total_seconds()))
