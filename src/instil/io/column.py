@@ -24,7 +24,7 @@ class TextColumn:
     given: Format
     trained: Format
     cells: pa.Array | None = None
-    """Each row's spelling, if the file had them just so."""
+    """Each row's text as the file has it, or None if that differs from its spelling."""
 
     @classmethod
     def of(
@@ -68,7 +68,11 @@ class TextColumn:
         return f"--{flag} {shlex.quote(f'{self.name}={value}')}"
 
     def holds(self, fits: np.ndarray, kind: str) -> bool:
-        """Whether every cell fits. Many misfits beside few values are categories: 1, 2, 3+."""
+        """Whether the column is of this kind, given which spellings `fits` marks.
+
+        A few stray cells raise an error. Many misfits among few values, as in 1, 2, 3+, mean
+        categories.
+        """
         misfits, cells = self.counts[~fits].sum(), self.counts.sum()
         if not misfits:
             return True
@@ -94,5 +98,5 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
 
 
 def all_match(texts: pa.Array, pattern: str) -> bool:
-    # The first few usually say no, which spares a pass over a million.
+    # Test the first few cells first, which usually saves a pass over all of them.
     return all(matches(part, pattern).all() for part in (texts[:100], texts))

@@ -51,7 +51,7 @@ def read_dates(column: TextColumn) -> tuple[pa.Array | pd.Series, Format] | None
             f"{column.first(~fits)}, which is not a date in the order {order}. If this file has "
             f"another order, pass {column.option('date-order', likeliest)}."
         )
-    # What has a time of day is surely meant as a date, where 10-20-30 may be a code.
+    # A cell with a time of day is surely a date, whereas 10-20-30 may be a code.
     has_time = matches(texts, ".*:.*")
     sure = replace(column, given=replace(given, type="date")) if has_time.all() else column
     if not sure.holds(fits, "date"):
@@ -79,7 +79,7 @@ def read_dates(column: TextColumn) -> tuple[pa.Array | pd.Series, Format] | None
 
 
 def _readings(column: TextColumn, chosen: np.ndarray, zoned: np.ndarray) -> dict[str, pd.Series]:
-    """The chosen cells under each order of day, month and year."""
+    """Parse the chosen cells under each order of day, month and year."""
     parts = pc.extract_regex(column.spellings, rf"^(?P<day>{_DAY})(?:T|,? +|$)(?P<time>.*)")
     day = pc.replace_substring_regex(parts.field("day"), "[-/., ]+", " ")
     day = pc.replace_substring(day, "Sept ", "Sep ")
@@ -106,7 +106,7 @@ def _readings(column: TextColumn, chosen: np.ndarray, zoned: np.ndarray) -> dict
 
 
 def _parse(cells: pd.Series, forms: list[str], zoned: np.ndarray) -> pd.Series:
-    """Each cell by the first form that suits it. Times with a zone become UTC."""
+    """Parse each cell with the first format that fits. Times with a zone become UTC."""
     dates = pd.Series(pd.NaT, cells.index, "datetime64[us]")
     for left, suffix in ((cells[~zoned].dropna(), ""), (cells[zoned].dropna(), "%z")):
         # Trying a form is slow, so each is tried on one cell of each shape first.
@@ -130,13 +130,13 @@ def _as_dates(cells: pd.Series, form: str) -> pd.Series:
 def _check_century(
     column: TextColumn, dates: pd.Series, chosen: np.ndarray, century: int | None
 ) -> None:
-    """A year that would lie ahead may as well be one of birth, a century earlier."""
+    """Refuse a two-digit year that may mean either a future year or one a century earlier."""
     short = chosen & ~matches(column.spellings, r"[^:]*\d{4}.*")
     # Spreadsheets put the years from 30 on in the last century, and C's library those from 69 on.
     last = min(date.today().year, 2029)
     if not century and (unsure := short & (dates.dt.year > last).to_numpy()).any():
         raise InstilError(
             f"{column.first(unsure)}, whose year has two digits and may lie in either century. "
-            "Name the first of the hundred years that hold the dates, as in --century 1930 or "
+            "Give the earliest year that two digits may mean, as in --century 1930 or "
             "--century 2000."
         )

@@ -74,7 +74,7 @@ class Sheet:
         return cls(name, rows, directives, separator, frozenset(stored))
 
     def likely_header(self) -> int:
-        """The place among the rows of the first that is too wide for a title."""
+        """Return the position of the first row that is too wide to be a title."""
         counts = [sum(map(bool, cells)) * (len({*cells} - {""}) > 1) for _, cells in self.rows]
         widest = max(counts[:-1], default=0)
         for at, ((row, _), count) in enumerate(zip(self.rows[:-1], counts, strict=False)):

@@ -39,7 +39,10 @@ class Grid:
         options: ReadOptions,
         split_evenly: Callable[[int, int], list[pa.Array] | None] | None = None,
     ) -> "Grid":
-        """`split_evenly` may give the columns at once, from their first line and their number."""
+        """Find the table.
+
+        `split_evenly` is a fast path from a first line and a width to columns.
+        """
         header, skipped = options.header_row, set(options.skip_rows)
         names = None if options.columns is None else [name.strip() for name in options.columns]
         filled = (
@@ -142,7 +145,7 @@ def _header(top: list[Row]) -> list[str]:
 
 
 def _batches(rows: Iterator[Row]) -> Iterator[Batch]:
-    """Since Python's strings take many times the memory of Arrow's."""
+    """Convert rows to Arrow in batches, since Python's strings take far more memory."""
     while batch := list(islice(rows, 2000)):
         lines, cells = zip(*batch, strict=True)
         yield np.array(lines), pa.array(cells, pa.list_(pa.large_string()))

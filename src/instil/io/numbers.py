@@ -22,8 +22,11 @@ _GROUPING = {".": ",", ",": "."}
 
 class Numbers:
     def __init__(self, column: TextColumn, is_plain: bool, stored: np.ndarray) -> None:
-        """`is_plain` says that all are as a program writes them, which spares the search for other
-        spellings. `stored` marks those that the file held as numbers: their mark is a point."""
+        """Prepare to read a column as numbers.
+
+        `is_plain` means that all cells are in a program's format, so no other spelling is tried.
+        `stored` marks the cells that the file stored as numbers, whose decimal mark is a point.
+        """
         self._column, self._is_plain, self._stored = column, is_plain, stored
 
     @cached_property
@@ -46,7 +49,10 @@ class Numbers:
         return mark if is_news and not others and fits.all() else None
 
     def read(self, file_marks: set[str], points_may_group: bool) -> tuple[pa.Array, Format] | None:
-        """`points_may_group` says that the file comes from where 1.234 may be over a thousand."""
+        """Return the numbers and their format, or None.
+
+        `points_may_group` means that 1.234 may be over a thousand.
+        """
         column = self._column
         if not column.holds(next(iter(self._fits.values())), "number"):
             return None
@@ -81,7 +87,7 @@ class Numbers:
         english = r"[-−(]?[$£¥₹].*,.*" + ("" if points_may_group or trained else "|[^,€]*")
         if (unsure := marked & ~matches(column.spellings, english)).any():
             raise InstilError(
-                f"{column.first(unsure)}, where the mark may set off decimals or thousands. Name "
+                f"{column.first(unsure)}, where the mark may be for decimals or thousands. Name "
                 "the decimal mark: --decimal . or --decimal ,"
             )
         return "." if marked.any() else None

@@ -14,13 +14,13 @@ _CHOICES = {
     "percent": ("points", "fraction", "times-100"),
 }
 COPY = "\0copy of "
-"""Starts the name of a column that holds another's cells as they were written."""
+"""The name prefix of a column that holds another's cells as they were written."""
 _MARKERS = ("missing", "not_missing")
 
 
 @dataclass(frozen=True)
 class Format:
-    """How a column is read. None leaves it to the cells."""
+    """How a column is read. A field that is None is inferred from the cells."""
 
     type: str | None = None
     date_order: str | None = None
@@ -57,7 +57,7 @@ _UNSAID = Format()
 
 
 class Formats(dict[str, dict[str, Any]]):
-    """pandas deep-copies `attrs` at almost every step, which is quadratic on a wide table."""
+    """A dict that is never deep-copied, since pandas copies `attrs` at almost every step."""
 
     def __deepcopy__(self, memo: object) -> "Formats":
         return self
@@ -85,7 +85,7 @@ class ReadOptions:
     others_as_text: bool = False
     """Whether columns outside `formats` are left unparsed, so that they cannot stop a model."""
     copied: Sequence[str] = ()
-    """Columns to give a second time, unread, under `COPY` and their name."""
+    """Columns to return a second time, unparsed, with `COPY` before their names."""
 
     def __post_init__(self) -> None:
         for line in (self.header_row, self.last_row, *self.skip_rows):

@@ -37,7 +37,7 @@ def parse_columns(
     written: Collection[str] | None = None,
     points_may_group: bool = False,
 ) -> dict[str, Parsed]:
-    """In a file that stores types, `written` holds the spellings that it stored as text."""
+    """Parse each column. For a file with types, `written` has the values that it stored as text."""
     texts = None if written is None else pa.array(written, pa.large_string())
 
     def parser(name: str) -> "_Parser | _PlainParser":
@@ -52,7 +52,7 @@ def parse_columns(
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         mapped = pool.map if len(lines) >= _ROWS_FOR_THREADS else map
         parsers = dict(zip(columns, mapped(parser, columns), strict=True))
-    # A column that reads in one way only shows the file's decimal mark to those that read in two.
+    # A column with an unambiguous decimal mark settles it for the ambiguous ones.
     marks = {mark for each in parsers.values() if (mark := each.shown_mark)}
     return {name: each.parse(marks, points_may_group) for name, each in parsers.items()}
 
@@ -149,7 +149,7 @@ class _Parser:
         )
 
     def _check_labels_stay_apart(self, values: pa.Array) -> None:
-        """1.10 and 1.1 are one number, but two versions."""
+        """Report labels that merge as numbers, such as the versions 1.10 and 1.1."""
         column = self._known
         if len(values) > min(column.counts.sum() / 2, np.inf if self._is_target else _MOST_LABELS):
             return

@@ -51,7 +51,7 @@ def split_evenly(text: str, separator: str, first_line: int, width: int) -> list
 
 
 def _quotes_are_regular(codes: np.ndarray, separator: int) -> bool:
-    """Whether each opens or closes a cell, or is doubled. Arrow guesses at any other."""
+    """Whether each quote opens or closes a cell, or is doubled. Arrow guesses at any other."""
     padded = np.pad(codes, 1, constant_values=_NEWLINE)
     quotes = np.flatnonzero(padded == _QUOTE)
     is_edge = np.isin(np.arange(256), [separator, _NEWLINE, _QUOTE])
@@ -68,7 +68,7 @@ class PlainNumbers(NamedTuple):
 def plain_numbers(
     cells: pa.Array, given: Format, trained: Format, most_labels: float
 ) -> PlainNumbers | None:
-    """For a column of bare numbers and missing cells, which no option alters."""
+    """Parse a column of plain numbers and missing cells that no option alters, or return None."""
     if given not in _UNSAID or trained.described().keys() - {"type", "decimal"}:
         return None
     if trained.type not in (None, "number") or trained.decimal == "," or cells.null_count:

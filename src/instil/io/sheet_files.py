@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 from instil.errors import InstilError
 
 SHOWN = "\ue000"
-"""Starts a text that stands for a number as the sheet shows it."""
+"""The prefix of a text that stands for a number as the sheet displays it."""
 UNSAVED = "#UNSAVED"
 Merges = dict[str, list[tuple[tuple[int, int], tuple[int, int]]]]
 
@@ -36,7 +36,7 @@ _PLACE = re.compile(rb'<c\b[^>]*? r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 class Book:
     data: bytes
     merges: Merges | None = None
-    """Each sheet's merged cells, for `.ods`, of which calamine does not tell them."""
+    """Each sheet's merged cells in an `.ods` file, which calamine does not report."""
     places: dict[str, tuple[list[int], list[int]]] = field(default_factory=dict)
     """For a sheet whose gaps were closed, the lines and columns that it had."""
 
@@ -67,7 +67,7 @@ class Book:
         return cls(packed.getvalue(), merges, places)
 
     def percentages(self, name: str) -> Iterator[tuple[int, int]]:
-        """The rows and columns of such cells in a binary workbook, which cannot be rewritten."""
+        """Yield the row and column of each percentage in a binary workbook."""
         if self.data.startswith(b"PK"):
             return
         import xlrd  # type: ignore[import-untyped]

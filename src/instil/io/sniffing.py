@@ -15,7 +15,7 @@ _FIGURE = re.compile(r"[-+]?[.,]?\d[-+\d.,/:eE ]*")
 
 
 def sniff_separator(text: str, width: int, share: float = 0, marks: str = "\t;|,") -> str:
-    """Of the marks that part `share` of the top lines into `width` cells or more, the most regular.
+    """Return the most regular mark that splits `share` of the top lines into `width` cells or more.
 
     The earlier mark wins a tie, as semicolons must against decimal commas. With none, it is "".
     """
@@ -26,12 +26,12 @@ def sniff_separator(text: str, width: int, share: float = 0, marks: str = "\t;|,
 
 
 def table_separator(text: str, names: int | None) -> str:
-    """`names` is the number of columns, if it is known."""
+    """Guess a table's separator. `names` is the number of columns, if it is known."""
     if (width := names or 2) == 1:
         return ","
     lines = _top_lines(text) or [""]
     usual = sniff_separator(text, width, 1, "\t;|,~^") or sniff_separator(text, 2)
-    # Files aligned by eye mix tabs with spaces, so their tabs part fewer cells than are named.
+    # Files aligned by eye mix tabs with spaces, so their tabs give fewer cells than are named.
     if names and usual == "\t" and not sniff_separator(text, width, 0.51, "\t"):
         return " "
     even = [
@@ -43,7 +43,7 @@ def table_separator(text: str, names: int | None) -> str:
     ]
     if even[:1] == [","] and len(even) > 1 and len(lines) > 1:
         raise InstilError(
-            f"Both ',' and {even[1]!r} part every line evenly. Name the one that parts the cells "
+            f"Both ',' and {even[1]!r} split every line evenly. Name the right one "
             "with --separator."
         )
     # Spaces and colons are common inside cells, so they count only where nothing else can.
@@ -52,7 +52,7 @@ def table_separator(text: str, names: int | None) -> str:
     mark = mark or sniff_separator(text, 2, 0.5, rare) or ","
     if mark == " " and not names and len(lines[0].split()) < 4 and '"' not in "".join(lines):
         raise InstilError(
-            f"{lines[0].strip()!r} may name one column or several. Pass --separator space to part "
+            f"{lines[0].strip()!r} may name one column or several. Pass --separator space to split "
             "the cells at spaces, or --separator , to keep them whole."
         )
     return mark
@@ -67,9 +67,9 @@ def _top_lines(text: str) -> list[str]:
 
 
 def cells_like_data(row: list[str], columns: Iterable[set[str]], *, typed: bool) -> list[str]:
-    """The cells of a first row that come again below it, which a header's would not.
+    """Return the cells of a first row that recur below it, as a header's would not.
 
-    Where cells are `typed`, a figure is data too, and one word above figures proves a header.
+    If cells are `typed`, a number counts as data too, and a word above numbers proves a header.
     """
     suspects = []
     for name, below in zip(row, columns, strict=False):

@@ -60,7 +60,7 @@ def _parse(table: pa.Table, options: ReadOptions, kind: str) -> dict[str, Parsed
 
 
 def _copy(cells: pa.ChunkedArray) -> Parsed:
-    """Not through NumPy, which rounds long whole numbers if one is missing."""
+    """Copy a column as text. NumPy would round long integers if one is missing."""
     return as_text(pd.Series(cells.to_pylist(), dtype=object)), Format("text")
 
 

@@ -55,7 +55,7 @@ def read_table(
 ) -> pd.DataFrame:
     r"""Read a local CSV, TSV, ARFF, Parquet or xlsx file into numbers, dates and trimmed text.
 
-    What the options do not say is found from the file, and a file with two readings is refused.
+    Whatever the options leave open is inferred from the file, and an ambiguous file is refused.
     Messages spell options as the command line does: `--date-order` is `date_order`. Each option
     from `date_order` on takes one value for all columns, or a dict with a value for some.
 
@@ -88,18 +88,19 @@ def read_table(
     skip_rows : collection of int, default=()
         The lines to leave out, such as a row of units.
     keep_blank_rows : bool, default=None
-        Whether a blank or skipped row above the last stays, as a row of missing cells, so that
-        predictions line up with the file. With None, it stays only if `formats` is given.
+        Whether to keep blank and skipped rows as rows of missing cells, so that predictions line up
+        with the file. Those at the end are always dropped. With None, they are kept only if
+        `formats` is given.
     types : dict, default=None
         "number", "date" or "text" for some columns. Dates may then also be written as 20240131,
         or as a spreadsheet's serial numbers.
     date_order : {"dmy", "mdy", "ymd"} or dict, default=None
         The order of day, month and year in dates such as `01/02/03`.
     century : int or dict, default=None
-        The first of the hundred years in which years of two digits lie, such as 1930.
+        The earliest year that two digits may mean, such as 1930.
     zone : str or dict, default=None
-        The zone of times that have none, such as "Europe/Rome". Those that have one are moved
-        to its clock, so that the column holds local times. With None, each keeps its own offset.
+        The time zone of times that have none, such as "Europe/Rome". Times that have one are
+        converted to it, so that the column holds local times. With None, each keeps its offset.
     decimal : {".", ","} or dict, default=None
         The decimal mark.
     percent : {"points", "fraction", "times-100"} or dict, default=None
@@ -120,8 +121,8 @@ def read_table(
     Raises
     ------
     InstilError
-        If the file cannot be opened, is not a table, or has a cell with two readings, such as
-        `01/02/2024` when no other date shows the order. The message names the cause and the mend.
+        If the file cannot be opened, is not a table, or has an ambiguous cell, such as `01/02/2024`
+        when no other date shows the order. The message gives the cause and the fix.
 
     Examples
     --------
@@ -271,7 +272,7 @@ def text_rows(text: str, separator: str) -> Iterator[Row]:
 
 
 def _lines(text: str) -> Iterator[str]:
-    """As `split` gives them, but lazily, since often only the top is needed."""
+    """Yield the text's lines lazily, since often only the first few are needed."""
     start = 0
     while (end := text.find("\n", start + _LETTERS_PER_BLOCK)) >= 0:
         yield from text[start:end].split("\n")

@@ -41,7 +41,7 @@ def decode(
             raise InstilError(
                 f"Cannot read {os.fspath(path)!r} as {encoding}: {error}. Check --encoding."
             ) from None
-    # Statistics misjudge short files. With no sample to judge, the first encoding that fits wins.
+    # Detection by statistics fails on short files, so the first encoding that fits is taken.
     match = from_bytes(
         data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()

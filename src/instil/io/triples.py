@@ -39,7 +39,7 @@ def read_triples(
     *,
     is_training: bool = False,
 ) -> pd.DataFrame:
-    """Only among training triples could a header that is taken for a triple go unnoticed."""
+    """Read a file of triples. With `is_training`, a doubtful header is checked more strictly."""
     check_whole("skip_rows", skip_rows or 0, least=0)
     for column in columns or ():
         check_whole("A column's number", column, least=1)
@@ -53,7 +53,7 @@ def read_triples(
     try:
         if suffix in RDF_FORMATS:
             return pd.DataFrame(_rdf_triples(data, RDF_FORMATS[suffix]), columns=COLUMNS)
-        # Pairs are parted too, so that they are refused and not split at a space inside a name.
+        # Pairs are split too, so that they are refused and not split at a space inside a name.
         separator = sniff_separator(text, 3, share=0.5) or sniff_separator(text, 2, share=1) or " "
         rows = sheet_rows(data) if suffix in WORKBOOKS else text_rows(text, separator)
         filled = [row for row in _filled(rows) if row[0] > (skip_rows or 0)]
@@ -127,7 +127,7 @@ def _refuse_false_triples(rows: list[Row], unread: dict[int, str], order: list[i
 def _header(
     rows: list[Row], is_unsettled: bool, is_training: bool, columns: Sequence[int] | None
 ) -> list[str] | None:
-    """The first row, if it names the columns. One whose names come again is a triple."""
+    """Return the first row if it is a header. A row whose names recur below is a triple."""
     (line, first), *rest = rows
     if cells_like_data(first, repeat({n for _, names in rest for n in names if n}), typed=False):
         return None

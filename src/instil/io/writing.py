@@ -1,4 +1,4 @@
-"""Files that are whole or absent, and CSV that is safe to open in a spreadsheet."""
+"""Atomic file writes, and CSV that is safe to open in a spreadsheet."""
 
 import csv
 import os
@@ -17,7 +17,7 @@ from instil.io.spelling import MISSING, guard
 def write_csv(frame: pd.DataFrame, destination: Path | TextIO, copied: int = 0) -> None:
     """Write a frame without its index, so that `read_table` reads it back.
 
-    The first `copied` columns are a file's own spellings, of which only a formula is guarded.
+    The first `copied` columns come from the user's file, so only their formulas are escaped.
     """
     names = [guard(str(name)) for name in frame.columns]
     table = frame.set_axis(range(len(names)), axis="columns")

@@ -16,7 +16,7 @@ _CALENDAR = pd.Timestamp("0001-01-01"), pd.Timestamp("9999-12-31 23:59:59.999999
 def in_zone(
     column: TextColumn, dates: pd.Series, zoned: np.ndarray, has_time: np.ndarray
 ) -> pd.Series:
-    """`dates` holds the `zoned` cells in UTC, and the others as they were written."""
+    """Apply time zones. `dates` has the `zoned` cells in UTC, and the others as written."""
     trained = column.trained
     zone = column.given.zone or trained.zone
     if zone:
@@ -47,17 +47,17 @@ def in_zone(
 
 
 def _offsets(texts: pd.Series) -> np.ndarray:
-    """In minutes. A time that ends in Z, UTC or GMT has none to find."""
+    """Return each time's UTC offset in minutes, which is 0 for Z, UTC or GMT."""
     found = texts.str.extract(_OFFSET)
     hours, minutes = found[[1, 2]].fillna("0").astype(int).to_numpy().T
     return np.where(found[0] == "-", -1, 1) * (60 * hours + minutes)
 
 
 def _moved(column: TextColumn, dates: pd.Series, zone: str, clock: str) -> pd.Series:
-    """Local times of `zone` as those of `clock`."""
+    """Convert local times from the zone `zone` to the zone `clock`."""
     if zone == clock:
         return dates
-    # Zones fail at the calendar's ends, which databases write for "never". It repeats in 400 years.
+    # Zones fail near the years 1 and 9999, so shift by the calendar's 400-year cycle.
     shift = _400_YEARS * ((dates.dt.year < 400).astype(int) - (dates.dt.year > 9600)).to_numpy()
     moments = (dates + shift).dt.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
     if (unclear := (moments.isna() & dates.notna()).to_numpy()).any():
