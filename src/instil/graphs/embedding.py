@@ -48,9 +48,9 @@ class GraphEmbedding:
     rules : Program
         The rules that it was trained with, which may be none.
     validation : ndarray of shape (n_validation, 3)
-        The validation triples as numbers. `evaluate` never counts them against an answer.
+        The validation triples as numbers. `evaluate` filters them out of its rankings.
     test : ndarray of shape (n_test, 3)
-        The test triples as numbers, which are kept for that alone.
+        The test triples as numbers, which are kept only for the same filtering.
 
     Attributes
     ----------
@@ -106,7 +106,7 @@ class GraphEmbedding:
     def tail_scores(
         self, heads: np.ndarray, relations: np.ndarray, tails: np.ndarray | None = None
     ) -> Tensor:
-        """Against every entity or, in double precision, against `tails`."""
+        """Score every entity as the tail, or only `tails`, in double precision."""
         used, kinds = np.unique(relations, return_inverse=True)
         entities = self.entity_vectors
         parts = [entities[heads], self.relation_vectors[used], entities]
@@ -283,7 +283,7 @@ class GraphEmbedding:
         return table
 
     def stated(self, head: str | None, relation: str, tail: str | None) -> list[str]:
-        """The training triples' entities for the end that is None."""
+        """Return the entities that the training triples give for the end that is None."""
         answers = self.index.links.tails(*self._query(head, relation, tail))[1]
         return [self.entities.names[answer] for answer in answers]
 

@@ -24,7 +24,7 @@ from instil.relational.program import Program
 _EPOCHS, _LEAST_STEPS, _CHECKS = 30, 300, 6
 _MANY_ENTITIES = 2000
 _TRIPLES_PER_ENTITY = 16
-"""With fewer, each vector has less to go on, and is shrunk harder in proportion."""
+"""With fewer triples per entity, the regularisation grows in proportion."""
 _LEAST_VALIDATION, _MOST_VALIDATION = 200, 1000
 
 
@@ -135,7 +135,7 @@ def _weighted_triples(index: Index, program: Program) -> tuple[np.ndarray, np.nd
 
 
 def _held_out(triples: pd.DataFrame, index: Index) -> np.ndarray:
-    """The triples that are new, and whose names are not."""
+    """Return the triples that training lacks, but whose names it has."""
     coded = index.code(triples)
     seen = np.unique(coded[(coded >= 0).all(1)], axis=0)
     new = seen[~index.links.has(*seen.T)]
@@ -143,7 +143,10 @@ def _held_out(triples: pd.DataFrame, index: Index) -> np.ndarray:
 
 
 def _best(models: Iterator[GraphEmbedding], index: Index, held_out: np.ndarray) -> GraphEmbedding:
-    """By filtered MRR. A large graph stops at the second check in a row that brings no gain."""
+    """Pick the checkpoint with the best filtered MRR.
+
+    On a large graph, stop after two checks in a row with no gain.
+    """
     known = Links(index, np.concatenate([index.triples, held_out]))
     asked, best, stalls = index.both_ways(held_out[:_MOST_VALIDATION]), 0.0, 0
     for model in models:

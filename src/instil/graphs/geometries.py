@@ -11,14 +11,16 @@ from torch.nn.functional import normalize
 class Settings(NamedTuple):
     dimensions: int
     large_dimensions: int
-    """For a graph of many entities."""
+    """The number of dimensions for a graph with many entities."""
     learning_rate: float
     scale: float
-    """Of the first vectors."""
+    """The standard deviation of the initial vectors."""
     penalty: float
     leniency: float = 0.0
-    """How far training gives up on a triple that it finds unlikely, as the q of the generalised
-    cross-entropy (Zhang and Sabuncu, 2018). A translation cannot fit every triple of a graph."""
+    """The q of the generalised cross-entropy (Zhang and Sabuncu, 2018).
+
+    It down-weights unlikely triples, since a translation cannot fit every triple of a graph.
+    """
     sampled: int = 1000
     """A graph with more entities scores a batch against its own tails, and this many others."""
 
@@ -27,7 +29,7 @@ class Geometry(ABC):
     settings: Settings
 
     def first_relations(self, noise: Tensor, more_noise: Tensor) -> Tensor:
-        """The relations' rows, from two tables of noise as wide as an entity's vector."""
+        """Return the relations' initial rows, from two tables of noise as wide as an entity's."""
         return noise
 
     def vectors(self, entities: Tensor) -> Tensor:
@@ -36,10 +38,10 @@ class Geometry(ABC):
 
     @abstractmethod
     def scores(self, heads: Tensor, relations: Tensor, kinds: Tensor, tails: Tensor) -> Tensor:
-        """`[heads, tails]`, higher if likelier. Head n has the relation `relations[kinds[n]]`."""
+        """Return scores `[heads, tails]`. Head n has the relation `relations[kinds[n]]`."""
 
     def sizes(self, rows: Tensor) -> Tensor:
-        """What training penalises in each row."""
+        """Return the regularisation penalty of each row."""
         return rows.square().sum(-1)
 
 

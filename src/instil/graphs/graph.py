@@ -36,7 +36,7 @@ class Graph:
         The triples by which `embed` may choose when to stop training.
     test : DataFrame, iterable of triples, str, path-like or None, default=()
         The triples that `GraphEmbedding.evaluate` ranks. Training never reads them, but the model
-        keeps them, so that none counts against another.
+        keeps them to filter its rankings.
 
     Attributes
     ----------
@@ -46,7 +46,7 @@ class Graph:
     See Also
     --------
     embed : Learn a vector for each entity and relation of a graph.
-    mine : Find the rules that a graph's triples bear out.
+    mine : Find the rules that a graph's triples support.
 
     Examples
     --------
@@ -138,7 +138,7 @@ def as_graph(given: Any) -> Graph:
 
 
 def _tell_of_twins(triples: pd.DataFrame) -> None:
-    """A graph's names are identifiers, and 'Red_Dwarf' is not 'Red_dwarf'."""
+    """Warn of names that differ only slightly, such as 'Red_Dwarf' and 'Red_dwarf'."""
     for columns in (["head", "tail"], ["relation"]):
         names = pd.Series(pd.unique(triples[columns].to_numpy().ravel()))
         keys = names.str.casefold().str.removesuffix(".").str.translate(_STRAIGHT_QUOTES)
@@ -150,7 +150,7 @@ def _tell_of_twins(triples: pd.DataFrame) -> None:
 
 
 def as_triples(given: Any) -> pd.DataFrame:
-    """From a file, a DataFrame or a list."""
+    """Convert a file, a DataFrame or a list to a table of triples."""
     if isinstance(given, str | os.PathLike):
         return read_triples(given)
     table = given if isinstance(given, pd.DataFrame) else pd.DataFrame(list(given), dtype=object)

@@ -16,7 +16,7 @@ from instil.relational.spans import spans
 class Names:
     """The entities or the relations.
 
-    A name also answers without its angle brackets, and an IRI to its last part, if no other does.
+    A name is also found without its angle brackets, and an IRI by its last part if unique.
     """
 
     def __init__(self, kind: str, names: Iterable[str]) -> None:
@@ -42,7 +42,7 @@ class Names:
         return code if code >= 0 else self._codes.get(normal_name(name), -1)
 
     def codes(self, names: Iterable[str]) -> np.ndarray:
-        """-1 for an unknown one."""
+        """Return each name's number, or -1 if it is unknown."""
         found = [self._find(n) if isinstance(n, str) else -1 for n in np.asarray(names, object)]
         return np.array(found, dtype=np.int64)
 
@@ -55,7 +55,11 @@ class Names:
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    """With R relations, relation r + R is r backwards. A head is then the tail of an inverse."""
+    """Numbered triples.
+
+    With R relations, relation r + R is the inverse of r, so that predicting a head is predicting a
+    tail.
+    """
 
     entities: Names
     relations: Names
@@ -64,7 +68,7 @@ class Index:
 
     @classmethod
     def of(cls, triples: pd.DataFrame) -> "Index":
-        """In sorted order, so that the order of a file's lines changes nothing."""
+        """Number the triples in sorted order, so that their order in a file does not matter."""
         ends, entities = pd.factorize(triples[["head", "tail"]].to_numpy().ravel(), sort=True)
         kinds, relations = pd.factorize(triples["relation"], sort=True)
         coded = np.stack([ends[::2], kinds, ends[1::2]], axis=1)
@@ -72,7 +76,7 @@ class Index:
         return cls(Names("entity", entities), Names("relation", relations), coded[order])
 
     def code(self, triples: pd.DataFrame) -> np.ndarray:
-        """-1 for an unknown name."""
+        """Convert triples to numbers, with -1 for an unknown name."""
         kinds = {"head": self.entities, "relation": self.relations, "tail": self.entities}
         return np.stack([names.codes(triples[column]) for column, names in kinds.items()], axis=1)
 

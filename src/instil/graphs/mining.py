@@ -1,4 +1,4 @@
-"""One- and two-step rules that a graph bears out, counted by sparse matrix products."""
+"""Mines one- and two-step rules from a graph, by sparse matrix products."""
 
 from collections.abc import Iterator
 from numbers import Real
@@ -27,7 +27,7 @@ def mine(
     min_confidence: float = 0.1,
     per_relation: int = 20,
 ) -> pd.DataFrame:
-    """Find the rules that a knowledge graph's training triples bear out.
+    """Find the rules that a knowledge graph's training triples support.
 
     Every rule whose body is a path of one or two relations, each in either direction, is counted
     over the pairs of different entities that its body links.
@@ -68,7 +68,7 @@ def mine(
     check_whole("min_support", min_support, least=1)
     check_whole("per_relation", per_relation, least=1)
     if not (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1):
-        raise InstilError(f"min_confidence lies between 0 and 1, and {min_confidence!r} does not.")
+        raise InstilError(f"min_confidence must be between 0 and 1, not {min_confidence!r}.")
     index = Index.of(as_graph(graph).train)
     counted = pd.concat(_Counter(index, min_support, min_confidence).rules(), ignore_index=True)
     counted["score"] = counted["support"] / (counted["pairs"] + _SMOOTHING)
@@ -111,7 +111,7 @@ class _Counter:
                 yield self._count(steps[first] @ then, chosen).assign(first=first)
 
     def _count(self, linked: Any, bodies: np.ndarray) -> pd.DataFrame:
-        """`linked` has a square of the pairs that each body links, side by side."""
+        """Count the rules. `linked` has each body's adjacency matrix, side by side."""
         starts, columns = (each.astype(np.int64) for each in linked.tocoo().coords)
         body, ends = np.divmod(columns, self._size)
         is_loop = starts == ends
@@ -149,7 +149,7 @@ class _Bounds:
         if not len(seconds):
             return seconds
         most_support = np.minimum(self._starting[first], self._ending[seconds]).max(axis=1)
-        # One entity in the middle links all who reach it to all whom it reaches, but for loops.
+        # One middle entity links each of its predecessors to each successor, apart from loops.
         arriving = self._arriving[[first]]
         onward = self._leaving[:, arriving.indices].tocoo()
         ins, outs = arriving.data[onward.col], onward.data

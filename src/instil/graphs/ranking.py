@@ -10,13 +10,13 @@ from instil.errors import InstilError
 from instil.graphs.index import Links
 
 Scorer = Callable[[np.ndarray, np.ndarray], Tensor]
-"""Heads and relations to the score of every entity as their tail."""
+"""A function from heads and relations to the score of every entity as their tail."""
 
 _SCORES_AT_ONCE = 8_000_000
 
 
 def ranks(scorer: Scorer, triples: np.ndarray, known: Links, entities: int) -> np.ndarray:
-    """Of each tail among the entities that `known` does not make true. Ties share their mean."""
+    """Rank each tail, filtering out the other tails in `known`. Ties get their mean rank."""
     # By relation, since a block projects the entities once for each relation in it.
     order, found = np.argsort(triples[:, 1], kind="stable"), np.empty(len(triples))
     at_once = max(1, _SCORES_AT_ONCE // entities)

@@ -88,7 +88,7 @@ def _taken(bound: Bindings, rows: np.ndarray) -> Bindings:
 
 
 def as_program(given: Any) -> Program:
-    """From a file, text, or what `mine` gave."""
+    """Make a program from a file, text, or the result of `mine`."""
     if isinstance(given, os.PathLike):
         return Program.read(given)
     if isinstance(given, Program):

@@ -12,11 +12,11 @@ from instil.language.syntax import Clause
 
 _SHARPNESS, _LEAST_SHARE = 8, 0.1
 _PRIOR_VOTES = 20
-"""Votes that every answer starts with, half of them borne out."""
+"""The pseudo-count of votes that every answer starts with, half of them correct."""
 
 
 def conclusions(rules: Sequence[GraphRule], index: Index) -> pd.DataFrame:
-    """Each triple that the rules conclude: its surest rule's `confidence`, and its `votes`."""
+    """Return each concluded triple, with its best rule's `confidence` and its `votes`."""
     keys, confidences, counts, idle = [], [], [], dict[Clause, bool]()
     for rule in rules:
         bound, (head, relation, tail) = rule.groundings(index), rule.conclusion
@@ -35,10 +35,10 @@ def conclusions(rules: Sequence[GraphRule], index: Index) -> pd.DataFrame:
 
 
 def soft_labels(rules: Sequence[GraphRule], index: Index) -> tuple[np.ndarray, np.ndarray]:
-    """The new triples in both directions, and their weights where a training triple's is 1.
+    """Return the concluded new triples in both directions, with weights from 0 to 1.
 
-    A weight is the surest rule's confidence, less for an answer with fewer votes than the others.
-    Votes count by how often the graph bears out the rules when they give that answer.
+    A weight is the best rule's confidence, reduced for an answer with fewer votes than others.
+    Votes are weighted by how often the graph confirms the rules when they give that answer.
     """
     found = conclusions(rules, index).query("votes > 0")
     queries, tails = np.divmod(found.index.to_numpy(), len(index.entities))

@@ -17,7 +17,7 @@ _BATCHES, _LEAST_BATCH = 10, 32
 
 
 class Queries:
-    """Triples that share a head and a relation share a row of scores, the main cost."""
+    """Triples grouped by head and relation, since such a group shares one row of scores."""
 
     def __init__(
         self, index: Index, triples: np.ndarray, weights: np.ndarray, largest_batch: int
@@ -100,7 +100,7 @@ class Trainer:
 
 
 class _Table:
-    """torch's own sparse Adagrad spends longer on sorting gradients than a whole step takes."""
+    """An embedding table with sparse Adagrad, since torch's own is slow at sorting gradients."""
 
     def __init__(self, rows: Tensor) -> None:
         self.rows, self._squares = rows, torch.zeros_like(rows)
