@@ -205,7 +205,7 @@ def test_cells_as_people_type_them(write, form, column, cell, body):
         ("rate", "> 1,200", "refer", "B3: The mark in '1,200'"),
         ("rate", "> 50.000", "refer", "B3: The mark in '50.000'"),
         ("Debt (k€)", "> 40%", "refer", "B3: 40% may mean 40 or 0.4"),
-        ("joined", "> 01/02/2024", "refer", "B3: '01/02/2024' is no date, or does not show"),
+        ("joined", "> 01/02/2024", "refer", "B3: '01/02/2024' is not a date, or does not show"),
     ],
 )
 @pytest.mark.parametrize("form", [",", "xlsx"])

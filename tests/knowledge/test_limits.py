@@ -21,9 +21,9 @@ STEPS = " ".join(f"f(X, Y) :- {n} =< X < {n + 1}, Y is X * {n}." for n in range(
 @pytest.mark.parametrize(
     ("rules", "words"),
     [
-        (doubling("h0(X) :- X > 60.", 40), "Written out, the helpers"),
-        (doubling(WIDE, 10), "Written out, the helpers"),
-        (doubling(f"{STEPS} h0(X) :- f(X, Y), Y > 3.", 10), "Written out, the helpers"),
+        (doubling("h0(X) :- X > 60.", 40), "Expanded, the helpers"),
+        (doubling(WIDE, 10), "Expanded, the helpers"),
+        (doubling(f"{STEPS} h0(X) :- f(X, Y), Y > 3.", 10), "Expanded, the helpers"),
         (doubling("h0(X) :- X > typo.", 40), "Unknown column or helper 'typo'"),
         (chained(16), "chained comparisons"),
         (chained(45), "chained comparisons"),

@@ -49,7 +49,7 @@ class Knowledge:
     encoder : Encoder
         The scale of each number, and the list of each column's categories.
     counts : numpy.ndarray of shape (classes,)
-        The labelled rows of each class.
+        The number of labelled rows in each class.
 
     Attributes
     ----------
@@ -76,7 +76,7 @@ class Knowledge:
 
     @classmethod
     def fit(cls, exact: ExactReading, sample: Sample, robust: bool = True) -> "Knowledge":
-        """With `robust`, outliers do not count toward any scale."""
+        """Fit the scales on a sample. With `robust`, outliers do not count toward them."""
         counts = np.bincount(sample.strata[sample.labelled], minlength=sample.target.outputs)
         return cls(
             sample.schema,
@@ -88,12 +88,12 @@ class Knowledge:
         )
 
     def refit(self, sample: Sample) -> "Knowledge":
-        """The same rules, with all that depends on the data fitted on other rows."""
+        """Return the same rules, with their scales fitted on other rows."""
         return Knowledge.fit(self.exact, sample)
 
     @cached_property
     def undirected(self) -> "Knowledge":
-        """The same, with no stated direction."""
+        """The same knowledge, without its stated directions."""
         if not self.circuit.directions:
             return self
         return replace(self, exact=ExactReading(replace(self.circuit, directions=())))
@@ -126,7 +126,7 @@ class Knowledge:
     def truth(
         self, X: pd.DataFrame, logic: str | Logic = "exact", *, helpers: bool = False
     ) -> pd.DataFrame:
-        """Say how true each class's rules are on each row, from 0 to 1.
+        """Compute how true each class's rules are on each row, from 0 to 1.
 
         Parameters
         ----------
@@ -163,7 +163,7 @@ class Knowledge:
         return np.concatenate([reading(x if logic.takes_numpy else _tensor(x)) for x in facts])
 
     def encode(self, X: pd.DataFrame) -> "Tensor":
-        """Work out all that an educated module's rules read of some rows.
+        """Compute the `facts` tensor, which holds all that a module's rules need of some rows.
 
         Parameters
         ----------
@@ -230,12 +230,15 @@ class Knowledge:
         return self.fact_encoder.encode(values, self.calibration)
 
     def blocks(self, values: np.ndarray) -> list[np.ndarray]:
-        """The rows in parts whose facts and inputs are small, however many rules there are."""
+        """Split the rows into blocks whose facts and inputs are small."""
         width = self.fact_encoder.layout.width + self.encoder.width
         return np.array_split(values, 1 + len(values) // max(64, _CELLS_PER_BLOCK // width))
 
     def firing(self, values: np.ndarray) -> np.ndarray:
-        """`[rows, class rules]`: where each fires, which in a decision list only the first does."""
+        """Return a mask `[rows, class rules]` of firing rules.
+
+        In a decision list, only the first fires.
+        """
         fires = self.exact.fires(values, [rule.holds for rule in self.circuit.class_rules])
         if self.circuit.ordered and fires.size:
             fires &= np.arange(fires.shape[1]) == fires.argmax(axis=1)[:, None]
@@ -244,8 +247,8 @@ class Knowledge:
     def verdicts(self, evaluation: Evaluation, xp: Any = np) -> Any:
         """The rules as a predictor, as scores `[rows, classes]` or numbers `[rows, 1]`.
 
-        The first rule that fires wins. Behind it come the later ones, for where a constraint
-        forbids its class, and then the commonest classes. A number falls back on the mean.
+        The first rule that fires wins. If a constraint forbids its class, the later rules rank
+        next, and then the commonest classes. A number falls back on the mean.
         """
         own, rules = xp.asarray, self.circuit.class_rules
         fires = self.exact.truths_of(evaluation, [TRUE, *(rule.holds for rule in rules)], xp) > 0
@@ -274,7 +277,7 @@ class Knowledge:
         return np.concatenate([self.verdicts(each) for _, each in self.exact.blocks(values)])
 
     def __deepcopy__(self, _memo: Any) -> "Knowledge":
-        """It never changes, so the copies of an educated module share it."""
+        """Return the same object, which is immutable, so that copies of a module share it."""
         return self
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Gives bound rows their subjects and times."""
+"""Attaches subjects and times to a bound sample."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from instil.knowledge.knowledge import Knowledge
 def parted(
     knowledge: Knowledge, sample: Sample, parting: Parting, rows: np.ndarray | slice = slice(None)
 ) -> tuple[Knowledge, Sample]:
-    """The sample holds these `rows` of the table. Only rules may still read the group column."""
+    """Add the subjects and times of these `rows`, and drop the group column from the inputs."""
     if parting.times is not None:
         sample = replace(sample, times=parting.times[rows])
     if parting.subjects is None:

@@ -1,4 +1,4 @@
-"""Takes the text cells that may belong to one person out of what a model or a draft learns from."""
+"""Removes text values that may identify a person from what a model or a draft learns."""
 
 import math
 import re
@@ -15,7 +15,10 @@ from instil.knowledge.circuit.graph import Circuit, Op, node_of
 from instil.knowledge.circuit.new_categories import closed_columns
 
 SEVERAL, FEWEST, SHARE = 5, 2, 0.05
-"""A value is shared if `SEVERAL` rows hold it. In a small table, that share of them is enough."""
+"""A value is shared if `SEVERAL` rows hold it.
+
+In a small table `SHARE` of the rows is enough, if that is at least `FEWEST`.
+"""
 MOST_SHARED = 512
 """No method learns from more of one column's categories."""
 MANY = 15

@@ -50,10 +50,10 @@ BINDING_OPTIONS = BindingOptions.__annotations__
 class Theory:
     r"""A set of logic rules about the rows of a table.
 
-    The rules are Datalog with negation and arithmetic, in Prolog syntax. They speak of one row at
-    a time, in the table's own column names, units and categories. Make a theory with
-    `Theory.parse` or `Theory.read`, and not by calling the class. A theory is immutable, and its
-    names are matched to a table only when it is checked, bound or given to an estimator.
+    The rules are Datalog with negation and arithmetic, in Prolog syntax. They describe one row at a
+    time, in the table's own column names, units and categories. Make a theory with `Theory.parse`
+    or `Theory.read`, and not by calling the class. A theory is immutable, and its names are matched
+    to a table only when it is checked, bound or given to an estimator.
 
     Parameters
     ----------
@@ -64,7 +64,7 @@ class Theory:
     dialect : {"instil", "towell"}, default="instil"
         The notation in which the rules are written.
     sheet : Sheet or None, default=None
-        The cells of a decision table that has met no data yet, which `read` supplies.
+        The cells of a decision table that is not yet matched to data, which `read` supplies.
 
     Attributes
     ----------
@@ -229,7 +229,7 @@ class Theory:
         Raises
         ------
         InstilError
-            If a heading names no column, or a cell has no reading or two.
+            If a heading names no column, or a cell is invalid or ambiguous.
         """
         if self.sheet is None:
             return self
@@ -267,11 +267,11 @@ class Theory:
               always guessing the mean.
             - ``rules``: a DataFrame with each clause's coverage, its precision and lift or its
               RMSE, and a remark if it never fires, is subsumed by another, or states a risk that
-              the data does not bear out.
+              the data does not support.
             - ``directions``: a DataFrame that says whether the data supports each stated
               direction, contradicts it, or leaves it unclear.
             - ``fired``: for each class, the rows on which it fires, counted by their true label.
-            - ``advice``: sentences that say what to mend.
+            - ``advice``: sentences that say what to fix.
 
         Raises
         ------
@@ -340,7 +340,7 @@ class Theory:
         scale: bool = True,
         concepts: Sequence[str] = (),
     ) -> tuple[Knowledge, Sample]:
-        """Do as `bind` does, and also give the rows as arrays, as a `Method` takes them.
+        """Bind the rules as `bind` does, and also return the rows as arrays for a `Method`.
 
         Parameters
         ----------

@@ -1,1 +1,1 @@
-"""What can be said of a circuit without training, and the circuit as rules again."""
+"""Analyses of a circuit that need no training, and its translation back to rules."""

@@ -33,7 +33,7 @@ class Check:
     correct: int | None
     """Rows whose label is the class of the first rule that fires."""
     accuracy: float | None
-    """Of the rules as a predictor, with no constraint. Uncovered rows get the commonest label."""
+    """The rules' accuracy without constraints. Uncovered rows get the commonest label."""
     rmse: float | None
     """The same in regression, where an uncovered row gets the mean."""
     r2: float | None
@@ -155,7 +155,7 @@ def _rule_table(
 
 
 def _breaches(knowledge: Knowledge, sample: Sample, counted: Tally) -> Iterator[tuple[int, str]]:
-    """For each constraint, the labels that it forbids or, if there are none, the verdicts."""
+    """Count the labels that each constraint forbids or, with no labels, the rules' verdicts."""
     rows, answers = sample.labelled, sample.labels
     some, none = "forbids the labels of these rows", "forbids no label"
     if not rows.any():
@@ -169,7 +169,7 @@ def _breaches(knowledge: Knowledge, sample: Sample, counted: Tally) -> Iterator[
 def _contradictions(directions: pd.DataFrame) -> Iterator[str]:
     for row in directions[directions["finding"] == CONTRADICTED].itertuples():
         yield (
-            f"With the other columns allowed for, the data contradicts the direction on line "
+            f"Adjusted for the other columns, the data contradicts the direction on line "
             f"{row.line}. A model will follow it all the same, so check it and the column's coding."
         )
 

@@ -73,7 +73,7 @@ def _in_constraints(
 def _in_rules(
     knowledge: Knowledge, trends: Trends, direction: Direction, values: np.ndarray
 ) -> Iterator[Mistake]:
-    """A rule that only points the other way. One that holds in a band points both ways."""
+    """Find rules that move only against the direction. One that holds in a band does not."""
     circuit, bit = knowledge.circuit, 1 << direction.column
     moves: dict[Rule, set[int]] = {}
     in_formulas = []
@@ -141,7 +141,7 @@ def _truths(knowledge: Knowledge, literal: int, values: np.ndarray) -> np.ndarra
 def _in_numbers(
     knowledge: Knowledge, direction: Direction, values: np.ndarray
 ) -> Iterator[Mistake]:
-    """A formula, or the rules as a whole, that on these rows move only against the direction."""
+    """Find a formula, or a whole rule set, that moves only against the direction on these rows."""
     exact, rules = knowledge.exact, knowledge.circuit.class_rules
     reading = [rule for rule in rules if direction.column in _columns(knowledge, rule)]
 

@@ -28,7 +28,7 @@ def roundest(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def cuts(cells: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` thresholds t, sorted, for tests `cell > t` that part the cells evenly."""
+    """Return up to `most` sorted thresholds t, whose tests `cell > t` split the cells evenly."""
     known = np.sort(cells[~np.isnan(cells)])
     if len(knots := np.unique(known)) > most + 1:
         knots = np.unique(known[np.linspace(0, len(known) - 1, most + 1).astype(int)])

@@ -20,7 +20,10 @@ _MIRRORED = {">": "<", "=<": ">="}
 
 
 class Decompiler:
-    """`helpers` names literals that are defined elsewhere. No new helper gets a name in `taken`."""
+    """Turns a circuit's nodes back into clauses.
+
+    `helpers` names literals that are defined elsewhere. No new helper gets a name in `taken`.
+    """
 
     def __init__(
         self,
@@ -49,7 +52,7 @@ class Decompiler:
         return [Clause(head, each) for each in (body.parts if is_operation(body, "or") else [body])]
 
     def definitions(self) -> list[Clause]:
-        """The new helpers that all that was written so far needs."""
+        """Return the definitions of the new helpers that the terms written so far use."""
         found: list[Clause] = []
         while self._undefined:
             name, index, is_value = self._undefined.pop(0)
@@ -154,7 +157,7 @@ class Decompiler:
         return self._nodes[node_of(literals[0])].numbers[0] if literals else number
 
     def _number(self, index: int, calls: list[Term], depth: int) -> Term:
-        """`calls` collects the goals that give the term's variables their values."""
+        """Write a numeric node as a term. `calls` collects the goals that bind its variables."""
         node = self._nodes[index]
         if node.op is Op.COLUMN:
             return column_term(self._schema, int(node.constants[0]))

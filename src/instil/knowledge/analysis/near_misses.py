@@ -18,7 +18,7 @@ from instil.knowledge.circuit.graph import (
 from instil.knowledge.knowledge import Knowledge
 
 _CLOSE = 0.5
-"""In standard deviations."""
+"""How close to its threshold a row must be, in standard deviations."""
 
 
 class _Gap(NamedTuple):
@@ -34,7 +34,9 @@ class _Gap(NamedTuple):
 def near_misses(
     knowledge: Knowledge, values: np.ndarray, literals: Sequence[int]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`[literals, rows]`: the one failing test, or `TRUE` if it is no near miss; and its distance.
+    """Find the one test that keeps each literal false, and the row's distance from it.
+
+    Both results are `[literals, rows]`, and the test is `TRUE` where there is no near miss.
 
     A literal that is a single test nearly holds only if the row is close to its threshold.
     """

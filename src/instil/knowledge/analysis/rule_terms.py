@@ -36,7 +36,7 @@ def cell_text(column: Column, cell: float) -> str:
 
 
 def date_term(column: Column, days: float, *, as_moment: bool) -> Text:
-    """With `as_moment`, midnight is written out, since a day alone stands for all of that day."""
+    """Write a date. `as_moment` writes out midnight, since a bare date means the whole day."""
     text = cell_text(column, days)
     return Text(f"{text} 00:00:00" if as_moment and " " not in text else text)
 

@@ -13,7 +13,7 @@ class Estimate(NamedTuple):
 
 
 def share(hits: int, rows: int) -> Estimate:
-    """With Wilson's interval."""
+    """Return a proportion with Wilson's interval."""
     if not rows:
         return Estimate()
     centre, total = hits + _Z**2 / 2, rows + _Z**2
@@ -42,7 +42,7 @@ def lift(hits: int, rows: int, all_hits: int, all_rows: int) -> Estimate:
 
 
 def _least_ratio(top: Estimate, bottom: Estimate) -> float:
-    """The r at which the interval for `top - r * bottom`, made from their own two, ends at 0."""
+    """Return the r at which the interval for `top - r * bottom` ends at 0."""
     if not top.value:
         return 0.0
     product = top.value * bottom.value

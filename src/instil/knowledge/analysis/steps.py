@@ -18,7 +18,7 @@ def steps_along(
     values: np.ndarray,
     also_at: Sequence[float] = (),
 ) -> np.ndarray:
-    """`[steps, rows]`: 1 where the answer moves as stated, -1 where against, and else 0.
+    """Return `[steps, rows]`: 1 where a prediction moves as stated, -1 where against, or 0.
 
     `answer` gives probabilities `[rows, classes]` or numbers `[rows, 1]`, for coded cells.
     """

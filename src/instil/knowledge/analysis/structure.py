@@ -19,7 +19,10 @@ class Link(NamedTuple):
 
 
 def structure(knowledge: Knowledge) -> list[Link]:
-    """A helper that gives a value, or is called in several ways, is seen through."""
+    """Return the dependency links.
+
+    Helpers that give a value or are called in several ways are inlined.
+    """
     circuit, schema, target = knowledge.circuit, knowledge.schema, knowledge.target
     names = target.names or (target.name or "y",)
     links: dict[Link, None] = {}

@@ -19,7 +19,7 @@ def subsumed(knowledge: Knowledge, sample: Sample) -> dict[int, int]:
     by_head: dict[object, list[int]] = {}
     for place, rule in enumerate(circuit.rules):
         head = rule.clause.head
-        # A risk says something of just its own rows, so no other rule can stand in for it.
+        # A stated risk applies to its own rows only, so no other rule can replace it.
         if rule.risk is None and (rule.label is not None or (head and not head.parts)):
             by_head.setdefault(head if rule.label is None else rule.label, []).append(place)
     rows = sample.values[:: 1 + len(sample) // _ROWS_TO_SCREEN]

@@ -14,7 +14,7 @@ class Tally(NamedTuple):
     """For each row, what the first rule that fires and states no risk gives, or NaN."""
     conflicts: int
     fires: np.ndarray
-    """For each clause, as are the rest."""
+    """How many rows each clause fires on. The fields below are also per clause."""
     matches: np.ndarray
     """Rows on which the body holds, whether or not an earlier rule takes them."""
     scored: np.ndarray

@@ -16,7 +16,7 @@ from instil.knowledge.knowledge import Knowledge
 _MOST_CELLS = 20_000_000
 _LEAST_SHARE_GAINED = 0.02
 _PRECISION = 0.02
-"""In standard deviations. A smaller move is none."""
+"""The least shift that counts, in standard deviations."""
 
 
 class Move(NamedTuple):
@@ -26,7 +26,7 @@ class Move(NamedTuple):
     right: int
     by: float
     rows: np.ndarray
-    """Those that change sides."""
+    """The rows that change sides."""
     parts_nothing: bool
     now: float | None = None
     """The one side that is a constant, if there is one."""
@@ -43,7 +43,7 @@ class Move(NamedTuple):
 def shifted_thresholds(
     shifts: Mapping[int, float], knowledge: Knowledge, values: np.ndarray
 ) -> dict[int, Move]:
-    """By node, each comparison that now parts these rows in another way than it was written to."""
+    """Return, by node, each comparison whose shifted threshold splits these rows differently."""
     if not shifts:
         return {}
     circuit, exact, calibration = knowledge.circuit, knowledge.exact, knowledge.calibration
@@ -78,7 +78,7 @@ def shifted_thresholds(
 
 
 def fitted_shifts(knowledge: Knowledge, sample: Sample) -> dict[int, float]:
-    """For each threshold alone, the shift with which the classes' rules best match the labels."""
+    """Find for each threshold, on its own, the shift that best fits the rules to the labels."""
     circuit, layout = knowledge.circuit, knowledge.fact_encoder.layout
     movable = [i for i in circuit.comparisons if circuit.nodes[i].trainable]
     if not (circuit.classes and movable and knowledge.classes):

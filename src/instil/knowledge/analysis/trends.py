@@ -1,4 +1,4 @@
-"""Whether the labels follow the stated directions, once the other columns are allowed for."""
+"""Tests whether the labels follow the stated directions, adjusting for the other columns."""
 
 from itertools import combinations
 
@@ -76,7 +76,7 @@ def _effect(cells: np.ndarray, outcome: np.ndarray, others: np.ndarray) -> tuple
     slope, freedom = cells @ outcome / spread, rows - basis.shape[1] - 2
     misses = outcome - slope * cells
     leverage = 1 / rows + (basis**2).sum(axis=1) + cells**2 / spread
-    # The first allows for uneven noise. The second holds where a few rows have no noise at all.
+    # Take the larger of the robust (HC3) and the classical variance estimate.
     uneven = np.sum((cells * misses / (1 - leverage).clip(_ROUNDING)) ** 2) / spread**2
     even = misses @ misses / freedom / spread
     return unit * slope, unit * max(np.sqrt(max(uneven, even)), _ROUNDING), freedom
@@ -91,7 +91,7 @@ def _bends(inputs: np.ndarray) -> np.ndarray:
 
 
 def _standard(columns: np.ndarray, least: float = 0) -> np.ndarray:
-    """Without those whose spread is `least` or less."""
+    """Standardise the columns, dropping those whose standard deviation is `least` or less."""
     mean, spread = mean_and_spread(columns)
     return (columns - mean)[:, spread > least] / spread[spread > least]
 

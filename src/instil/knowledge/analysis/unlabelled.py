@@ -1,4 +1,4 @@
-"""What a theory predicts, as far as its own text tells, for a table that has no labels."""
+"""Infers what a theory predicts from its own text, for a table that has no labels."""
 
 from collections.abc import Hashable, Sequence
 
@@ -31,7 +31,7 @@ def implied_target(
     classes: Sequence[Hashable] | None,
     task: str | None,
 ) -> Target:
-    """`blank` is the target's column, which may still have a name and categories."""
+    """Infer the target from the rules. `blank` is its empty column, perhaps with a name."""
     name = None if blank.name is None else str(blank.name)
     is_numeric = task and look_up("task", task, {"classification": False, "regression": True})
     if classes is None and isinstance(blank.dtype, pd.CategoricalDtype):
@@ -80,7 +80,7 @@ def implied_target(
         labels = [each for each in (*labels, *words) if each not in helpers]
     if not labels:
         raise InstilError(
-            "With no labels, the rules must tell what is predicted, and these name no class. "
+            "With no labels, the rules must say what is predicted, and these name no class. "
             "Write a head such as 'class(refer)', or list the classes with classes= or --classes."
         )
     return ClassTarget(None if own == "class" else own, tuple(dict.fromkeys(labels)))

@@ -18,7 +18,7 @@ _MOST_ARGUMENTS = 6
 
 
 def figure(number: float) -> str:
-    """Four significant digits, with no exponent for the sizes that a target usually has.
+    """Format to four significant digits, with no exponent for the usual sizes of a target.
 
     >>> figure(10090.4), figure(0.123456)
     ('10,090', '0.1235')
@@ -27,7 +27,7 @@ def figure(number: float) -> str:
 
 
 def as_written(clauses: Sequence[Clause], source: Source) -> Iterator[str]:
-    """Each on one line, without its comments or the middle of a long list of arguments."""
+    """Yield each clause's text on one line, without comments or the middle of long arguments."""
     text = source.text
     # A clause's span leaves out its risk and its outer brackets, so go from stop to stop.
     stops = [0, *(found.end() for found in _STOPS.finditer(text) if found[1]), len(text)]

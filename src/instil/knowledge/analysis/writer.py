@@ -19,7 +19,7 @@ from instil.language.syntax import Call, Clause, Name, Number, SequenceDirective
 
 
 class Writer:
-    """Its `builder` starts from the circuit of the model's own theory."""
+    """Writes new rules as a theory. Its `builder` starts from the model's own circuit."""
 
     def __init__(self, circuit: Circuit, schema: Schema, target: Target) -> None:
         self.circuit, self.schema, self.target = circuit, schema, target
@@ -40,7 +40,7 @@ class Writer:
             for name, literal in circuit.helpers.items()
             if Helper(name, 0) in usable and circuit.nodes[node_of(literal)].op in GATES
         }
-        """Those of more than one test, by their literal."""
+        """The helpers that have more than one test, by their literal."""
         names = [signature(clause.head).name for clause in self._given]
         self.decompiler = Decompiler(
             self.builder.nodes, schema, self.helpers, [*names, *target.names, target.name or "y"]

@@ -43,7 +43,7 @@ class Builder:
         return self.add(Node(op, tuple(numbers)))
 
     def select(self, alternatives: Sequence[tuple[int, int]]) -> int:
-        """Alternatives are (literal, number) pairs that agree wherever several hold."""
+        """Add a node that picks among (literal, number) pairs, which agree where several hold."""
         literals, numbers = zip(*alternatives, strict=True)
         return self.add(Node(Op.SELECT, numbers, literals))
 

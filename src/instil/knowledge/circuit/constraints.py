@@ -17,7 +17,7 @@ from instil.language.syntax import Name
 
 
 class Constraints(ABC):
-    """A theory's constraints give each row its limits."""
+    """Computes each row's limits from a theory's constraints, and enforces them."""
 
     _noun: str
 
@@ -35,7 +35,7 @@ class Constraints(ABC):
         """The limits of one row to which no constraint applies."""
 
     def limits_for(self, values: Any, xp: Any = np) -> Any:
-        """Also for rows on which nothing is allowed."""
+        """Return each row's limits, even if they allow nothing."""
         if xp is not np:
             return self._limits_of(self._own, self._exact.evaluate(values, xp), xp)
         blocks = self._exact.blocks(values)
@@ -46,21 +46,21 @@ class Constraints(ABC):
 
     @abstractmethod
     def possible(self, limits: Any, xp: Any = np) -> Any:
-        """`[rows]`: whether anything is allowed."""
+        """Return whether anything is allowed, for each row."""
 
     @abstractmethod
     def allow(self, limits: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """`[rows]`: whether each class code or number is within the limits."""
+        """Return whether each row's class code or number is within its limits."""
 
     @abstractmethod
     def restrict(self, outputs: Any, limits: Any, xp: Any = np) -> Any:
-        """Scores `[rows, classes]` or numbers `[rows, 1]`, within the limits.
+        """Restrict scores `[rows, classes]` or numbers `[rows, 1]` to the limits.
 
         Every method, module and export enforces the constraints by this call.
         """
 
     def limits(self, values: np.ndarray) -> np.ndarray | None:
-        """None if the theory has no constraints. A row with nothing allowed is an error."""
+        """Return the limits, or None without constraints. A row that allows nothing is an error."""
         if not self.each:
             return None
         limits = self.limits_for(values)
@@ -69,7 +69,7 @@ class Constraints(ABC):
         return limits
 
     def allow_something(self, values: np.ndarray) -> np.ndarray:
-        """`[rows]`."""
+        """Return whether the constraints allow any prediction, for each row."""
         return self.possible(self.limits_for(values)) if self.each else np.ones(len(values), bool)
 
     def broken(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
@@ -95,12 +95,12 @@ class Constraints(ABC):
         return outputs if limits is None else self.restrict(outputs, limits)
 
     def about_new_categories(self, values: np.ndarray) -> str:
-        """Sentences for a user, if a constraint reads a new category in any of these rows."""
+        """Return a notice if a constraint reads a new category in these rows, or else ""."""
         is_new = (values[:, self._closed] == UNSEEN).any(axis=0)
         if not (names := [self._schema.names[p] for p in compress(self._closed, is_new)]):
             return ""
         return (
-            f"A value of {listed(names)} that the model does not know may be a slip, so the "
+            f"A value of {listed(names)} that the model does not know may be a typo, so the "
             "constraints that read it apply. To make a value known, fit with "
             f"':- categories({Name(names[0])}, [...]).' among the rules."
         )

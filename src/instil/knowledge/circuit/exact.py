@@ -59,7 +59,7 @@ class ExactReading:
         return np.array(places, dtype=int), np.array(signs, dtype=np.int8)
 
     def evaluate(self, values: Any, xp: Any = np) -> Evaluation:
-        """`xp` is NumPy, or torch for an export."""
+        """Evaluate every node on these rows. `xp` is NumPy, or the array library of an export."""
         rows, own = values.shape[0], xp.asarray
         numbers = xp.full((self._number_count, rows), np.nan, dtype=xp.float64)
         truths = xp.ones((len(self.circuit.truths), rows), dtype=xp.int8)
@@ -83,12 +83,12 @@ class ExactReading:
         return Evaluation(numbers, truths)
 
     def truths_of(self, evaluation: Evaluation, literals: Sequence[int], xp: Any = np) -> Any:
-        """`[literals, rows]`."""
+        """Return the literals' truth values, as `[literals, rows]`."""
         places, signs = self.locate(literals)
         return evaluation.truths[xp.asarray(places)] * xp.asarray(signs[:, None], dtype=xp.int8)
 
     def numbers_of(self, evaluation: Evaluation, nodes: Sequence[int], xp: Any = np) -> Any:
-        """`[nodes, rows]`."""
+        """Return the nodes' numbers, as `[nodes, rows]`."""
         return evaluation.numbers[xp.asarray(np.array([self.places[n] for n in nodes], dtype=int))]
 
     def blocks(self, values: np.ndarray) -> Iterator[tuple[slice, Evaluation]]:

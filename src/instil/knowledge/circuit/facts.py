@@ -1,4 +1,4 @@
-"""Rows as the rules see them: all that fuzzy readings need and training never changes."""
+"""Precomputes the facts: all that fuzzy evaluation needs of a row, which training never changes."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -44,7 +44,7 @@ class Layout:
         self.concepts = slice(ends[1], ends[2])
         """What the table says of each concept: 1, 0, or -1 for nothing."""
         self.limits = slice(ends[2], ends[3])
-        """As `Constraints` gives them."""
+        """The constraints' limits, as `Constraints` gives them."""
         self.width = ends[3]
 
 
@@ -110,7 +110,7 @@ class FactEncoder:
         self._ramp_at_boundary = np.array([[1 if n.op is Op.EQUAL else 0.5] for n in nodes])
 
     def encode(self, values: np.ndarray, calibration: Calibration) -> np.ndarray:
-        """float32 `[rows, layout.width]`, with no NaN."""
+        """Return the facts as float32 `[rows, layout.width]`, with no NaN."""
         facts = np.empty((self.layout.width, len(values)), dtype=np.float32)
         concepts = list(self._reading.circuit.concepts)
         if concepts:
@@ -124,7 +124,8 @@ class FactEncoder:
                     self._constraints.limits_for(values[rows]), self._reading.circuit
                 )
         if concepts:
-            # The network will tell the concepts, so only other missing cells leave a rule unknown.
+            # The network will predict the concepts, so only other missing cells leave a rule
+            # unknown.
             others = [each for each in self._reading.circuit.columns if each not in concepts]
             exact = facts[: len(self.layout.exact)]
             exact[(exact == 0) & ~np.isnan(values[:, others]).any(axis=1)] = -1
@@ -154,7 +155,7 @@ class FactEncoder:
 
 
 def _narrowed(limits: np.ndarray, circuit: Circuit) -> np.ndarray:
-    """In float32, with bounds rounded inward."""
+    """Convert limits to float32, rounding bounds inward."""
     with np.errstate(over="ignore"):
         rounded = limits.astype(np.float32)
     if circuit.constraints[0].forbids:

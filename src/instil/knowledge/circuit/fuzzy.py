@@ -44,7 +44,7 @@ class Gather(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Gates so alike that one reduction evaluates them."""
+    """Gates of the same kind and size, which one reduction evaluates."""
 
     op: Op
     operands: int
@@ -114,7 +114,7 @@ def operands_outside(
 
 
 class Known:
-    """Facts to `[rows, literals]`: 0 where missing cells leave a literal no truth, else 1."""
+    """Maps facts to a mask `[rows, literals]`, which is 0 where a literal is unknown."""
 
     def __init__(self, circuit: Circuit, literals: Sequence[int], logic: Logic) -> None:
         # The first fact is the constant `true`.

@@ -22,7 +22,7 @@ class Op(Enum):
     COLUMN = auto()
     CONSTANT = auto()
     PREDICTION = auto()
-    """The number that a constraint speaks of. It has no value: only bounds are drawn from it."""
+    """The predicted number in a constraint. It has no value, and serves only to derive bounds."""
     SUM = auto()
     NEGATE = auto()
     MULTIPLY = auto()
@@ -76,7 +76,10 @@ class Node(NamedTuple):
         return self.numbers + tuple(map(node_of, self.literals))
 
     def at_least(self, negated: bool = False) -> tuple[int, list[int]]:
-        """This gate, or its negation, as "at least M of these". No equivalence is one."""
+        """Express this gate, or its negation, as "at least M of these".
+
+        It is not for equivalences.
+        """
         literals = list(self.literals)
         if self.op is Op.IMPLIES:
             literals[0] = negate(literals[0])
@@ -109,7 +112,7 @@ class Rule:
     """The class that the clause concludes, 0 if it gives a value, or else None."""
     body: int
     holds: int
-    """The body, less the rows that an earlier rule of another class takes in an ordered theory."""
+    """The body, without the rows that an earlier rule of another class takes in a decision list."""
     value: int | None = None
     """In regression, the number node that it gives."""
 
@@ -214,7 +217,7 @@ class Circuit:
         return found
 
     def operand_count(self) -> int:
-        """Of all the nodes that the conclusions rest on, which is their cost in arithmetic."""
+        """Count the operands of all nodes that the conclusions need, as a measure of their cost."""
         needed = self.nodes_under([*map(node_of, self.classes.values()), *self.values])
         return sum(len(self.nodes[index].children) for index in needed)
 
@@ -252,7 +255,7 @@ class Circuit:
         return levels
 
     def layers(self, nodes: Iterable[int]) -> list[list[list[int]]]:
-        """For each level, groups of nodes so alike that one array operation evaluates them."""
+        """Group the nodes of each level by kind and size, for one array operation per group."""
         layers: dict[int, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
         for index, level in self.levels(nodes).items():
             node = self.nodes[index]

@@ -79,7 +79,7 @@ class Logic(ABC):
         return 1 - self.conjunction(1 - truths)
 
     def implication(self, premise: "Tensor", conclusion: "Tensor") -> "Tensor":
-        """Read "if a then b". By default this is min(1, 1 - a + b).
+        """Evaluate "if a then b". By default this is min(1, 1 - a + b).
 
         Parameters
         ----------
@@ -94,7 +94,7 @@ class Logic(ABC):
         return (1 - premise + conclusion).clip(0, 1)
 
     def equivalence(self, left: "Tensor", right: "Tensor") -> "Tensor":
-        """Read "a if and only if b". By default this is 1 - |a - b|.
+        """Evaluate "a if and only if b". By default this is 1 - |a - b|.
 
         Parameters
         ----------
@@ -109,7 +109,7 @@ class Logic(ABC):
         return 1 - abs(left - right)
 
     def at_least(self, count: int, truths: "Tensor") -> "Tensor":
-        """Read "M of". By default this is the sum less M - 1, clipped to run from 0 to 1.
+        """Evaluate "M of". By default this is the sum minus M - 1, clipped to between 0 and 1.
 
         Parameters
         ----------
@@ -127,7 +127,7 @@ class Logic(ABC):
 
 
 class Godel(Logic):
-    """And is the minimum, or the maximum, and "M of" the M-th largest.
+    """Gödel logic: "and" is the minimum, "or" the maximum, and "M of" the M-th largest.
 
     The weakest literal gets the whole gradient, however long the conjunction.
     """
@@ -150,7 +150,7 @@ class Godel(Logic):
 
 
 class Lukasiewicz(Logic):
-    """And is max(0, a + b - 1), and or is min(1, a + b)."""
+    """Łukasiewicz logic: "and" is max(0, a + b - 1), and "or" is min(1, a + b)."""
 
     takes_numpy = True
 
@@ -160,7 +160,7 @@ class Lukasiewicz(Logic):
 
 
 class Product(Logic):
-    """And is ab: the probability that independent events all happen. So is "M of"."""
+    """Product logic: "and" and "M of" are probabilities, as if the operands were independent."""
 
     takes_numpy = True
 

@@ -1,6 +1,6 @@
 """The constraints as a circuit of their own, in which a new category is unknown.
 
-To a rule, `miners` is not `miner`. But it may be a slip for it, and a constraint fails closed.
+To a rule, `miners` is not `miner`. But it may be a typo for it, so a constraint still applies.
 """
 
 from collections.abc import Mapping

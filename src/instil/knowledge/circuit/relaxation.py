@@ -17,8 +17,11 @@ _NEEDING_SIGNS = (Op.MULTIPLY, Op.DIVIDE, Op.POWER, Op.SQRT, Op.LOG, Op.ABS)
 
 
 class Relaxation:
-    """Adds its formulas to `trends.builder`. A factor that no training row makes negative is
-    held above 0, which gives `debt / income` a direction."""
+    """Relaxes formulas to monotone ones, which it adds to `trends.builder`.
+
+    A factor that no training row makes negative is kept above 0, which gives `debt / income` a
+    direction.
+    """
 
     def __init__(self, exact: ExactReading, schema: Schema, values: np.ndarray) -> None:
         self.trends = Trends(exact.circuit, schema, is_soft=True)
@@ -27,7 +30,7 @@ class Relaxation:
         self._truth, self._number = cache(self._relaxed_truth), cache(self._relaxed_number)
 
     def of(self, literal: int, allowed: Trend) -> int | None:
-        """None if nothing is left of it."""
+        """Return the relaxed literal, or None if nothing is left of it."""
         # From the leaves up, so that a deep theory needs no deep recursion.
         for index in self._exact.circuit.formula_nodes([literal]):
             self._truth(index, allowed), self._truth(index, -allowed)

@@ -17,7 +17,7 @@ _RISING |= {Op.AND, Op.OR, Op.AT_LEAST}
 
 
 class Trend(NamedTuple):
-    """A bit for each column with which something may rise, and for each with which it may fall."""
+    """Bit masks of the columns with which a value may rise, and with which it may fall."""
 
     rises: int = 0
     falls: int = 0
@@ -33,7 +33,7 @@ class Trend(NamedTuple):
         return self.rises | self.falls
 
     def times(self, sign: float | None) -> "Trend":
-        """None stands for a factor of either sign."""
+        """Multiply by a factor of this sign. None stands for either sign."""
         return self | -self if sign is None else self if sign >= 0 else -self
 
     def within(self, allowed: "Trend") -> bool:
@@ -66,10 +66,10 @@ def levels_of(schema: Schema, position: int) -> np.ndarray | None:
 
 
 class Trends:
-    """What it cannot prove to move one way only may move both ways. `builder` may add nodes."""
+    """Infers each node's trend. A node that is not provably monotone may move both ways."""
 
     def __init__(self, circuit: Circuit, schema: Schema, *, is_soft: bool = False) -> None:
-        """`is_soft` is for a reading that also asks how far a number is from its threshold."""
+        """Set `is_soft` for a reading that also uses a number's distance from its threshold."""
         self._is_soft = is_soft
         self.builder = Builder(circuit.nodes)
         self._stated = {each.column for each in circuit.directions}
@@ -139,7 +139,7 @@ class Trends:
             case Op.SELECT, _ if not any(self.of(guard).columns for guard in node.literals):
                 return whole
             case Op.OTHERWISE, [number, stand_in] if not (self._is_soft and stand_in.columns):
-                # The stand-in is a sum's own limit, where that decides a comparison.
+                # The fallback is the sum's own limit, where that decides a comparison.
                 return number
             case Op.MISSING, [operand]:
                 return Trend(*[operand.rises & operand.falls] * 2)

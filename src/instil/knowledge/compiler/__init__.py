@@ -1,1 +1,1 @@
-"""A syntax tree and a schema to one circuit."""
+"""Compiles a syntax tree and a schema to one circuit."""

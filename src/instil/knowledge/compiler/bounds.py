@@ -39,7 +39,7 @@ def bounds_in(builder: Builder, sums: Sums, body: int, span: Span) -> list[Bound
             others = [number for number in node.numbers if number not in dependent]
             if others:
                 is_upper = (node.numbers[0] == prediction) != negated
-                # With missing cells, the tightest filling respects the bound of every other.
+                # With missing cells, use the tightest bound that any values for them could give.
                 tightest = sums.limits(others[0])[0 if is_upper else 1]
                 return [Bound(applies, tightest, is_upper, negated)]
         raise Mistake(

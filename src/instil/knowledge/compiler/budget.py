@@ -1,4 +1,4 @@
-"""A limit on the work of writing helpers out, which grows with the theory's own length."""
+"""A limit on the work of expanding helpers, which grows with the theory's length."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -27,6 +27,6 @@ class Budget:
     def spend(self, steps: int, at: Term) -> None:
         self._spent += steps
         if self._spent > MAX_EXPANSION and self._spent > self._limit:
-            message = f"Written out, the helpers come to more than {self._limit:,} terms."
+            message = f"Expanded, the helpers have more than {self._limit:,} terms."
             mend = "Call them with fewer different arguments, or compute a column beforehand."
             raise LimitReached(Mistake(f"{message} {mend}", at.span))

@@ -1,4 +1,4 @@
-"""A program and a table's schema to one circuit."""
+"""Compiles a program and a table's schema to one circuit."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -22,19 +22,22 @@ from instil.language.source import Mistake, Source
 from instil.language.syntax import Clause, Name, Span, SyntaxTree, walk
 
 _CLOSE_TO_A_LABEL, _ALMOST_A_LABEL = 0.75, 0.85
-"""For a helper that no rule uses; and for one that a rule uses, beside a class with no rule."""
+"""How similar to a class's name a helper's must be to count as a typo.
+
+The first is for an unused helper, and the second for a used one, when that class has no rule.
+"""
 _BLOCK = 24
 
 
 def compile_program(program: SyntaxTree, source: Source, schema: Schema, target: Target) -> Circuit:
-    """For a schema that a theory is already bound to."""
+    """Compile a program against a schema that its theory is already bound to."""
     return bind_program(program, source, schema, target, may_add=False)[0]
 
 
 def bind_program(
     program: SyntaxTree, source: Source, schema: Schema, target: Target, *, may_add: bool = True
 ) -> tuple[Circuit, Schema]:
-    """The schema gains a column for each test on a cell's text."""
+    """Compile a program. The returned schema has a new column for each test on a cell's text."""
     refuse_misreadings(program, source, schema, target)
     compiler = _Compiler(program, schema, target, may_add)
     try:
@@ -101,7 +104,10 @@ class _Context:
 
 
 class _EarlierRules:
-    """The bodies that a class's rules wait for in a decision list: log n links and levels each."""
+    """The earlier bodies that a class's rules must exclude in a decision list.
+
+    They are grouped in tiers, so that each rule needs only log n links and levels.
+    """
 
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
@@ -119,7 +125,7 @@ class _EarlierRules:
                 tier.clear()
 
     def of(self, body: int) -> list[int]:
-        """Leaves of one decision tree exclude one another, and need no link."""
+        """Return the earlier bodies to exclude, skipping recent ones that contradict `body`."""
         recent = [e for e in self._tiers[0] if not contradictory(self._builder.nodes, [body, e])]
         return recent + [earlier for tier in self._tiers[1:] for earlier in tier]
 
@@ -270,7 +276,7 @@ class _Compiler:
         return found or self._idle_constraints()
 
     def _idle_constraints(self) -> list[Mistake]:
-        """Such a one would forbid every class, so a name in it is not what it seems."""
+        """Find constraints that name no class, and so would forbid every class."""
         predicates = self.predicates
         return [
             Mistake(

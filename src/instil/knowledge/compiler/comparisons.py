@@ -64,7 +64,7 @@ class Comparisons(Values):
         return None
 
     def _beside(self, value: Value, other: Value) -> Choice | int:
-        """A value as a number, reading a constant in the light of the column that it faces."""
+        """Convert a value to a number, reading a constant by the type of the column opposite."""
         if not isinstance(value, Word):
             return value
         faced = self.column(other)
@@ -86,7 +86,7 @@ class Comparisons(Values):
         return self._builder.any_of(self.compare("=", value, m, at, trainable) for m in members)
 
     def _equal_categories(self, left: Value, right: Value, at: Term) -> int | None:
-        """None where the two are to be compared as numbers."""
+        """Return the literal for equal categories, or None if the two compare as numbers."""
         for one, other in ((left, right), (right, left)):
             found = self._text_column(one)
             if found and (codes := self._codes(found, other, at)) is not None:
@@ -104,7 +104,10 @@ class Comparisons(Values):
         return None
 
     def _equal_texts(self, one: Column, other: Column) -> int | None:
-        """None where codes are compared, as a constraint must to tell that a category is new."""
+        """Compare two columns' text.
+
+        Return None where a constraint needs codes to detect new ones.
+        """
         needs_codes = self._vocabulary.in_constraint and not (one.is_open and other.is_open)
         if needs_codes or any(each.sequence for each in (one, other)):
             return None
@@ -172,7 +175,7 @@ class Comparisons(Values):
         )
 
     def _equal_symbols(self, left: Word, right: Word) -> int | None:
-        """Constants that only helpers know, as in `band(age, young)`."""
+        """Compare constants that only helpers use, as in `band(age, young)`."""
         if left.origin is right.origin is Origin.WRITTEN or self.column(left) or self.column(right):
             return None
         if all(self._vocabulary.meaning(each.term) is not None for each in (left, right)):
@@ -188,7 +191,7 @@ class Comparisons(Values):
         return FALSE
 
     def unmatched_symbols(self) -> list[Mistake]:
-        """A constant that equals nothing it meets is a misspelling, not a false test."""
+        """Report constants that equal nothing they are compared with, as likely misspellings."""
         return [
             self._vocabulary.unknown(term)
             for term in self._unmatched.values()

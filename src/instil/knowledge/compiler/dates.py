@@ -25,7 +25,7 @@ _KEEP_WHOLE = (Op.SUM, Op.NEGATE, Op.MULTIPLY, Op.MIN, Op.MAX, Op.ABS, Op.SELECT
 
 class Dating(NamedTuple):
     dates: float = 0
-    """The dates that a number adds up, less those it subtracts. NaN if it is neither."""
+    """How many dates a number adds, minus how many it subtracts. NaN if it is not such a sum."""
     is_day: bool = False
     """Whether it stands for all of a day, and not for a moment."""
     zone: str | None = None
@@ -37,7 +37,7 @@ _CLOCK = Dating(1, is_clock=True)
 
 
 class Dated(int):
-    """A number node that holds dates. The mark is not the node's, which an equal number shares."""
+    """A number node that holds dates. The mark is not on the node, which equal numbers share."""
 
     dating: Dating
 
@@ -208,7 +208,7 @@ class Dates:
             )
 
     def _in_one_zone(self, operands: Sequence[int], at: Term) -> Sequence[int]:
-        """A date in a rule that names no zone is in the zone of the cells that it meets."""
+        """Give each date constant that has no zone the zone of the cells that it is used with."""
         dated = [each for each in operands if isinstance(each, Dated)]
         zoned = [each for each in dated if each.dating.zone]
         if len(zoned) in (0, len(dated)):
@@ -217,7 +217,7 @@ class Dates:
         cells_lack_zone = any(not (each.dating.zone or self._is_constant(each)) for each in dated)
         if not zones:
             raise Mistake(
-                "This time has a zone, and the dates that it meets have none. Leave the zone "
+                "This time has a zone, and the dates beside it have none. Leave the zone "
                 "out, and write the time on the same clock as theirs.",
                 at.span,
             )

@@ -24,7 +24,7 @@ def declared_schema(
     is_centred: bool,
     inputs: Sequence[str] = (),
 ) -> Schema:
-    """With `is_centred`, the table's one column of DNA is a sequence even with no directive."""
+    """Infer the schema. With `is_centred`, the one DNA column is a sequence without a directive."""
     with source.reporting():
         ignored = Ignored(program)
         X = ignored.dropped_from(X, [*inputs, *concepts])
@@ -43,7 +43,7 @@ def declared_schema(
         for each in declarations:
             is_defined = any(clause.head == each.column for clause in program.clauses)
             if is_defined and not Names(schema.names).matches(each.column):
-                message = f"A directive speaks of a column, and {each.column} is defined by a rule."
+                message = f"A directive must name a column, and {each.column} is defined by a rule."
                 raise Mistake(f"{message} Name the columns that it reads.", each.column.span)
             place = find_column(each.column, schema.names)
             if each.kind in SIGNS and (column := columns[place]).is_yes_no:

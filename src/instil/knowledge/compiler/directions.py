@@ -53,7 +53,7 @@ def misplaced_risks(circuit: Circuit, target: Target) -> Iterator[Mistake]:
     for rule in circuit.rules:
         if rule.risk is not None and (rule.label is None or target.is_numeric):
             yield Mistake(
-                "A risk before '::' is the share of a class, so it stands only before a rule that "
+                "A risk before '::' is the share of a class, so it may only precede a rule that "
                 "concludes one. Remove it here.",
                 rule.clause.span,
             )

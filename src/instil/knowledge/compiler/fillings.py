@@ -1,4 +1,4 @@
-"""The values that the terms of a sum can take together, where one cell is missing."""
+"""Enumerates the fillings of a missing cell, and the values that a sum's terms take for each."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from instil.knowledge.circuit.graph import COMPARISONS, Node, Op, is_negated, no
 from instil.knowledge.circuit.operations import apply
 
 _MOST_NODES = 500
-"""In a term that is tried on every filling."""
+"""The most nodes in a term that is evaluated on every filling."""
 
 
 class Fillings:
@@ -73,7 +73,7 @@ class Fillings:
         return values[:, :-2] if are_unknown_together and not unknown[:, :-2].any() else None
 
     def _cells(self, column: int, terms: list[int], below: list[int]) -> list[float] | None:
-        """A cell for each case that the terms tell apart. None if there is no end to them."""
+        """Return a cell for each case that the terms distinguish, or None if they are endless."""
         described = self._schema.columns[int(self._nodes[column].constants[0])]
         readers = [self._nodes[each] for each in below if column in self._nodes[each].numbers]
         if described.kind is Kind.CATEGORY:

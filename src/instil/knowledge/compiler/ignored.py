@@ -1,4 +1,4 @@
-"""Ignored columns leave the table before anything sees it, so they cannot sway a model."""
+"""Drops ignored columns from the table first, so that they cannot affect a model."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class Ignored:
         return bool(self._each) and loosely(name.text) in self._each
 
     def misuse(self, name: Name) -> Mistake | None:
-        """For a name with no other meaning, which may be an ignored column or `column_value`."""
+        """Return a mistake if this otherwise unknown name is an ignored column or its indicator."""
         cuts = [cut for cut, char in enumerate(name.text) if char == "_"] if self._each else []
         stems = (loosely(name.text[:cut]) for cut in (len(name.text), *cuts))
         found = next((self._each[stem] for stem in stems if stem in self._each), None)
@@ -35,7 +35,7 @@ class Ignored:
         )
 
     def dropped_from(self, X: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
-        """`wanted` holds the inputs and concepts that the caller has named."""
+        """Drop the ignored columns. `wanted` has the inputs and concepts that the caller named."""
         names, dropped, absent = Names(list(X.columns)), [], []
         for each in (d for d in self._program.declarations if d.kind == "ignore"):
             if (position := names.find(each.column)) is None:
@@ -54,7 +54,7 @@ class Ignored:
         return X
 
     def _check_absent(self, name: Name, columns: list[str]) -> None:
-        """A slip would leave the real column in the model."""
+        """Refuse a likely typo in an ignored name, since the real column would stay in use."""
         terms = [*walk(*(c.body for c in self._program.clauses))]
         terms += [each.column for each in self._program.declarations if each.kind != "ignore"]
         names, digits = Names(columns), re.findall(r"\d+", name.text)

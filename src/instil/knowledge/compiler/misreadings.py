@@ -65,7 +65,7 @@ def _directives_as_facts(program: SyntaxTree) -> Iterator[Mistake]:
 
 
 def _stray_goals(program: SyntaxTree, schema: Schema, target: Target) -> Iterator[Mistake]:
-    """A full stop in place of a comma turns the last goal of a rule into a fact."""
+    """Find rules cut short by a full stop in place of a comma, which makes a goal a fact."""
     certain = (clause for clause in program.clauses if clause.confidence == 1)
     facts = [c.head for c in certain if c.body is None and isinstance(c.head, Name)]
     if not facts:
@@ -82,7 +82,7 @@ def _stray_goals(program: SyntaxTree, schema: Schema, target: Target) -> Iterato
 
 
 def _split_names(terms: list[Term], source: Source, schema: Schema) -> Iterator[Mistake]:
-    """`pre-tax` is a subtraction, and a valid one if `pre` and `tax` are columns too."""
+    """Find column names such as `pre-tax` that were parsed as arithmetic."""
     for term in terms:
         if is_operation(term, "+"):
             written = source.text[term.span.start : term.span.end]

@@ -16,7 +16,7 @@ _SEPARATORS = re.compile(r"(?<=[^\W\d_])[\s_.\-]+(?=[^\W\d_])")
 
 
 def loosely(text: str) -> str:
-    """Without case, and without separators that stand between letters.
+    """Normalise a name by dropping its case and the separators between letters.
 
     >>> loosely("Petal_Length"), loosely("X_3a"), loosely("A+")
     ('petallength', 'x_3a', 'a+')

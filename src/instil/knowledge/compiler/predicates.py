@@ -61,7 +61,7 @@ class Predicates:
             Helper("y", 1) in called or any(self._target.matches(Name(h.name)) for h in heads)
         )
         self._stand_ins = ("class",) if is_y_a_helper else ("class", "y")
-        """What stands for a target of any name."""
+        """The head names that stand for the target, whatever its own name."""
         self._labelled = self._find_valued() if target.is_numeric else self._find_labelled()
         self.constraints: list[int] = []
         self.definitions: dict[Predicate, list[int]] = defaultdict(list)
@@ -133,7 +133,11 @@ class Predicates:
         )
 
     def _find_valued(self) -> set[Helper]:
-        """The predicate named after the target, or `y`. PSyKE's, and an unnamed one's, is free."""
+        """Find the predicate that gives the number.
+
+        It is the one named after the target, or else the only uncalled one that is `y`, is in
+        PSyKE's form, or serves an unnamed target.
+        """
         heads, called = heads_and_calls(self.clauses)
         if named := {key for key in heads if self._target.matches(Name(key.name))}:
             return named
@@ -165,7 +169,7 @@ class Predicates:
             for head in (clause.head for clause in self.clauses if clause.head)
         ):
             return set()
-        # No rule concludes a class so far, so the likeliest predicate is held to the labels.
+        # No rule concludes a class so far, so check the likeliest predicate against the labels.
         return (shaped - called) or labelled
 
     def named(self, term: Term) -> Predicate | None:
@@ -184,7 +188,8 @@ class Predicates:
         listings = [h.parts[:-1] for h in heads if h and signature(h) == signature(call)]
         if listings and call.arguments[:-1] not in listings:
             raise Mistake(
-                "A class holds of the row itself, so list the columns as its head does.", call.span
+                "A class applies to the row itself, so list the columns as its head does.",
+                call.span,
             )
 
     def describe(self, predicate: Predicate) -> str:
@@ -195,7 +200,7 @@ class Predicates:
         return f"class({Name(self.labels.names[predicate.label])})"
 
     def gives_value(self, term: Term) -> bool:
-        """Whether a call, such as `mpg(Y)`, speaks of the predicted number."""
+        """Whether a call, such as `mpg(Y)`, refers to the predicted number."""
         return (
             self.is_numeric
             and isinstance(term, Call)
@@ -282,7 +287,10 @@ class Predicates:
 
 
 def _labels(program: SyntaxTree, target: Target) -> Names:
-    """A helper may have the target's name, as in `stroke :- old.  class(1) :- stroke.`"""
+    """Return the class names to match.
+
+    The target's own name is excluded if it is a helper, as in `stroke :- old.  class(1) :- stroke.`
+    """
     labels, plain = Labels(target), Names(target.names)
     if not labels.true:
         return plain

@@ -84,7 +84,10 @@ class Scopes:
         return Scope(tuple(parameters), tuple(goals), frozenset(local), not clause.fixed)
 
     def _body_locals(self, goals: Sequence[Term]) -> set[str]:
-        """A variable that stands once is no local, so that a misspelt column is never one."""
+        """Find the local variables.
+
+        One that occurs only once is not, as it may be a misspelt column.
+        """
         counts = Counter(name.text for goal in goals for name in variables(goal))
         local = set()
         for term in walk(*goals) if counts else ():

@@ -1,4 +1,4 @@
-"""The ways in which goals can hold, kept few.
+"""The solutions of goals, merged to keep their number small.
 
 A helper with an output may hold in several ways, each with its own value. Listing every
 combination would grow exponentially with the number of calls. So ways with equal values are

@@ -1,4 +1,4 @@
-"""Turns goals into circuit literals, writing out each distinct call of a helper once."""
+"""Turns goals into circuit literals, expanding each distinct call of a helper once."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -49,7 +49,7 @@ Names = frozenset[str]
 
 _STEPS_PER_PROOF = 2
 _MOST_MISTAKES = 50
-"""Each may search all names for the nearest, and no message shows this many."""
+"""The most mistakes to collect, since each may search all names for a suggestion."""
 
 
 class Solver:
@@ -185,7 +185,7 @@ class Solver:
         )
 
     def _attempt(self, goal: Term, bindings: Bindings, keep: Names) -> list[Solution]:
-        """Go on after a mistake, to find the clause's others, unless variables hang on it."""
+        """Solve a goal. After a mistake, go on to find others, unless the goal binds variables."""
         try:
             with self._nested(goal):
                 solutions = self._solve(goal, bindings, keep)
@@ -241,7 +241,7 @@ class Solver:
 
     def _prediction(self, call: Term) -> int:
         if not self._in_constraint:
-            raise Mistake("Only a constraint can speak of the predicted value.", call.span)
+            raise Mistake("Only a constraint can refer to the predicted value.", call.span)
         return self._builder.prediction()
 
     def _equate(self, call: Term, number: int, bindings: Bindings) -> list[Solution]:

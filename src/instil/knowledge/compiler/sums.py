@@ -1,4 +1,4 @@
-"""Decides a comparison of sums despite missing cells, where every filling gives one answer.
+"""Decides a comparison of sums despite missing cells, if all their possible values agree.
 
 Two copies of the sums fill each unknown term, so that left - right is least in one and greatest in
 the other. They add in the order that is written, so they round as a filled row does.
@@ -18,7 +18,7 @@ from instil.knowledge.compiler.fillings import Fillings
 
 _RISING = (Op.MIN, Op.MAX, Op.FLOOR, Op.ROUND, Op.EXP)
 _DEEPEST = 20
-"""Functions of sums of functions. What lies deeper is unknown where a cell is missing."""
+"""The deepest nesting of functions and sums. Anything deeper is unknown if a cell is missing."""
 _MOST_TOTALS = 64
 
 
@@ -83,7 +83,7 @@ class Sums:
         return builder.compare(operator, left, right, trainable)
 
     def _is_skipped(self, least: list[int], rises: list[tuple[int, np.ndarray]] | None) -> int:
-        """Where no filling makes the sides equal, as with 1 for a sum of twos. Never unknown."""
+        """Return a literal for "no filling makes the sides equal", as with 1 for a sum of twos."""
         if rises is None:
             return FALSE
         builder, reached = self._builder, {0.0: TRUE}

@@ -14,7 +14,7 @@ class TextTests:
         self.wanted: dict[TextTest, None] = {}
 
     def literal(self, test: TextTest) -> int | None:
-        """None if the schema lacks the test, and must stay as it is."""
+        """Return the test's literal, or None if the schema lacks the test and cannot gain it."""
         if (position := self._schema.tests.get(test)) is None:
             if not self._may_add:
                 return None

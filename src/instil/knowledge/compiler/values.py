@@ -1,4 +1,4 @@
-"""Values to circuit nodes: as numbers, and as goals."""
+"""Converts values to circuit nodes, as numbers or as goals."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -87,7 +87,7 @@ class Values:
             if column.is_ordered:
                 top = f"2 * ({value.term} >= {Text(column.categories[-1])})"
                 raise Mistake(
-                    f"A level is no number. Give it points, as in {top}.", value.term.span
+                    f"A level is not a number. Give it points, as in {top}.", value.term.span
                 )
             raise Mistake(
                 f"The column {column.name!r} holds text, such as {example!r}, and a number is "

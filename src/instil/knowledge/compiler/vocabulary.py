@@ -26,7 +26,7 @@ class Indicator(NamedTuple):
 Meaning = TableColumn | Indicator | Helper | Class | bool
 
 _LONGEST_INDICATOR = 1000
-"""Characters in `column_value`. Each `_` is tried as the cut, which would make a long name slow."""
+"""The most characters in `column_value`, since each `_` in it is tried as the separator."""
 
 
 class Vocabulary:
@@ -121,7 +121,7 @@ class Vocabulary:
             return ignored
         if self._target.matches(term) and not self._predicates.labels.matches(term):
             usage = f"{text}(Y), Y > 3" if self._predicates.is_numeric else "class(...)"
-            message = f"{text!r} is the target, which rules predict. Speak of it as {usage}."
+            message = f"{text!r} is the target, which rules predict. Refer to it as {usage}."
         elif self._predicates.labels.matches(term):
             message = f"The class {text!r} has no rule, so a body cannot use it. Add its rule."
         elif text in self.schema.sources:

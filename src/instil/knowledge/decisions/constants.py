@@ -30,12 +30,12 @@ _WORDS = ("not", "is", "in", "not_in", "of", "and", "or", "true", "false")
 
 
 class Unclear(Exception):
-    """A cell has no reading, or two."""
+    """A cell cannot be parsed, or is ambiguous."""
 
 
 @dataclass(frozen=True)
 class Habits:
-    """How a sheet writes numbers and dates, as its cells with one reading show."""
+    """How a sheet writes numbers and dates, as its unambiguous cells show."""
 
     sheet: Sheet
     decimal: str | None
@@ -51,7 +51,7 @@ class Habits:
 
 @dataclass(frozen=True)
 class Constants:
-    """Reads the values under one heading. `column` is None until the sheet meets a table."""
+    """Reads the values under one heading. `column` is None until the data is known."""
 
     habits: Habits
     column: Column | None = None
@@ -120,12 +120,11 @@ class Constants:
             return float(found[0])
         low, high = sorted(readings.values(), key=abs)
         raise Unclear(
-            f"The mark in {text!r} may set off decimals or thousands. Write {high:.0f} or "
-            f"{low:.4f}."
+            f"The mark in {text!r} may be for decimals or thousands. Write {high:.0f} or {low:.4f}."
         )
 
     def _share(self, number: float, text: str) -> float:
-        """40% is 40 or 0.4, whichever suits the data."""
+        """Convert a percentage such as 40% to 40 or 0.4, whichever suits the data."""
         fraction = float(Decimal(repr(number)).scaleb(-2))
         if self.percent or self.cells is None or self.is_text:
             return fraction if self.percent == "fraction" else number
@@ -147,14 +146,14 @@ class Constants:
             return Text(text.removesuffix(" 00:00:00") if is_stored else text)
         if not (found := _read(text, "date", self.habits.date_order)):
             raise Unclear(
-                f"{text!r} is no date, or does not show its century or the order of day and "
+                f"{text!r} is not a date, or does not show its century or the order of day and "
                 "month. Write a date like 2024-01-31."
             )
         return Text(str(found[0] if ":" in text else found[0].date()))
 
 
 def column_name(name: str, columns: Sequence[str]) -> Name:
-    """In quotes, unless it could be nothing else than that column."""
+    """Return a column's name, quoted unless it is unambiguous."""
     may_indicate = any(name.startswith(f"{other}_") for other in columns)
     is_plain = re.fullmatch(r"[a-z]\w*", name) and name not in _WORDS and not may_indicate
     return Name(name, quoted=not is_plain)
@@ -170,7 +169,7 @@ def _shown(texts: Iterable[str], kind: str, setting: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _read(text: str, kind: str, habit: str | None, points_may_group: bool = True) -> Any:
-    """A value and its format, as in a data file. None if it has no reading, or two."""
+    """Parse a value as in a data file. Return it and its format, or None if that fails."""
     setting = "decimal" if kind == "number" else "date_order"
     options = ReadOptions(settings=[(None, "type", kind), (None, setting, habit)])
     cells = {"": pa.array([text], pa.large_string())}

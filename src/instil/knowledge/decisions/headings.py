@@ -30,7 +30,7 @@ class Headings:
 
     @classmethod
     def of(cls, sheet: Sheet, columns: Sequence[str] | None, target: str | None) -> "Headings":
-        """With no `columns`, the sheet has met no table yet, and its headings are taken as read."""
+        """Classify the headings. With no `columns`, they are taken as written."""
         targets, known = Names([target] if target else []), Names(columns or ())
         named = (
             at
@@ -81,7 +81,10 @@ class Headings:
         if not outcomes:
             wanted = f"the target, {target!r}" if target else "a target that the data lacks"
             last = max(place for place, name in enumerate(names) if name)
-            refuse((others or [last])[-1], f"No heading names {wanted}. Head the outcomes so.")
+            refuse(
+                (others or [last])[-1],
+                f"No heading names {wanted}. Give the outcomes that heading.",
+            )
         if faults:
             raise cell_error(sheet.name, faults)
         rules = [(n, cells) for n, cells in rules if any(cells[p] for p in (*tests, *outcomes))]
@@ -89,7 +92,7 @@ class Headings:
 
 
 def _is_aside(name: str, cells: list[str]) -> bool:
-    """Tests under a heading such as `source` are not notes, but a column that the data lacks."""
+    """Whether a column holds notes. One that holds tests does not, whatever its heading."""
     are_tests = any(re.match(r"[<>≤≥]=?\s*-?\d+\S*$|not\(", cell) for cell in cells)
     is_named_so = _NUMBERING.fullmatch(name) or _NOTES.fullmatch(name)
     return name.startswith("#") or bool(is_named_so and not are_tests)

@@ -19,7 +19,7 @@ from instil.language.syntax import Call, Name, Term, is_operation
 
 
 def translate(sheet: Sheet, X: pd.DataFrame | None = None, y: Any = None) -> Source:
-    """Only the data shows which column is the target, and whether `18-65` is a category."""
+    """Translate a sheet to rule text. The data, if given, settles the target and the types."""
     target, labels = _target(y)
     columns = [] if X is None else [*X.columns]
     headings = Headings.of(sheet, None if X is None else columns, target)
@@ -71,7 +71,7 @@ def _outcome(head: Name, text: str, outcomes: Constants) -> Term:
 
 
 def _target(y: Any) -> tuple[str | None, tuple[Any, ...]]:
-    """Its name; and its column and cells, by which outcomes are read."""
+    """Return the target's name, and the column and cells by which outcomes are parsed."""
     if y is None:
         return None, ()
     if isinstance(y, Target):

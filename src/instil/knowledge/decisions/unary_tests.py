@@ -48,7 +48,7 @@ class UnaryTests:
         self._subject, self._constants = subject, constants
 
     def goal(self, cell: str) -> Term | None:
-        """None if the cell matches anything."""
+        """Return the cell's goal, or None if it matches anything."""
         if cell == "-" or (ANYTHING.fullmatch(cell) and not self._constants.category(cell)):
             return None
         if len(cell) > MAX_NAME or len(re.findall(r"(?i)\bnot\b", cell)) > MAX_NESTING // 4:
@@ -167,7 +167,7 @@ def _passes_midnight(start: Term, end: Term) -> bool:
 
 
 def _bare(text: str) -> str:
-    """Without quoted text, ranges and other brackets that close."""
+    """Remove quoted text, ranges and other balanced brackets."""
     text = re.sub(rf"{QUOTED}|\b(date|time)\s*\([^()]*\)", "0", text)
     return re.sub(r"[\[\](][^\[\]()]*\.\.[^\[\]()]*[\[\])]|[\[(][^\[\]()]*[\])]", "", text)
 
