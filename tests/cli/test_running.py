@@ -88,3 +88,9 @@ def test_check_exits_1_on_a_shift_and_names_it(run):
     assert (code, json.loads(shown)["shifts"][0][:32]) == (1, "'red' has vanished from 'colour'")
     assert run("check new.csv --model model --rules rules.pl")[0] == 2
     assert run("check new.csv --model model --target lable")[0] == 2
+
+
+def test_explanations_are_csv_whatever_the_case_of_the_suffix(run):
+    run(f"{FIT} --method rules")
+    run("predict model table.csv --explain --out REASONS.CSV")
+    assert "fired" in pd.read_csv("REASONS.CSV")

@@ -112,6 +112,7 @@ def test_a_number_is_exported_before_its_bounds_too(tmp_path):
         ({"threshold": 0.2}, "which class the threshold is for: {'bad': 0.2} or"),
         ({"threshold": 20}, "above 0 and below 1"),
         ({"threshold": {"bda": 0.2}}, "name 'bda'"),
+        ({"class_weight": {"bad": np.inf}}, "finite weights"),
         ({"costs": [1, 5]}, "costs is a dict"),
         ({"costs": {"bad": -1}}, "finite and non-negative"),
         ({"costs": {"bad": 0, "good": 0}}, "make all predictions equal"),

@@ -142,7 +142,7 @@ def predict(
     kept = pd.DataFrame({name: X.pop(COPY + name).fillna("") for name in names}, index=X.index)
     table = fitted.explain(X) if explain else _answers(fitted, X, unconstrained)
     rows = range(places[-1] + 1)
-    if explain and not (out and out.suffix == ".csv"):
+    if explain and not (out and out.suffix.lower() == ".csv"):
         reasons = {
             place: _with_cells(text.partition(": ")[2], names, cells)
             for place, text, cells in zip(places, as_text(table), kept.to_numpy(), strict=True)
@@ -204,13 +204,17 @@ def _show_audit(model: "RuleEstimator") -> None:
     print(f"\n{share_in_words(model.wrong_label_share_, not model.denoised_)}")
     if len(suspects):
         print(f"The likeliest of {len(suspects):,} suspects, counting data rows from 1:")
+    else:
+        print("No single row looks mislabelled.")
     for row, (label, likelier, chance) in zip(
         suspects.index[:5], suspects.to_numpy(), strict=False
     ):
         likelier = f"{likelier:.4g}" if isinstance(likelier, float) else likelier
         print(f"  Row {row + 1}: labelled {label}, but more like {likelier} ({chance:.0%} wrong)")
     if len(model.trust_):
-        print("\nTrust in each rule, from 0 for no better than a guess to 1 for always right:")
+        is_numeric = model.knowledge_.target.is_numeric
+        half = "halves the squared error" if is_numeric else "doubles the odds"
+        print(f"\nTrust in each rule, from 0 (tells nothing) to 1 (always right); 0.5 {half}:")
     for rule in model.trust_.itertuples():
         trust = "never fires" if math.isnan(rule.trust) else f"{rule.trust:.2f}"
         print(

@@ -14,6 +14,13 @@ if TYPE_CHECKING:
     from instil.knowledge.knowledge import Knowledge
 
 _OF_CELLS = ("missing", "new categories", "far cells")
+_NOT_SHARES = ("low", "median", "high", "mean prediction", "mean label", "RMSE", "Brier score")
+_IN_FULL = {
+    "low": "low quantile",
+    "high": "high quantile",
+    "accuracy": "held-out accuracy of the likeliest class",
+    "accuracy of decisions": "accuracy with the threshold or costs",
+}
 
 
 def check_against(
@@ -49,13 +56,14 @@ def _show(found: "Comparison", knowledge: "Knowledge") -> None:
     def shown(name: str, measure: str, number: float) -> str:
         if measure in ("low", "median", "high") and columns[name].kind is not Kind.NUMBER:
             return cell_text(columns[name], round(number)).strip('"')
-        return "-" if number != number else f"{number:.4g}"
+        is_share = measure not in _NOT_SHARES
+        return "-" if number != number else f"{number:.1%}" if is_share else f"{number:.4g}"
 
     # Cell counts that are zero are left out here, but not in JSON.
     rows = [("", "Training", "New", "")]
     for measure, subject, detail, old, new, shifted in found.figures.itertuples(index=False):
         if shifted or not (measure == "category" or (measure in _OF_CELLS and not (old or new))):
-            what = f"{subject} {measure}" if subject else measure
+            what = f"{subject} {_IN_FULL.get(measure, measure)}".lstrip()
             what += f" ({detail})" if detail and not subject.startswith("line ") else ""
             numbers = (shown(subject, measure, each) for each in (old, new))
             rows.append((what, *numbers, "shifted" * shifted))  # type: ignore[arg-type]

@@ -14,7 +14,8 @@ Kind = Literal["fit", "kg fit", "export", "predict", "extract", "kg mine"]
 _REASONS = ["rules", "network", "agrees", "fired", "nearly", "constraint", "unknown", "score"]
 _EXPLANATION_LINE = re.compile(
     r"Row \d+:.*|  (No rule fires\.|.* the rules\.|The rules say .*\.|"
-    r"(Fired|Nearly fired|Left open by .*|Ruled out .*), .*|(Log-odds of |Number).*: .*)|"
+    r"(Fired|Nearly fired|One test short|Left open by .*|Ruled out .*), .*|"
+    r"(Log-odds of |Number).*: .*)|"
 )
 
 

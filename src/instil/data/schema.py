@@ -28,7 +28,7 @@ from instil.data.columns import (
 from instil.data.sequences import split_letters
 from instil.data.text_tests import TextTest
 from instil.data.times import as_moments
-from instil.errors import InstilError, listed, look_up, notify, suggest
+from instil.errors import InstilError, listed, look_up, nearest, notify, suggest
 
 __all__ = ["ANSWERS", "UNSEEN", "WITHHELD", "Column", "Kind", "Schema", "with_text_names"]
 
@@ -170,9 +170,9 @@ class Schema:
             or (column.is_concept and column.name not in places)
         ]
         if absent := [name for name in self.sources if not (name in places or name in blank)]:
-            raise InstilError(
-                f"The table lacks the column {listed(absent)}. {suggest(absent[0], table.columns)}"
-            )
+            others = [name for name in places if name not in self.sources]
+            mend = suggest(absent[0], others) if nearest(absent[0], others) else "Add it."
+            raise InstilError(f"The table lacks the column {listed(absent)}. {mend}")
         values = np.empty((len(table), len(self.columns)), order="F")
         # pandas takes far longer to hand over a column than Python does to read a few cells.
         few = _plain_cells(table) if len(table) <= _FEW_ROWS else {}

@@ -201,7 +201,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
             weights[sample.target.codes(list(self.class_weight))] = list(self.class_weight.values())
         if (
             not (isinstance(self.class_weight, Mapping) or self.class_weight == "balanced")
-            or not (weights >= 0).all()
+            or not (np.isfinite(weights) & (weights >= 0)).all()
         ):
-            raise InstilError("class_weight must be 'balanced' or a dict of non-negative weights.")
+            raise InstilError("class_weight must be 'balanced' or a dict of finite weights from 0.")
         return weights[sample.labels]

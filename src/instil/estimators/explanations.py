@@ -142,7 +142,7 @@ def as_text(explanation: pd.DataFrame) -> Iterator[str]:
             )
         leads = {
             "fired": "Fired",
-            "nearly": "Nearly fired",
+            "nearly": "One test short",
             "unknown": "Left open by a missing cell",
             "constraint": f"Ruled out {shown(row['network'])}",
         }

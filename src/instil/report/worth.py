@@ -34,7 +34,8 @@ def size_rows(findings: Findings) -> dict[str, list[SizeRow]]:
     tables: dict[str, list[SizeRow]] = {}
     if (table := findings.rows_worth) is not None:
         for row in table.itertuples():
-            match = amount(row.rows_without, table["rows"])
+            is_known = row.rows_without_low or not math.isinf(row.rows_without_high)
+            match = amount(row.rows_without, table["rows"]) if is_known else "unknown"
             interval = _interval(row.rows_without_low, row.rows_without_high, table["rows"])
             written = SizeRow(f"{row.rows:,}", match, interval)
             tables.setdefault(method_words(row.method), []).append(written)
