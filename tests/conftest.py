@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,13 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # Tests run in parallel, and their libraries' threads would only wait for each other.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # The libraries make a million objects, which each full collection would search again.
+    gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")

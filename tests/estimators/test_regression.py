@@ -110,7 +110,7 @@ def test_the_targets_unit_does_not_matter(method):
 def test_a_study(tmp_path):
     X, y = pendulums(90, 0)
     result = instil.study(X, y, Theory.parse(ROUGHLY), repeats=2, epochs=5, metric="rmse", jobs=1)
-    assert result.runs.columns[-2:].tolist() == ["r2", "rmse"]
+    assert result.runs.columns[-3:].tolist() == ["r2", "rmse", "mae"]
     assert set(result.runs["degradation"]) == {"none", "drop", "noise"}
     assert (result.runs.query("level > 0")["magnitude"] > 0).all()
     assert (result.scores.query("method == 'rules'")["difference"] < 0).all()

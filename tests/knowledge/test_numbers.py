@@ -90,7 +90,11 @@ def test_programs_run_or_refuse_the_same_spellings():
     program = Program.parse(facts + "r(Y) :- n(X) and Y is X ** 0.5 or n(X) and Y is X ^ 2.")
     with pytest.warns(InstilNotice, match="its rule does not apply there"):
         assert sorted(program.query("r(Y)")["Y"]) == pytest.approx([3**0.5, 9, 16])
-    for body in ("Y is sqrt(X)", "n(Y), sqrt(X) > 1", "n(Y), Y = 1 + log(X)"):
+    for body, expected in (("Y is sqrt(X)", [3**0.5]), ("n(Y), sqrt(X) > 1", [-4, 3])):
+        with pytest.warns(InstilNotice, match="its rule does not apply there"):
+            found = Program.parse(facts + f"r(Y) :- n(X), {body}.").query("r(Y)")
+        assert sorted(found["Y"]) == pytest.approx(expected)
+    for body in ("Y is round(X)", "n(Y), Y = 1 + log(X)"):
         with pytest.raises(InstilError, match="is not a number"):
             Program.parse(facts + f"r(Y) :- n(X), {body}.").query("r(Y)")
     with pytest.raises(InstilError, match="is for rules about a table"):

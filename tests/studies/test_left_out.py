@@ -118,7 +118,7 @@ def test_anchor_suffers_from_a_wrong_direction_where_lower_is_better():
 SPLITS = {
     "groups": ({"groups": np.sqrt(np.arange(len(X))).astype(int)}, "auc"),
     "time": ({"time": np.arange(len(X))}, "log_loss"),
-    "test": ({"test": two_boxes(90)}, "auc"),
+    "test": ({"test": two_boxes(90, seed=1)}, "auc"),
     "splitter": ({"split": TimeSeriesSplit(4)}, "log_loss"),
 }
 
