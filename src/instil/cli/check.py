@@ -85,7 +85,7 @@ def _scores(found: "Check") -> Iterator[str]:
         return
     before = ", before any constraint" * bool((found.rules["kind"] == "constraint").any())
     if found.accuracy is None:
-        quality = f"have an RMSE of {figure(found.rmse)} and an R² of {found.r2:.3f}"
+        quality = f"have an RMSE of {figure(found.rmse or 0)} and an R² of {found.r2:.3f}"
         guess = f"the mean has an RMSE of {figure(found.baseline)}"
     else:
         rates = sorted(found.base_rates.items(), key=lambda each: -each[1])

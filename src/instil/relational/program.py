@@ -270,7 +270,7 @@ class Program:
             is_deep = depth_of(atom) > grounding.depth + 1
             grounding.check_depth([(atom[0], len(atom) - 1)], whole=is_deep)
         numbers = grounding.numbers
-        families = {}
+        families: dict[int, int] = {}
         for family, pattern in enumerate(patterns):
             if not (members := [numbers[a] for a in grounding.select([pattern]) if a in numbers]):
                 raise InstilError(

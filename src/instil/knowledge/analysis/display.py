@@ -76,7 +76,9 @@ def _scores(found: "Check") -> Iterator[str]:
     is_number = found.accuracy is None
     if (found.rules["kind"] == "rule").any():
         score = (
-            f"an RMSE of {figure(found.rmse)}" if is_number else f"{found.accuracy:.1%} accuracy"
+            f"an RMSE of {figure(found.rmse or 0)}"
+            if is_number
+            else f"{found.accuracy:.1%} accuracy"
         )
         yield f"As a predictor, before any constraint, the rules have {score}."
     if is_number:
