@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.special import expit
 from support import TWO_BOXES, bind, descend, mlp, two_boxes
 
-from instil import KBANN, InstilError, Theory, load_dataset
+from instil import KBANN, InstilError, RuleClassifier, Theory, load, load_dataset
 
 
 def assert_equals_the_rules(knowledge, X, **settings):
@@ -58,6 +59,39 @@ def test_six_of_ten_fires_at_six_with_the_traditional_weight():
     knowledge = bind(f"hit :- 6 of ({', '.join(X)}). miss :- x0.", X)
     logits = KBANN().inject(knowledge)(knowledge.inputs(X), knowledge.encode(X))
     np.testing.assert_allclose(logits[:, 0].detach(), 4 * (X.sum(axis=1) - 5.5), atol=0.01)
+
+
+@pytest.mark.parametrize("omega", [0.5, 4, np.int64(9)])
+def test_a_given_omega_is_the_weight_of_every_link(omega):
+    X = bits(4)
+    knowledge = bind("hit :- x0, x1. hit :- x2, \\+ x3.", X)
+    logits = KBANN(hidden={}, omega=omega).inject(knowledge)(
+        knowledge.inputs(X), knowledge.encode(X)
+    )
+    clauses = expit(omega * (X.x0 + X.x1 - 1.5)) + expit(omega * (X.x2 - X.x3 - 0.5))
+    np.testing.assert_allclose(logits[:, 0].detach(), omega * (clauses - 0.5), atol=0.01)
+
+
+def test_five_near_misses_fire_an_or_at_the_traditional_omega_but_not_by_default():
+    X = pd.DataFrame([[1, 0] * 5, [0, 1] * 5]).add_prefix("x")
+    knowledge = bind(" ".join(f"hit :- x{2 * n}, x{2 * n + 1}." for n in range(5)), X)
+    given = knowledge.inputs(X), knowledge.encode(X)
+    traditional, default = (KBANN(omega=each).inject(knowledge)(*given) for each in (4, None))
+    assert traditional[0, 0].sigmoid().item() == pytest.approx(0.595, abs=0.002)
+    assert default[0, 0] < 0
+
+
+@pytest.mark.parametrize("omega", [0, -4, np.nan, np.inf, "4", True, [4]])
+def test_omega_is_a_positive_number(omega):
+    with pytest.raises(InstilError, match="omega must be a number above 0"):
+        KBANN(omega=omega)
+
+
+def test_a_model_file_keeps_its_omega(tmp_path):
+    X, y = two_boxes(60)
+    model = RuleClassifier(TWO_BOXES, method=KBANN(omega=2), epochs=2, random_state=0).fit(X, y)
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(load(tmp_path / "model").predict_proba(X), model.predict_proba(X))
 
 
 def test_the_loss_is_cross_entropy_per_output_and_the_regulariser():

@@ -85,7 +85,7 @@ def train(members: Sequence[Member], settings: Settings) -> list[Checkpoint]:
     for member in sorted(members, key=lambda member: (-member.steps, member.decay > 0)):
         teams.setdefault(member.team or member, []).append(member)
     checkpoints: dict[Member, Checkpoint] = {}
-    with _without_denormals():
+    with without_denormals():
         for population in _populations(list(teams.values()), settings):
             checkpoints.update(zip(population, _Run(population, settings).finish(), strict=True))
     return [checkpoints[member] for member in members]
@@ -108,7 +108,7 @@ def population_size(module: Educated, batch_size: int, device: str = "cpu") -> i
 
 
 @contextmanager
-def _without_denormals() -> Iterator[None]:
+def without_denormals() -> Iterator[None]:
     """Adam's moments decay into denormal numbers, which slow a processor tenfold."""
     was_flushing = torch.tensor(1e-39).mul(1).item() == 0
     torch.set_flush_denormal(True)

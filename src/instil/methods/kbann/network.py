@@ -1,8 +1,10 @@
 """KBANN: a network whose first weights are the rules (Towell and Shavlik, 1994)."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import ClassVar
 
 import numpy as np
@@ -46,6 +48,11 @@ class KBANN(Injector):
         none, or eight at each level below the outputs if some class has no rule.
     regularisation : float, default 0.0001
         How hard the weights are held near those of the rules.
+    omega : float, optional
+        The weight ω of every link that a rule makes. By default each unit gets 4, or as much more
+        as makes the untrained network equal the rules. Towell and Shavlik use 4 throughout. That
+        gives more credit to a row that nearly meets a rule, but the untrained network may then
+        differ from rules that have helpers or alternatives, even from fixed ones.
 
     Examples
     --------
@@ -58,6 +65,7 @@ class KBANN(Injector):
 
     hidden: Mapping[int, int] | None = None
     regularisation: float = 1e-4
+    omega: float | None = None
 
     builds_network: ClassVar[bool] = True
 
@@ -68,6 +76,9 @@ class KBANN(Injector):
             raise InstilError("hidden= maps levels from 1 up to numbers of units, like {1: 8}.")
         if not self.regularisation >= 0:
             raise InstilError(f"regularisation must be 0 or more, not {self.regularisation}.")
+        is_number = isinstance(self.omega, Real) and not isinstance(self.omega, bool)
+        if self.omega is not None and not (is_number and 0 < self.omega < math.inf):
+            raise InstilError(f"omega must be a number above 0, or None, not {self.omega!r}.")
 
     def supports(self, target: Target) -> bool:
         return not target.is_numeric
@@ -103,12 +114,14 @@ class KbannNetwork(Educated):
     has_only_own_layers = True
     vetoes: Tensor
     order: Tensor
+    _omega: float | None = None
+    """For networks that were pickled before the option existed."""
 
     def __init__(self, knowledge: Knowledge, settings: KBANN) -> None:
         super().__init__(knowledge)
         self.regularisation = settings.regularisation
         self.inputs = knowledge.encoder.width
-        self._hidden = settings.hidden
+        self._hidden, self._omega = settings.hidden, settings.omega
         self.leaves = Leaves(knowledge.circuit, knowledge.class_literals, LOGICS["exact"], True)
         levels = self.levels()
         self.blocks = nn.ModuleList(_Moving(b) for level in levels for b in level.blocks)
@@ -125,11 +138,11 @@ class KbannNetwork(Educated):
     def levels(self) -> list[Level]:
         """Made anew, since a long chain of linked units could be neither copied nor pickled."""
         circuit, literals = self.knowledge.circuit, self.knowledge.class_literals
-        units = build_units(circuit, self.leaves.literals, self.leaves.gates, literals)
+        units = build_units(circuit, self.leaves.literals, self.leaves.gates, literals, self._omega)
         return wire(units, self._hidden, len(self.leaves.literals), self.inputs)
 
     def forward(self, x: Tensor, facts: Tensor) -> Tensor:
-        return self.outputs.present(self._logits(x, self.signals(facts)).mT, facts)
+        return self.outputs.present(self.logits(x, self.signals(facts)).mT, facts)
 
     def prepare(self, facts: Tensor) -> Tensor:
         return self.leaves.prepare(facts)
@@ -157,7 +170,8 @@ class KbannNetwork(Educated):
                 activations.append(nets[-1].sigmoid())
         return nets
 
-    def _logits(self, x: Tensor, signals: Tensor) -> Tensor:
+    def logits(self, x: Tensor, signals: Tensor) -> Tensor:
+        """The net input of each class's unit: `[..., classes, rows]`."""
         nets = zip(self._output_counts, self.net_inputs(x, signals), strict=True)
         outputs = [net[..., :count, :] for count, net in nets if count]
         logits = torch.cat(outputs, dim=-2) if len(outputs) > 1 else outputs[0]
@@ -192,10 +206,10 @@ class KbannNetwork(Educated):
         return any(block.has_moved for block in self.blocks)
 
     def predict(self, x: Tensor, signals: Tensor) -> Tensor:
-        return nn.functional.logsigmoid(self._logits(x, signals)).log_softmax(-2)
+        return nn.functional.logsigmoid(self.logits(x, signals)).log_softmax(-2)
 
     def objective(self, x: Tensor, signals: Tensor, targets: Tensor) -> Tensor:
-        logits, targets = self._logits(x, signals), targets.mT.contiguous()
+        logits, targets = self.logits(x, signals), targets.mT.contiguous()
         errors = targets.sum(-2, keepdim=True) * nn.functional.softplus(logits) - targets * logits
         return errors.sum((-2, -1)) / errors.shape[-1]
 

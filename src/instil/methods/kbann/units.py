@@ -43,7 +43,11 @@ class Link:
 
 
 def build_units(
-    circuit: Circuit, inputs: Sequence[int], gates: Sequence[int], outputs: Sequence[int]
+    circuit: Circuit,
+    inputs: Sequence[int],
+    gates: Sequence[int],
+    outputs: Sequence[int],
+    omega: float | None,
 ) -> list[Unit]:
     """A unit for each gate and each class, sources first. `inputs` and `outputs` are literals."""
     units: list[Unit] = []
@@ -85,7 +89,7 @@ def build_units(
         unit.label = label
 
     for unit in units:
-        unit.omega = _least_omega(unit)
+        unit.omega = _least_omega(unit) if omega is None else float(omega)
     return units
 
 
