@@ -1,11 +1,12 @@
 """What the reproductions share: fitting many networks at once, and where the scores go."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Memory, Parallel, delayed
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
@@ -19,6 +20,7 @@ from instil.studies.run.executors import one_thread
 
 ROOT = Path(__file__).parent.parent
 SCORES = ROOT / "docs/reproduction"
+PROGRESS = ROOT / "build/reproduction"
 
 
 def fit_each(
@@ -33,12 +35,19 @@ def fit_each(
         return iter(list(as_method(method, "godel").fit(trials, recipe)))
 
 
-def mean_and_margin(scores: pd.DataFrame, by: str) -> pd.DataFrame:
+def run_all(work: Callable[..., list[dict[str, Any]]], jobs: Iterable[tuple]) -> pd.DataFrame:
+    """The rows of every job. A finished job is kept in `PROGRESS`, so a stopped script resumes."""
+    kept = Memory(PROGRESS, verbose=0).cache(work)
+    finished = Parallel(-1)(delayed(kept)(*job) for job in jobs)
+    return pd.DataFrame([row for rows in finished for row in rows])
+
+
+def mean_and_margin(scores: pd.DataFrame, by: str | list[str]) -> pd.DataFrame:
     """The margin is two standard errors over the repeats, which share their data."""
     groups = scores.groupby(by, sort=False)
     margins = (2 * groups.sem()).add_suffix("_margin")
     columns = np.stack([groups.mean().columns, margins.columns], axis=1).ravel()
-    return groups.mean().join(margins)[columns].reset_index()
+    return groups.mean().join(margins)[columns].assign(repeats=groups.size()).reset_index()
 
 
 def save_table(table: pd.DataFrame, name: str) -> None:

@@ -1,11 +1,15 @@
-"""The robustness study of Rafanelli et al. (2024), with Anchor added. It resumes if stopped."""
+"""The robustness study of Rafanelli et al. (2024), with Anchor added. It resumes if stopped.
+
+The arguments `paper` and `anchor` run only the paper's methods, or only Anchor.
+"""
 
 import os
+import sys
 from itertools import product
 from pathlib import Path
 
 import pandas as pd
-from common import ROOT, save_figure, save_table
+from common import PROGRESS, SCORES, save_figure, save_table
 from matplotlib.figure import Figure
 
 import instil
@@ -17,17 +21,29 @@ from instil.robustness.scores import score
 
 DATASETS, DEGRADATIONS = ("bcw", "splice", "census"), ("drop", "noise", "flip")
 METHODS = ("plain", "kins", "kill", "kbann", "anchor")
+ANCHOR_REPEATS = {"bcw": 10, "splice": 3, "census": 2}
+"""Fewer than the paper's 30, since a repeat is 40 fits and Anchor cannot train them together."""
 
 
-def runs_on(name: str) -> pd.DataFrame:
+class AnchorAlone(instil.Anchor):
+    """Compared with `plain`, as the paper's methods are, and not with itself without rules."""
+
+    def without_rules(self) -> None:
+        return None
+
+
+def runs_on(name: str, part: str) -> pd.DataFrame:
+    is_anchor = part == "anchor"
     return instil.study(
         *instil.load_dataset(name),
         preset="paper",
-        methods=METHODS,
+        methods={"anchor": AnchorAlone()} if is_anchor else None,
+        repeats=ANCHOR_REPEATS[name] if is_anchor else None,
+        leave_out=0,
         hidden=BUILT_IN[name].paper_layers,
         name=name,
         notes=[BUILT_IN[name].caveat] if BUILT_IN[name].caveat else [],
-        out=ROOT / "build/reproduction" / name,
+        out=PROGRESS / f"{part}-{name}",
     ).runs
 
 
@@ -55,15 +71,19 @@ def draw(ours: pd.DataFrame, published: pd.DataFrame | None) -> Figure:
     return figure
 
 
-def main() -> None:
-    runs = pd.concat(map(runs_on, DATASETS), ignore_index=True)
-    as_published = runs.query("not (degradation == 'flip' and level == 0.9)")
-    save_table(score(as_published, METRICS["accuracy"], test_to_train=0), "gains")
-    save_table(curves(runs), "curves")
+def main(parts: list[str]) -> None:
+    for part in parts:
+        prefix = {"paper": "", "anchor": "anchor-"}[part]
+        runs = pd.concat([runs_on(name, part) for name in DATASETS], ignore_index=True)
+        as_published = runs.query("not (degradation == 'flip' and level == 0.9)")
+        gains = score(as_published, METRICS["accuracy"], test_to_train=0)
+        save_table(gains.drop(columns=["p_value", "baseline"]), f"{prefix}gains")
+        save_table(curves(runs), f"{prefix}curves")
+    anchor = pd.read_csv(SCORES / "anchor-curves.csv").query("method == 'anchor'")
+    ours = pd.concat([pd.read_csv(SCORES / "curves.csv"), anchor])
     file = Path(os.environ.get("INSTIL_DATA", ""), "published/runs.csv")
-    published = curves(pd.read_csv(file)) if file.is_file() else None
-    save_figure(draw(curves(runs), published), "curves")
+    save_figure(draw(ours, curves(pd.read_csv(file)) if file.is_file() else None), "curves")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["paper", "anchor"])
