@@ -2,20 +2,20 @@
 
 import numpy as np
 import pandas as pd
-from common import fit_each, mean_and_margin, save_table
-from joblib import Parallel, delayed
+from common import fit_each, mean_and_margin, run_all, save_table
+from towell import fit_as_towell
 
 import instil
 from instil.data.sample import Sample
+from instil.methods.predictor import Predictor
 from instil.robustness.metrics import accuracy, macro_f1
 
-REPEATS, TEST_HANDS = 10, 1_000_000
-FIXED = {"epochs": 100, "batch_size": 32, "learning_rate": 0.001}
-METHODS = {
-    "plain": ("plain", FIXED),
-    "kill, lambda form": (instil.KILL(form="lambda"), FIXED),
-    "kill, penalty form": (instil.KILL(), FIXED),
-    "anchor": ("anchor", {}),
+REPEATS, ANCHOR_REPEATS, TEST_HANDS = 5, 2, 1_000_000
+SETTINGS = {"hidden": (128, 128, 128), "batch_size": 32, "learning_rate": 0.001}
+NETWORKS = {
+    "plain": "plain",
+    "kill, lambda form": instil.KILL(form="lambda"),
+    "kill, penalty form": instil.KILL(),
 }
 
 
@@ -48,18 +48,36 @@ def name_hands(cards: pd.DataFrame) -> np.ndarray:
     return np.select(list(best_first.values()), list(best_first), "nothing")
 
 
-def runs_of(name: str) -> list[dict[str, object]]:
+def scored(model: Predictor, test: Sample) -> dict[str, float]:
+    guesses = model.outputs(test.values).argmax(1)
+    recalls = {
+        f"recall_{name}": np.mean(guesses[test.labels == label] == label)
+        for label, name in enumerate(model.knowledge.classes)
+        if label in test.labels
+    }
+    pair = test.labels, guesses
+    return {"accuracy": accuracy(*pair), "macro_f1": macro_f1(*pair), **recalls}
+
+
+def runs_of(name: str, repeats: int) -> list[dict[str, object]]:
     X, y, theory = instil.load_dataset("poker")
     assert (name_hands(X) == y).all()
-    knowledge, sample = theory.bind_rows(X, y)
+    # The authors' networks read the ranks and suits as they are.
+    knowledge, sample = theory.bind_rows(X, y, scale=name == "anchor")
     cards = deal(TEST_HANDS)
     test = Sample.of(cards, name_hands(cards), sample.schema, sample.target)
-    method, settings = METHODS[name]
-    models = fit_each(method, knowledge, [sample] * REPEATS, 0, hidden=(128, 128), **settings)
-    pairs = ((test.labels, model.outputs(test.values).argmax(1)) for model in models)
-    return [{"method": name, "accuracy": accuracy(*p), "macro_f1": macro_f1(*p)} for p in pairs]
+    tables = [sample] * repeats
+    if name == "anchor":
+        models = fit_each(name, knowledge, tables, 0)
+        return [{"method": name, "stop": "own", **scored(model, test)} for model in models]
+    runs = []
+    for fit in fit_as_towell(NETWORKS[name], knowledge, tables, 0, to_the_end=True, **SETTINGS):
+        early = {"stop": "early", "epochs": fit.epochs, **scored(fit.stopped, test)}
+        late = {"stop": "100 epochs", "epochs": 100, **scored(fit.last, test)}
+        runs += [{"method": name, **each} for each in (early, late)]
+    return runs
 
 
 if __name__ == "__main__":
-    runs = [run for each in Parallel(-1)(map(delayed(runs_of), METHODS)) for run in each]
-    save_table(mean_and_margin(pd.DataFrame(runs), by="method"), "poker")
+    runs = run_all(runs_of, [*((name, REPEATS) for name in NETWORKS), ("anchor", ANCHOR_REPEATS)])
+    save_table(mean_and_margin(runs, by=["method", "stop"]), "poker")
