@@ -4,34 +4,23 @@ Each repeat draws 1,000 rows and trains a network on each of their ten folds. A 
 fold gives the per-class errors, and the mean of the ten networks is tested on the other 2,190 rows.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
-from common import fit_each, mean_and_margin, save_figure, save_table
-from joblib import Parallel, delayed
+from common import fit_each, mean_and_margin, run_all, save_figure, save_table
 from matplotlib.figure import Figure
 from scipy.special import softmax
 from sklearn.model_selection import StratifiedKFold, train_test_split
-from torch import nn
+from torch import Tensor, nn
+from towell import fit_as_towell
 
 import instil
-from instil.data.sample import Sample
-from instil.knowledge.knowledge import Knowledge
-from instil.methods.plain import Plain
+from instil.nn.mlp import MLP
 from instil.report.palette import looks
 
-REPEATS, ROWS, FOLDS, HIDDEN = 30, 1000, 10, (64, 32)
+REPEATS, VARIANT_REPEATS, ANCHOR_REPEATS, ROWS, FOLDS = 20, 10, 5, 1000, 10
 CLASSES = ("N", "EI", "IE")
-INJECTORS = {
-    "plain": Plain(),
-    "kins": instil.KINS(),
-    "kins, graded": instil.KINS(logic="graded"),
-    "kbann": instil.KBANN(),
-}
 PUBLISHED_ERRORS = {
     "KBANN": (4.62, 7.56, 8.47),
     "backpropagation": (5.29, 5.74, 10.75),
@@ -40,72 +29,60 @@ PUBLISHED_ERRORS = {
     "nearest neighbour": (31.11, 11.65, 9.09),
 }
 
-Probabilities = Callable[[Sample], np.ndarray]
+
+class WithDropout(MLP):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__([inputs, 64, 32, outputs])
+
+    def forward(self, x: Tensor) -> Tensor:
+        *hidden, last = self.children()
+        x = x.mT
+        for layer in hidden:
+            x = nn.functional.dropout(layer(x).relu(), 0.2, self.training)
+        return last(x).mT
 
 
-def network(inputs: int) -> nn.Module:
-    first, second = HIDDEN
-    return nn.Sequential(
-        *(nn.Linear(inputs, first), nn.ReLU(), nn.Dropout(0.2)),
-        *(nn.Linear(first, second), nn.ReLU(), nn.Dropout(0.2)),
-        nn.Linear(second, len(CLASSES)),
-    )
+METHODS: dict[str, tuple[Any, dict[str, Any]]] = {
+    "plain": ("plain", {"network": WithDropout}),
+    "kins": ("kins", {"network": WithDropout}),
+    "kins, graded": (instil.KINS(logic="graded"), {"network": WithDropout}),
+    "kbann": (instil.KBANN(omega=4), {}),
+}
+VARIANTS: dict[str, tuple[Any, dict[str, Any]]] = {
+    "kbann, default omega": (instil.KBANN(), {}),
+    "kbann, rate 0.005": (instil.KBANN(omega=4), {"learning_rate": 0.005}),
+    "kbann, no regulariser": (instil.KBANN(regularisation=0, omega=4), {}),
+}
+"""Each differs from `kbann` in one thing, to show what that thing causes."""
 
 
-def tensors(knowledge: Knowledge, rows: Sample) -> tuple[torch.Tensor, torch.Tensor]:
-    inputs = knowledge.encoder.transform(rows.values)
-    return torch.from_numpy(inputs), torch.from_numpy(knowledge.facts(rows.values))
-
-
-def train_as_towell(method: str, knowledge: Knowledge, rows: Sample) -> Probabilities:
-    """Until 99% of the rows are fitted to within 0.25, or an accuracy of 90% stalls five epochs."""
-    (x, facts), y = tensors(knowledge, rows), torch.tensor(rows.labels)
-    is_kbann = method == "kbann"
-    educated = INJECTORS[method].inject(None if is_kbann else network(x.shape[1]), knowledge)
-    activate = torch.sigmoid if is_kbann else partial(torch.softmax, dim=1)
-    optimiser, accuracies = torch.optim.Adam(educated.parameters(), fused=True), []
-    for _ in range(100):
-        educated.train()
-        for batch in torch.randperm(len(y)).split(32):
-            optimiser.zero_grad()
-            educated.loss(x[batch], y[batch], facts[batch]).backward()
-            optimiser.step()
-        outputs = activate(educated.eval()(x, facts)).detach()
-        is_fitted = (outputs - nn.functional.one_hot(y)).abs().amax(1) <= 0.25
-        accuracies.append((outputs.argmax(1) == y).float().mean().item())
-        has_stalled = accuracies[-1] >= 0.9 and len(accuracies) - np.argmax(accuracies) > 5
-        if is_fitted.float().mean() >= 0.99 or has_stalled:
-            break
-    return lambda new: educated.predict_proba(*tensors(knowledge, new)).detach().numpy()
-
-
-def fitted(
-    method: str, knowledge: Knowledge, tables: list[Sample], seed: int
-) -> Iterator[Probabilities]:
-    if method == "anchor":
-        for model in fit_each(method, knowledge, tables, seed * FOLDS, hidden=HIDDEN):
-            yield lambda new, model=model: softmax(model.outputs(new.values), axis=1)
-    else:
-        torch.manual_seed(seed)
-        yield from (train_as_towell(method, knowledge.refit(rows), rows) for rows in tables)
-
-
-def repeat(method: str, seed: int, knowledge: Knowledge, sample: Sample) -> dict[str, object]:
+def repeat(name: str, seed: int) -> list[dict[str, object]]:
+    X, y, theory = instil.load_dataset("splice")
+    knowledge, sample = theory.bind_rows(X, y)
     parts = train_test_split(
         np.arange(len(sample)), train_size=ROWS, stratify=sample.labels, random_state=seed
     )
     known, test = map(sample.take, parts)
     folds = list(StratifiedKFold(FOLDS).split(known.values, known.labels))
-    models = list(fitted(method, knowledge, [known.take(rows) for rows, _ in folds], seed))
+    tables = [known.take(rows) for rows, _ in folds]
+    if name == "anchor":
+        models, epochs = list(fit_each(name, knowledge, tables, seed * FOLDS)), np.nan
+    else:
+        method, changes = (METHODS | VARIANTS)[name]
+        settings = {"learning_rate": 0.001, "batch_size": 32} | changes
+        fits = fit_as_towell(method, knowledge, tables, seed * FOLDS, **settings)
+        models, epochs = [fit.stopped for fit in fits], np.mean([fit.epochs for fit in fits])
     is_wrong = np.empty(ROWS, dtype=bool)
-    for model, (_, held_out) in zip(models, folds, strict=True):
-        is_wrong[held_out] = model(known.take(held_out)).argmax(1) != known.labels[held_out]
+    for model, (_, rows) in zip(models, folds, strict=True):
+        is_wrong[rows] = model.outputs(known.values[rows]).argmax(1) != known.labels[rows]
     errors = {
-        f"error_{name}": 100 * is_wrong[known.labels == knowledge.classes.index(name)].mean()
-        for name in CLASSES
+        f"error_{each}": 100 * is_wrong[known.labels == knowledge.classes.index(each)].mean()
+        for each in CLASSES
     }
-    is_right = sum(model(test) for model in models).argmax(1) == test.labels
-    return {"method": method, "accuracy": 100 * is_right.mean(), **errors}
+    votes = sum(softmax(model.outputs(test.values), axis=1) for model in models)
+    accuracy = 100 * np.mean(votes.argmax(1) == test.labels)
+    overall = {"error": 100 * is_wrong.mean(), "epochs": epochs}
+    return [{"method": name, "accuracy": accuracy, **errors, **overall}]
 
 
 def draw(scores: pd.DataFrame) -> Figure:
@@ -123,13 +100,13 @@ def draw(scores: pd.DataFrame) -> Figure:
 
 
 def main() -> None:
-    X, y, theory = instil.load_dataset("splice")
-    jobs = product([*INJECTORS, "anchor"], range(REPEATS))
-    bound = theory.bind_rows(X, y)
-    runs = Parallel(-1)(delayed(repeat)(method, seed, *bound) for method, seed in jobs)
-    scores = mean_and_margin(pd.DataFrame(runs), by="method")
+    repeats = dict.fromkeys(METHODS, REPEATS) | dict.fromkeys(VARIANTS, VARIANT_REPEATS)
+    repeats["anchor"] = ANCHOR_REPEATS
+    jobs = [(name, seed) for seed in range(REPEATS) for name in repeats if seed < repeats[name]]
+    runs = run_all(repeat, jobs)
+    scores = mean_and_margin(runs, by="method")
     save_table(scores, "splice")
-    save_figure(draw(scores), "splice")
+    save_figure(draw(scores[~scores["method"].isin(VARIANTS)]), "splice")
 
 
 if __name__ == "__main__":
