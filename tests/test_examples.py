@@ -30,6 +30,7 @@ def test_correcting_one_extracted_rule_mends_the_next_model():
     assert corrected > max(others) + 0.02
 
 
+@pytest.mark.slow
 def test_a_pupil_does_better_with_its_teachers_rule_file():
     accuracies = run("teaching.py")["accuracies"]
     assert len(accuracies) == 10

@@ -41,6 +41,7 @@ def test_study_writes_a_folder_that_score_reproduces(instil, tmp_path):
     assert "--overwrite" in err
 
 
+@pytest.mark.slow
 def test_demo_prints_its_rules_the_verdict_and_the_report(instil, tmp_path):
     code, out, _ = instil("demo", "--out", "shown")
     assert code == 0

@@ -78,6 +78,7 @@ def test_metrics_match_scikit_learn():
     assert rmse(true, guess) == pytest.approx(root_mean_squared_error(true, guess))
 
 
+@pytest.mark.slow
 def test_a_roughly_right_formula_and_thirty_rows_beat_plain():
     X, y = pendulums(2000, seed=99)
     bound = [Theory.parse(ROUGHLY).bind_rows(*pendulums(30, seed)) for seed in range(30)]

@@ -51,7 +51,7 @@ def contradicted(effect, confounder, rows, tables, offset=0.0):
 
 
 @pytest.mark.parametrize("confounder", CONFOUNDERS)
-@pytest.mark.parametrize("rows", [60, 1000])
+@pytest.mark.parametrize("rows", [60, pytest.param(1000, marks=pytest.mark.slow)])
 def test_a_null_direction_is_seldom_called_contradicted(confounder, rows):
     assert contradicted(0, confounder, rows, 200) < 0.05
 

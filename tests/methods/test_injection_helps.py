@@ -62,6 +62,7 @@ def test_kill_leaves_fewer_violations_on_held_out_rows():
 
 
 @pytest.mark.parametrize("injector", [KINS(), KILL(), KBANN()], ids=repr)
+@pytest.mark.slow
 def test_right_rules_and_thirty_rows_beat_plain(injector):
     tables = [two_boxes(30, seed) for seed in SEEDS]
     X, y = two_boxes(2000, seed=99)

@@ -36,6 +36,7 @@ def skill(rules, rows, seeds):
     return (RISK.var() - np.mean(errors)) / (RISK.mean() * (1 - RISK.mean()))
 
 
+@pytest.mark.slow
 def test_a_right_risk_helps_at_40_rows():
     assert (
         skill("0.15 :: stroke :- age >= 65.", 40, 20) > skill("stroke :- age >= 65.", 40, 20) + 0.01
@@ -43,6 +44,7 @@ def test_a_right_risk_helps_at_40_rows():
 
 
 @pytest.mark.parametrize("risk", [0.05, 0.45])
+@pytest.mark.slow
 def test_a_risk_that_is_wrong_threefold_has_washed_out_by_1000_rows(risk):
     assert (
         skill(f"{risk} :: stroke :- age >= 65.", 1000, 4)
