@@ -1,6 +1,7 @@
 import runpy
 from pathlib import Path
 
+import pytest
 from scipy.stats import ttest_rel
 
 
