@@ -86,7 +86,7 @@ class Column:
         """For each category, whether it is only a placeholder for a value that few rows share."""
         return np.array([each.startswith(WITHHELD) for each in self.categories], dtype=bool)
 
-    @property
+    @cached_property
     def is_yes_no(self) -> bool:
         words = {category.casefold() for category in self.categories}
         return bool(words) and any(words <= pair for pair in _YES_NO)
@@ -122,7 +122,8 @@ class Column:
 
     def codes_meaning(self, answer: bool) -> list[int] | None:
         """Return the codes that mean `answer`, or None if this is not a yes/no or 0/1 column."""
-        if not (self.is_yes_no or (self.categories and set(self.categories) <= {"0", "1"})):
+        is_binary = 0 < len(self.categories) <= 2 and set(self.categories) <= {"0", "1"}
+        if not (self.is_yes_no or is_binary):
             return None
         words = enumerate(self.categories)
         return [code for code, word in words if ANSWERS[word.casefold()] is answer]
